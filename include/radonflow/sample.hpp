@@ -1,0 +1,43 @@
+// Sampling: from an unnormalised log density to n interacting particles.
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "radonflow/flow.hpp"
+#include "radonflow/solver.hpp"
+#include "radonflow/target.hpp"
+
+namespace radonflow {
+
+struct SampleOptions {
+  Index n_particles = 1024;
+  Seed seed = 0;
+
+  /// The flow to run. Without one, the default sampler runs and may fall back on its warm-up.
+  std::shared_ptr<Flow> method{};
+
+  /// With a step size, `method` takes plain Euler steps x ← x + step_size · v, with no warm-up and
+  /// no whitening. Without one it tunes itself.
+  std::optional<double> step_size{};
+
+  /// Exactly this many flow steps, in place of the stopping rule.
+  std::optional<Index> steps{};
+
+  /// Starting points, which also set the number of particles. With them a named method skips the
+  /// warm-up, and the default sampler starts its chains there.
+  Matrix init{};
+
+  /// Whether to compare the score with the log density before starting.
+  bool check_gradient = true;
+};
+
+/// The run that `sample` finishes, to take step by step. `target` must outlive it.
+Run start_sampling(const Target& target, SampleOptions options = {});
+
+inline Result sample(const Target& target, SampleOptions options = {},
+                     const Callback& callback = {}) {
+  return start_sampling(target, std::move(options)).finish(callback);
+}
+
+}  // namespace radonflow

@@ -1,0 +1,30 @@
+#include <nanobind/stl/string_view.h>
+
+#include <chrono>
+
+#include "bindings.hpp"
+
+void radonflow::python::raise_pending_signal() {
+  using Clock = std::chrono::steady_clock;
+  thread_local Clock::time_point next_look;
+  if (Clock::now() < next_look) return;
+  const nb::gil_scoped_acquire acquire;
+  next_look = Clock::now() + std::chrono::milliseconds(50);
+  if (PyErr_CheckSignals() != 0) throw nb::python_error();
+}
+
+NB_MODULE(_core, module) {
+  using namespace radonflow;
+  module.def("set_thread_limit", &set_thread_limit);
+  module.def("thread_count", &thread_count);
+  module.def("instruction_sets", &instruction_sets);
+  module.def("set_instruction_set", &set_instruction_set);
+
+  python::bind_kernels(module);
+
+  python::bind_targets(module);
+
+  python::bind_solvers(module);
+
+  python::bind_sampling(module);
+}

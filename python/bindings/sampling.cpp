@@ -1,0 +1,22 @@
+#include "bindings.hpp"
+#include "radonflow/sample.hpp"
+
+namespace radonflow::python {
+
+void bind_sampling(nb::module_& module) {
+  nb::class_<Flow>(module, "Flow").def_prop_ro("name", &Flow::name);
+
+  module.def(
+      "start_sampling",
+      [](const Target& target, Index n_particles, Seed seed,
+         const std::optional<std::shared_ptr<Flow>>& method, std::optional<double> step_size,
+         std::optional<Index> steps, const std::optional<Matrix>& init, bool check_gradient) {
+        return start_sampling(target, {n_particles, seed, method.value_or(nullptr), step_size,
+                                       steps, init.value_or(Matrix()), check_gradient});
+      },
+      nb::arg("target"), nb::arg("n_particles"), nb::arg("seed"), nb::arg("method").none(),
+      nb::arg("step_size").none(), nb::arg("steps").none(), nb::arg("init").none(),
+      nb::arg("check_gradient"), nb::keep_alive<0, 1>());
+}
+
+}  // namespace radonflow::python

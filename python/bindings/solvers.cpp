@@ -1,0 +1,35 @@
+#include <nanobind/stl/map.h>
+
+#include "bindings.hpp"
+#include "radonflow/solver.hpp"
+
+namespace radonflow::python {
+
+void bind_solvers(nb::module_& module) {
+  nb::enum_<Status>(module, "Status")
+      .value("running", Status::running)
+      .value("converged", Status::converged)
+      .value("not_converged", Status::not_converged)
+      .value("completed", Status::completed)
+      .value("interrupted", Status::interrupted);
+
+  constexpr auto copy = nb::rv_policy::copy;  // the next step overwrites the arrays
+  nb::class_<State>(module, "State")
+      .def_ro("points", &State::points, copy)
+      .def_ro("weights", &State::weights, copy)
+      .def_ro("indices", &State::indices, copy)
+      .def_ro("status", &State::status)
+      .def_ro("method", &State::method)
+      .def_ro("message", &State::message)
+      .def_ro("steps", &State::steps)
+      .def_ro("n_gradients", &State::n_gradients)
+      .def_ro("history", &State::history);
+
+  nb::class_<Run>(module, "Run")
+      .def_prop_ro("state", &Run::state)
+      .def("advance", &Run::advance, native_work{})
+      .def("snapshot", &Run::snapshot, native_work{})
+      .def("restore", &Run::restore, native_work{});
+}
+
+}  // namespace radonflow::python

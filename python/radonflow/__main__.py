@@ -1,0 +1,3 @@
+from radonflow.cli import main
+
+main(prog_name="radonflow")

@@ -1,0 +1,72 @@
+"""Converts users' arguments to what the C++ core takes. The core checks their values."""
+
+import operator
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import SupportsIndex, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from radonflow import _core
+
+Array: TypeAlias = NDArray[np.float64]
+PathLike: TypeAlias = str | os.PathLike[str]
+
+
+def as_array(name: str, values: ArrayLike) -> Array:
+    try:
+        array = np.asarray(values)
+        if array.dtype.kind == "c":
+            raise TypeError("they are complex")
+        return np.asarray(array, dtype=np.float64, order="C")
+    except (TypeError, ValueError) as error:
+        raise TypeError(f"{name} must be an array of real numbers: {error}") from None
+
+
+def as_points(name: str, values: ArrayLike) -> Array:
+    """An (n, d) array. A 1-D array is n points in one dimension."""
+    array = as_array(name, values)
+    if array.ndim not in (1, 2):
+        raise ValueError(f"{name} must have shape (n, d) or (n,), not {array.shape}")
+    return array if array.ndim == 2 else array[:, None]
+
+
+def as_vector(name: str, values: ArrayLike | None) -> Array:
+    """An (n,) array, which is empty for None."""
+    if values is None:
+        return np.empty(0)
+    array = np.atleast_1d(as_array(name, values))
+    if array.ndim != 1 or array.size == 0:
+        raise ValueError(f"{name} must have shape (n,) with n at least 1, not {array.shape}")
+    return array
+
+
+def as_count(name: str, value: SupportsIndex, least: int = 1) -> int:
+    try:
+        count = operator.index(value)
+    except TypeError:
+        raise TypeError(f"{name} must be an integer, not {value!r}") from None
+    if count < least:
+        raise ValueError(f"{name} must be at least {least}, not {count}")
+    if count >= 2**63:
+        raise ValueError(f"{name} must be below 2**63, not {count}")
+    return count
+
+
+def as_seed(seed: SupportsIndex) -> int:
+    return as_count("seed", seed, least=0)
+
+
+@contextmanager
+def thread_limit(threads: int | None) -> Iterator[None]:
+    """Limits the core's threads within the block. None leaves the limit as it is."""
+    if threads is None:
+        yield
+        return
+    previous = _core.set_thread_limit(min(as_count("threads", threads), 2**30))
+    try:
+        yield
+    finally:
+        _core.set_thread_limit(previous)

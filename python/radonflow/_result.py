@@ -1,0 +1,114 @@
+"""The one result type, of `sample`, `thin` and `quantize`."""
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from radonflow._arguments import Array, PathLike
+from radonflow._storage import read_container, write_container
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+FORMAT_VERSION = 1
+SUMMARY_LEVELS = (0.05, 0.25, 0.5, 0.75, 0.95)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Result:
+    """Weighted points that stand for a distribution.
+
+    Attributes:
+        points: (n, d), on the unconstrained scale.
+        weights: (n,), summing to 1.
+        draws: Name to array (n, ...), on the constrained scale.
+        indices: (n,) rows of the input for `thin`, and otherwise None.
+        n_gradients: Points at which the target was evaluated, warm-up included.
+        method: What produced the points, fallback included.
+        status: "converged", "not converged", "completed" (took the steps that were asked for),
+            "interrupted" or "running".
+        message: Why the run stopped, or what it is doing.
+        history: Series of equal length, among them "step" and "n_gradients".
+    """
+
+    points: Array
+    weights: Array
+    draws: dict[str, NDArray[Any]]
+    indices: NDArray[np.int64] | None = None
+    n_gradients: int = 0
+    method: str = ""
+    status: str = "completed"
+    message: str = ""
+    history: dict[str, Array] = field(default_factory=dict)
+
+    @property
+    def converged(self) -> bool:
+        return self.status == "converged"
+
+    def __repr__(self) -> str:
+        n, d = self.points.shape
+        return (
+            f"<Result: {n} points in {d} dimensions by {self.method}, "
+            f"{self.n_gradients:,} gradients, {self.status}>"
+        )
+
+    def columns(self) -> dict[str, NDArray[Any]]:
+        """One (n,) array for each scalar in `draws`, labelled as in "x[0]"."""
+        return {
+            f"{name}[{','.join(map(str, index))}]" if index else name: values[:, *index]
+            for name, values in self.draws.items()
+            for index in np.ndindex(values.shape[1:])
+        }
+
+    def summary(self) -> "pd.DataFrame":
+        """The weighted mean, standard deviation and quantiles of each scalar, one row for each."""
+        import pandas as pd
+
+        rows = {label: _summarise(values, self.weights) for label, values in self.columns().items()}
+        statistics = ["mean", "sd", *(f"{level:.0%}" for level in SUMMARY_LEVELS)]
+        return pd.DataFrame(list(rows.values()), index=list(rows), columns=statistics)
+
+    def save(self, path: PathLike) -> None:
+        """Writes everything to one file, which `radonflow.load` reads."""
+        header = {
+            "draws": list(self.draws),
+            "history": list(self.history),
+            "n_gradients": self.n_gradients,
+            "method": self.method,
+            "status": self.status,
+            "message": self.message,
+        }
+        arrays: dict[str, NDArray[Any]] = {"points": self.points, "weights": self.weights}
+        if self.indices is not None:
+            arrays["indices"] = self.indices
+        arrays |= {f"draws_{i}": values for i, values in enumerate(self.draws.values())}
+        arrays |= {f"history_{i}": series for i, series in enumerate(self.history.values())}
+        write_container(path, "result", FORMAT_VERSION, header, arrays)
+
+
+def load(path: PathLike) -> Result:
+    """Reads what `Result.save` wrote, in this release or any earlier one."""
+    header, arrays = read_container(path, "result", FORMAT_VERSION)
+    return Result(
+        points=arrays["points"],
+        weights=arrays["weights"],
+        draws={name: arrays[f"draws_{i}"] for i, name in enumerate(header["draws"])},
+        indices=arrays.get("indices"),
+        n_gradients=header["n_gradients"],
+        method=header["method"],
+        status=header["status"],
+        message=header["message"],
+        history={name: arrays[f"history_{i}"] for i, name in enumerate(header["history"])},
+    )
+
+
+def _summarise(values: NDArray[Any], weights: Array) -> list[float]:
+    order = np.argsort(values)
+    order = order[weights[order] > 0]
+    values, weights = values[order].astype(np.float64), weights[order]
+    mean = weights @ values
+    # Each point stands at the middle of its share of the probability.
+    quantiles = np.interp(SUMMARY_LEVELS, np.cumsum(weights) - weights / 2, values)
+    return [mean, np.sqrt(weights @ (values - mean) ** 2), *quantiles]

@@ -1,0 +1,127 @@
+"""Drives a solver of the core: progress, callbacks, Ctrl-C and the result."""
+
+import sys
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from radonflow import _core
+from radonflow._arguments import Array, thread_limit
+from radonflow._result import Result
+
+REPORT_SECONDS = 0.1
+
+
+class ConvergenceWarning(UserWarning):
+    """A run ended without converging. Its points may not stand for the target."""
+
+
+Callback: TypeAlias = Callable[["Run"], object]
+
+
+class Run:
+    """A computation in progress. Call `step()` or iterate over it, then take `result()`."""
+
+    def __init__(
+        self,
+        native: _core.Run,
+        name_draws: Callable[[_core.State], dict[str, NDArray[Any]]],
+        threads: int | None = None,
+    ) -> None:
+        self._native = native
+        self._name_draws = name_draws
+        self._threads = threads
+
+    @property
+    def points(self) -> Array:
+        """A copy of the current points, (n, d)."""
+        return self._native.state.points
+
+    @property
+    def steps(self) -> int:
+        """Steps so far, of every kind."""
+        return self._native.state.steps
+
+    @property
+    def n_gradients(self) -> int:
+        return self._native.state.n_gradients
+
+    @property
+    def status(self) -> str:
+        return self._native.state.status.name.replace("_", " ")
+
+    def step(self) -> bool:
+        """Takes one step, and returns whether more remain."""
+        return self._advance(0.0)
+
+    def __iter__(self) -> Iterator["Run"]:
+        while self.status == "running":
+            self.step()
+            yield self
+
+    def result(self) -> Result:
+        """The result so far."""
+        state = self._native.state
+        with thread_limit(self._threads):
+            draws = self._name_draws(state) if len(state.weights) else {}
+        return Result(
+            points=state.points,
+            weights=state.weights,
+            draws=draws,
+            indices=state.indices if len(state.indices) else None,
+            n_gradients=state.n_gradients,
+            method=state.method,
+            status=self.status,
+            message=state.message,
+            history={name: np.array(series) for name, series in state.history.items()},
+        )
+
+    def finish(self, progress_bar: bool | None = None, callback: Callback | None = None) -> Result:
+        """Runs to the end. Ctrl-C, or a callback that returns False, gives the result so far.
+
+        By default a progress bar appears when standard error is a terminal.
+        """
+        try:
+            with _progress(progress_bar) as report:
+                running = True
+                while running:
+                    running = self._advance(0.0 if callback else REPORT_SECONDS)
+                    report(self._native.state)
+                    if callback and callback(self) in (False, np.False_) and running:
+                        return self._interrupted("the callback asked to stop")
+        except KeyboardInterrupt:
+            return self._interrupted("stopped by Ctrl-C")
+        result = self.result()
+        if result.status == "not converged":
+            warnings.warn(result.message, ConvergenceWarning, stacklevel=3)
+        return result
+
+    def _advance(self, seconds: float) -> bool:
+        with thread_limit(self._threads):
+            return self._native.advance(seconds)
+
+    def _interrupted(self, reason: str) -> Result:
+        return replace(self.result(), status="interrupted", message=reason)
+
+
+@contextmanager
+def _progress(shown: bool | None) -> Iterator[Callable[[_core.State], None]]:
+    if not (sys.stderr.isatty() if shown is None else shown):
+        yield lambda state: None
+        return
+    from tqdm import tqdm
+
+    with tqdm(unit=" steps", leave=bool(shown), delay=0 if shown else 0.5) as bar:
+
+        def report(state: _core.State) -> None:
+            bar.set_description(state.message or state.method, refresh=False)
+            if state.n_gradients:
+                bar.set_postfix_str(f"{state.n_gradients:,} gradients", refresh=False)
+            bar.update(state.steps - bar.n)
+
+        yield report

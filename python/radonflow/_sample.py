@@ -1,0 +1,89 @@
+"""Sampling: from an unnormalised log density to n interacting particles."""
+
+from numpy.typing import ArrayLike
+
+from radonflow import _core
+from radonflow._arguments import as_count, as_seed
+from radonflow._methods import Method, as_method
+from radonflow._result import Result
+from radonflow._run import Callback, Run
+from radonflow._target import Target
+
+DEFAULT_PARTICLES = 1024
+
+
+def start_sampling(
+    target: Target,
+    n_particles: int | None = None,
+    *,
+    method: Method | str = "auto",
+    init: ArrayLike | None = None,
+    steps: int | None = None,
+    seed: int = 0,
+    check_gradient: bool = True,
+    threads: int | None = None,
+) -> Run:
+    """The run that `sample` finishes, to take step by step. The arguments are `sample`'s."""
+    if not isinstance(target, Target):
+        raise TypeError(f"target must be a radonflow.Target, not {type(target).__name__}")
+    chosen = as_method(method)
+    if init is not None:
+        init = target.as_points("init", init)
+        if n_particles not in (None, len(init)):
+            raise ValueError(f"n_particles is {n_particles}, but init has {len(init)} rows")
+    native = _core.start_sampling(
+        target.native,
+        as_count("n_particles", DEFAULT_PARTICLES if n_particles is None else n_particles),
+        as_seed(seed),
+        chosen.flow() if chosen else None,
+        chosen.step_size if chosen else None,
+        None if steps is None else as_count("steps", steps, least=0),
+        init,
+        bool(check_gradient),
+    )
+    return Run(native, lambda state: target.draws(state.points, seed), threads)
+
+
+def sample(
+    target: Target,
+    n_particles: int | None = None,
+    *,
+    method: Method | str = "auto",
+    init: ArrayLike | None = None,
+    steps: int | None = None,
+    seed: int = 0,
+    check_gradient: bool = True,
+    threads: int | None = None,
+    progress_bar: bool | None = None,
+    callback: Callback | None = None,
+) -> Result:
+    """Finds particles that stand for `target`.
+
+    Args:
+        target: What to sample.
+        n_particles: How many. By default 1024, or the rows of `init`.
+        method: "auto", or a flow: an object such as `RadonSobolev()`, or its name. Only "auto"
+            may fall back on rows of its warm-up.
+        init: Starting points (n, d), on the unconstrained scale. A named method then skips the
+            warm-up, and "auto" starts its chains there.
+        steps: Exactly this many flow steps, in place of the stopping rule.
+        seed: The same seed gives the same bits, on any number of threads.
+        check_gradient: Whether to compare the score with the log density before starting.
+        threads: At most this many. By default every core that the process may use.
+        progress_bar: By default, shown when standard error is a terminal.
+        callback: Called with the `Run` after each step. Returning False stops it.
+
+    Warns:
+        ConvergenceWarning: If the result's status is "not converged".
+    """
+    run = start_sampling(
+        target,
+        n_particles,
+        method=method,
+        init=init,
+        steps=steps,
+        seed=seed,
+        check_gradient=check_gradient,
+        threads=threads,
+    )
+    return run.finish(progress_bar, callback)

@@ -1,0 +1,130 @@
+"""Targets: distributions known through a log density and its gradient."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from radonflow import _core
+from radonflow._arguments import Array, as_array, as_count, as_points, thread_limit
+
+
+class PythonTarget(_core.Target):
+    """What the core calls back into, once for each batch. Model adapters override its methods."""
+
+    def __init__(self, fn: Callable[[Array], Any], dim: int, batched: bool = True) -> None:
+        super().__init__(dim)
+        self.fn = fn
+        self.batched = batched
+
+    def evaluate_batch(self, points: Array) -> tuple[Array, Array]:
+        with np.errstate(all="ignore"):  # samplers probe far out, and reject what is not finite
+            if self.batched:
+                return _checked(self.fn(points), points.shape)
+            results = [_checked(self.fn(point), point.shape) for point in points]
+        log_density, score = zip(*results, strict=True)
+        return np.array(log_density), np.array(score)
+
+    def constrain_batch(self, points: Array) -> Array:
+        """The (n, m) values that users see, less any that are drawn at random."""
+        return points
+
+    def move_starts(self, around_zero: Array) -> Array:
+        return around_zero
+
+
+def _checked(result: Any, shape: tuple[int, ...]) -> tuple[Array, Array]:
+    if not isinstance(result, tuple | list) or len(result) != 2:
+        raise TypeError(f"fn must return a pair (log density, score), not {type(result).__name__}")
+    log_density = as_array("the log density from fn", result[0])
+    score = as_array("the score from fn", result[1])
+    if shape[-1] == 1 and log_density.size == score.size == np.prod(shape):
+        return log_density.reshape(shape[:-1]), score.reshape(shape)
+    if (log_density.shape, score.shape) != (shape[:-1], shape):
+        hint = ". If fn takes one point at a time, pass batched=False" if len(shape) == 2 else ""
+        raise ValueError(
+            f"for x of shape {shape}, fn must return a log density of shape {shape[:-1]} and a "
+            f"score of shape {shape}, not {log_density.shape} and {score.shape}{hint}"
+        )
+    return log_density, score
+
+
+class Target:
+    """A distribution, given by an unnormalised log density and its gradient, the score.
+
+    Args:
+        fn: Maps x of shape (n, d) to the log density (n,) and the score (n, d). The score is
+            ignored where the log density is −∞.
+        dim: The dimension d.
+        batched: If false, `fn` maps one point (d,) to a float and a score (d,).
+        bounds: (lower, upper), each a number or d of them, with ±inf or None for no bound. `fn`
+            sees only points inside; samplers work on an unconstrained scale.
+        names: One for each coordinate. They become the keys of a result's `draws`.
+    """
+
+    native: _core.Target
+    names: tuple[str, ...] | None = None
+
+    def __init__(
+        self,
+        fn: Callable[[Array], Any],
+        dim: int,
+        *,
+        batched: bool = True,
+        bounds: tuple[Any, Any] | None = None,
+        names: Sequence[str] | None = None,
+    ) -> None:
+        if not callable(fn):
+            raise TypeError(f"fn must be callable, not {type(fn).__name__}")
+        dim = as_count("dim", dim)
+        self.native = PythonTarget(fn, dim, batched)
+        if bounds is not None:
+            if len(bounds) != 2:
+                raise ValueError(f"bounds must be a pair (lower, upper), not {len(bounds)} items")
+            lower, upper = _bound(bounds[0], dim, -np.inf), _bound(bounds[1], dim, np.inf)
+            self.native = _core.BoundedTarget(self.native, lower, upper)
+        if names is not None:
+            self.names = (names,) if isinstance(names, str) else tuple(map(str, names))
+            if len(self.names) != dim or len(set(self.names)) != dim:
+                raise ValueError(f"names must be {dim} different strings, not {names!r}")
+
+    @classmethod
+    def wrapping(cls, native: _core.Target) -> Self:
+        target = cls.__new__(cls)
+        target.native = native
+        return target
+
+    @property
+    def dim(self) -> int:
+        return self.native.dim
+
+    def __call__(self, x: ArrayLike, *, threads: int | None = None) -> tuple[Array, Array]:
+        """The log density (n,) and score (n, d) at x (n, d), on the unconstrained scale."""
+        with thread_limit(threads):
+            return self.native.evaluate(self.as_points("x", x))
+
+    def draws(self, points: ArrayLike, seed: int = 0) -> dict[str, Array]:
+        """Named values on the constrained scale, each (n, ...). `seed` is for random ones."""
+        values = self.native.constrain(self.as_points("points", points))
+        if self.names is None:
+            return {"x": values}
+        return dict(zip(self.names, np.ascontiguousarray(values.T), strict=True))
+
+    def unconstrain(self, values: ArrayLike) -> Array:
+        """The points (n, d) whose constrained values are `values`, as `init=` takes them."""
+        values = self.as_points("values", values)
+        bounded = self.native
+        return bounded.unconstrain(values) if isinstance(bounded, _core.BoundedTarget) else values
+
+    def as_points(self, name: str, x: ArrayLike) -> Array:
+        points = as_points(name, x)
+        if points.shape[1] != self.dim or len(points) == 0:
+            raise ValueError(f"{name} must have shape (n, {self.dim}), not {np.shape(x)}")
+        return points
+
+
+def _bound(values: Any, dim: int, missing: float) -> Array:
+    entries = np.array(values, dtype=object)
+    bound = as_array("bounds", [missing if entry is None else entry for entry in entries.flat])
+    return np.repeat(bound, dim) if entries.ndim == 0 else bound

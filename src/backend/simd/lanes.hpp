@@ -1,0 +1,45 @@
+// A vector of as many doubles as this instruction set's registers hold. It has the usual
+// arithmetic, mixes with scalars, and takes `a < b ? x : y` lane by lane.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+
+namespace radonflow::backend {
+
+using Index = std::ptrdiff_t;
+
+#if defined(__AVX512F__)
+constexpr Index lanes = 8;
+#elif defined(__AVX2__)
+constexpr Index lanes = 4;
+#else
+constexpr Index lanes = 2;
+#endif
+
+using Lanes [[gnu::vector_size(8 * lanes)]] = double;
+using IntLanes [[gnu::vector_size(8 * lanes)]] = std::int64_t;
+
+inline Lanes broadcast(double value) { return value - Lanes{}; }
+
+inline Lanes load(const double* source) {
+  Lanes values;
+  std::memcpy(&values, source, sizeof values);
+  return values;
+}
+
+inline void store(double* destination, Lanes values) {
+  std::memcpy(destination, &values, sizeof values);
+}
+
+inline Lanes min(Lanes a, Lanes b) { return a < b ? a : b; }
+inline Lanes max(Lanes a, Lanes b) { return a > b ? a : b; }
+
+inline double sum(Lanes values) {
+  double total = 0;
+  for (Index lane = 0; lane < lanes; ++lane) total += values[lane];
+  return total;
+}
+
+}  // namespace radonflow::backend

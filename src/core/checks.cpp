@@ -1,0 +1,38 @@
+#include "core/checks.hpp"
+
+#include <cmath>
+
+namespace radonflow {
+
+void require_positive(std::string_view name, double value) {
+  require(std::isfinite(value) && value > 0, name, " must be positive and finite, not ", value);
+}
+
+void require_points(std::string_view name, const MatrixView& points) {
+  require(points.size() > 0, name, " is empty: its shape is (", points.rows(), ", ", points.cols(),
+          ")");
+  // 0·x is NaN exactly where x is not finite, and a sum vectorises where a search does not.
+  if ((0.0 * points).sum() == 0.0) return;
+  for (Index i = 0; i < points.rows(); ++i) {
+    for (Index j = 0; j < points.cols(); ++j) {
+      require(std::isfinite(points(i, j)), name, " has ", std::isnan(points(i, j)) ? "NaN" : "inf",
+              " in row ", i, ", column ", j);
+    }
+  }
+}
+
+Vector normalised_weights(std::string_view name, const VectorView& weights, Index count) {
+  if (weights.size() == 0) return Vector::Constant(count, 1.0 / static_cast<double>(count));
+  require(weights.size() == count, name, " has ", weights.size(), " entries, but there are ", count,
+          " to weigh");
+  for (Index i = 0; i < count; ++i) {
+    require(std::isfinite(weights[i]) && weights[i] >= 0, name,
+            " must be finite and not negative, but row ", i, " is ", weights[i]);
+  }
+  const double largest = weights.maxCoeff();
+  require(largest > 0, name, " are all zero");
+  const Vector scaled = weights / largest;  // so that the sum cannot overflow
+  return scaled / scaled.sum();
+}
+
+}  // namespace radonflow

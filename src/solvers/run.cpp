@@ -1,0 +1,100 @@
+#include <chrono>
+#include <limits>
+
+#include "backend/threads.hpp"
+#include "radonflow/solver.hpp"
+
+namespace radonflow {
+namespace {
+
+constexpr size_t longest_history = 2048;
+
+}  // namespace
+
+void State::record(std::initializer_list<std::pair<const char*, double>> values) {
+  Index spacing = 1;
+  while (steps / spacing >= static_cast<Index>(longest_history)) spacing *= 2;
+  if (steps % spacing != 0) return;
+
+  std::vector<double>& recorded_steps = history["step"];
+  if (recorded_steps.size() >= longest_history) {
+    for (auto& [name, series] : history) {
+      for (size_t i = 0; 2 * i < series.size(); ++i) series[i] = series[2 * i];
+      series.resize((series.size() + 1) / 2);
+    }
+  }
+  recorded_steps.push_back(static_cast<double>(steps));
+  history["n_gradients"].push_back(static_cast<double>(n_gradients));
+  for (const auto& [name, value] : values) history.try_emplace(name);
+  for (auto& [name, series] : history) {
+    series.resize(recorded_steps.size(), std::numeric_limits<double>::quiet_NaN());
+  }
+  for (const auto& [name, value] : values) history[name].back() = value;
+}
+
+void State::stop(Status final_status, std::string reason) {
+  status = final_status;
+  message = std::move(reason);
+}
+
+bool Run::step() {
+  if (state_.status != Status::running) return false;
+  backend::check_interrupt();
+  solver_->step(state_);
+  ++state_.steps;
+  return state_.status == Status::running;
+}
+
+bool Run::advance(double seconds) {
+  using Clock = std::chrono::steady_clock;
+  const auto deadline = Clock::now() + std::chrono::duration<double>(seconds);
+  while (step()) {
+    if (Clock::now() >= deadline) return true;
+  }
+  return false;
+}
+
+Result Run::finish(const Callback& callback) {
+  for (bool running = true; running;) {
+    running = step();
+    if (callback && !callback(state_) && running) {
+      Result result = state_;
+      result.stop(Status::interrupted, "the callback asked to stop");
+      return result;
+    }
+  }
+  return state_;
+}
+
+Snapshot Run::snapshot() {
+  Snapshot snapshot;
+  Archive archive = Archive::saving_to(snapshot);
+  persist(archive);
+  return snapshot;
+}
+
+void Run::restore(const Snapshot& snapshot) {
+  Archive archive = Archive::restoring_from(snapshot);
+  state_ = {};
+  persist(archive);
+}
+
+void Run::persist(Archive& archive) {
+  archive("points", state_.points);
+  archive("weights", state_.weights);
+  archive("log_density", state_.log_density);
+  archive("scores", state_.scores);
+  archive("indices", state_.indices);
+  archive("status", state_.status);
+  archive("method", state_.method);
+  archive("message", state_.message);
+  archive("steps", state_.steps);
+  archive("n_gradients", state_.n_gradients);
+  std::vector<std::string> names;
+  for (const auto& [name, series] : state_.history) names.push_back(name);
+  archive("history_names", names);
+  for (const std::string& name : names) archive("history/" + name, state_.history[name]);
+  archive("solver", *solver_);
+}
+
+}  // namespace radonflow

@@ -1,0 +1,11 @@
+find_package(GTest QUIET)
+if(NOT GTest_FOUND)
+  message(FATAL_ERROR "The C++ tests need GoogleTest: apt install libgtest-dev, or brew install googletest")
+endif()
+
+file(GLOB tests CONFIGURE_DEPENDS *.cpp)
+add_executable(radonflow_tests ${tests})
+target_include_directories(radonflow_tests PRIVATE ${PROJECT_SOURCE_DIR}/src)
+target_compile_options(radonflow_tests PRIVATE -O1)
+target_link_libraries(radonflow_tests PRIVATE radonflow GTest::gtest_main)
+add_test(NAME radonflow_tests COMMAND radonflow_tests --gtest_brief=1)
