@@ -1,0 +1,15 @@
+// A quick choice of rows whose marginals match a sample's.
+#pragma once
+
+#include "radonflow/arrays.hpp"
+#include "radonflow/random.hpp"
+
+namespace radonflow {
+
+/// n distinct rows, ascending, that match the mean, variance and distribution function of each
+/// column, and of a few mixtures of the columns. Empty `weights` are equal ones. Columns that are
+/// constant or not finite are ignored. Time and memory are linear in the size of `columns`.
+IndexVector balanced_rows(const MatrixView& columns, const VectorView& weights, Index n,
+                          Random random);
+
+}  // namespace radonflow

@@ -1,0 +1,94 @@
+#include "quantize/exchange.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+namespace radonflow {
+namespace {
+
+/// The start of a random run of `size` among `count` places, which covers the ends no less often
+/// than the middle.
+Index random_run(Index count, Index size, Random& random) {
+  return std::clamp<Index>(random.below(count + size - 1) - (size - 1), 0, count - size);
+}
+
+}  // namespace
+
+IndexVector random_line(const VectorView& weights, Index n, Index most_spare, Random random) {
+  // The first n to finish an exponential race are a weighted draw without replacement.
+  std::vector<std::pair<double, Index>> race;
+  for (Index row = 0; row < weights.size(); ++row) {
+    if (weights[row] > 0) race.emplace_back(-std::log(random.uniform()) / weights[row], row);
+  }
+  std::vector<std::pair<double, Index>> order = race;
+  std::nth_element(order.begin(), order.begin() + n - 1, order.end());
+  std::vector<Index> line, others;
+  double others_weight = 0;
+  for (const auto& entry : race) {
+    (entry <= order[n - 1] ? line : others).push_back(entry.second);
+    if (entry > order[n - 1]) others_weight += weights[entry.second];
+  }
+
+  // Systematic resampling of the others, in random order. With equal weights none repeats.
+  const Index spare = std::min<Index>(most_spare, std::ssize(others));
+  double due = 0.5;
+  for (const Index i : random.permutation(std::ssize(others))) {
+    due += weights[others[i]] / others_weight * static_cast<double>(spare);
+    for (; due >= 1; --due) line.push_back(others[i]);
+  }
+
+  IndexVector shuffled(line.size());
+  const Eigen::Map<const IndexVector> rows(line.data(), shuffled.size());
+  shuffled.head(n) = rows(random.permutation(n));
+  shuffled.tail(rows.size() - n) = rows.tail(rows.size() - n)(random.permutation(rows.size() - n));
+  return shuffled;
+}
+
+Exchanges::Exchanges(IndexVector line, Index n, std::vector<std::unique_ptr<Mismatch>> terms,
+                     Reach reach)
+    : line_(std::move(line)),
+      n_(n),
+      terms_(std::move(terms)),
+      is_chosen_(line_.maxCoeff() + 1),
+      leaving_costs_(std::min(reach.chosen, n)),
+      entering_costs_(std::min(reach.spare, line_.size() - n)) {
+  for (const Index row : line_.head(n)) is_chosen_[row] = true;
+}
+
+double Exchanges::attempt(Random& random, double tolerance) {
+  if (entering_costs_.size() == 0) return 0;
+  const Index first_chosen = random_run(n_, leaving_costs_.size(), random);
+  leaving_costs_.setZero();
+  for (const auto& term : terms_) term->add_leaving_costs(first_chosen, leaving_costs_);
+  Index leaving = 0;
+  leaving_costs_.minCoeff(&leaving);
+  leaving += first_chosen;
+
+  const Index first_spare = n_ + random_run(line_.size() - n_, entering_costs_.size(), random);
+  entering_costs_.setZero();
+  for (const auto& term : terms_) term->add_entering_costs(leaving, first_spare, entering_costs_);
+  Index entering = -1;
+  auto change = static_cast<float>(tolerance);
+  for (Index i = 0; i < entering_costs_.size(); ++i) {
+    if (entering_costs_[i] < change && !is_chosen_[line_[first_spare + i]]) {
+      change = entering_costs_[i];
+      entering = first_spare + i;
+    }
+  }
+  if (entering < 0) return 0;
+
+  for (const auto& term : terms_) term->exchange(leaving, entering);
+  is_chosen_[line_[leaving]] = false;
+  is_chosen_[line_[entering]] = true;
+  std::swap(line_[leaving], line_[entering]);
+  return change;
+}
+
+IndexVector Exchanges::chosen() const {
+  IndexVector rows = line_.head(n_);
+  std::sort(rows.begin(), rows.end());
+  return rows;
+}
+
+}  // namespace radonflow

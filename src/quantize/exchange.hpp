@@ -1,0 +1,58 @@
+// Choosing rows by exchanges. Candidate rows stand in a line whose first n places are the chosen
+// ones. An exchange takes the most harmful of a few chosen rows and the best replacement among many
+// spare ones, and is kept if the mismatch with the whole sample falls.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "radonflow/arrays.hpp"
+#include "radonflow/random.hpp"
+
+namespace radonflow {
+
+using Costs = Eigen::Matrix<float, Eigen::Dynamic, 1, Eigen::DontAlign>;
+
+/// One term of the squared error between the chosen rows and the sample. It knows rows by their
+/// places in the line, and costs[i] is for place first + i.
+class Mismatch {
+ public:
+  virtual ~Mismatch() = default;
+
+  /// Adds the change, up to a constant and to first order, if a chosen row left.
+  virtual void add_leaving_costs(Index first, Costs& costs) = 0;
+
+  /// Adds the exact change if a spare row replaced the one at `leaving`.
+  virtual void add_entering_costs(Index leaving, Index first, Costs& costs) = 0;
+
+  virtual void exchange(Index leaving, Index entering) = 0;
+};
+
+/// A random line: n distinct rows, then at most `most_spare` others. Both parts follow `weights`,
+/// so a heavy row may stand in several spare places. At least n weights must be positive.
+IndexVector random_line(const VectorView& weights, Index n, Index most_spare, Random random);
+
+class Exchanges {
+ public:
+  /// How many places of each kind one attempt looks at.
+  struct Reach {
+    Index chosen, spare;
+  };
+
+  Exchanges(IndexVector line, Index n, std::vector<std::unique_ptr<Mismatch>> terms, Reach reach);
+
+  /// Tries one exchange, and keeps it if it adds less than `tolerance`. Returns the change.
+  double attempt(Random& random, double tolerance = 0);
+
+  /// The chosen rows, ascending.
+  [[nodiscard]] IndexVector chosen() const;
+
+ private:
+  IndexVector line_;
+  Index n_;
+  std::vector<std::unique_ptr<Mismatch>> terms_;
+  std::vector<bool> is_chosen_;  // by row
+  Costs leaving_costs_, entering_costs_;
+};
+
+}  // namespace radonflow

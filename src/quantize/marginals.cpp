@@ -1,0 +1,138 @@
+#include "quantize/marginals.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <numbers>
+
+#include "backend/dispatch.hpp"
+#include "backend/threads.hpp"
+
+namespace radonflow {
+namespace {
+
+using backend::marginal_bins;
+using Edges = std::array<double, marginal_bins - 1>;
+
+// The shares of a column's mismatch for independent draws. The counts already hold most of the mean
+// and part of the variance.
+constexpr float mean_share = 0.08F;
+constexpr float square_share = 0.22F;
+constexpr float count_share = 0.7F;
+
+constexpr Index columns_per_task = 32;
+
+/// Rough quantiles, from the head of the line. The counts between them are exact all the same.
+Edges bin_edges(const Vector& values, const IndexVector& line) {
+  static const Edges levels = [] {
+    Edges result;
+    for (int edge = 0; edge + 1 < marginal_bins; ++edge) {
+      result[edge] = (1 - std::cos(std::numbers::pi * (edge + 1) / marginal_bins)) / 2;
+    }
+    return result;
+  }();
+  Vector few = values(line.head(std::min<Index>(line.size(), 1024)));
+  std::sort(few.begin(), few.end());
+  Edges edges;
+  for (size_t edge = 0; edge < edges.size(); ++edge) {
+    edges[edge] = few[static_cast<Index>(levels[edge] * static_cast<double>(few.size()))];
+  }
+  return edges;
+}
+
+}  // namespace
+
+MarginalMismatch::MarginalMismatch(const MatrixView& columns, const VectorView& weights,
+                                   const IndexVector& line, Index n, double weight)
+    : loops_(backend::vectorised<backend::MarginalLoops>()),
+      columns_(columns.cols()),
+      inverse_scales_(columns.cols()) {
+  backend::parallel_for(columns.cols(), 10.0 * columns.rows(), [&](Index j) {
+    inverse_scales_[j] = describe(columns.col(j), weights, line, n, columns_[j]);
+  });
+  std::erase_if(columns_, [](const Column& column) { return column.z.empty(); });
+  for (Column& column : columns_) {
+    const auto share = static_cast<float>(weight / static_cast<double>(columns_.size()));
+    column.errors.mean_weight *= share;
+    column.errors.square_weight *= share;
+    column.errors.count_weight *= share;
+  }
+  partial_costs_.resize(backend::block_count(std::ssize(columns_), columns_per_task));
+}
+
+double MarginalMismatch::describe(Vector values, const VectorView& weights, const IndexVector& line,
+                                  Index n, Column& column) const {
+  const double largest = values.cwiseAbs().maxCoeff<Eigen::PropagateNaN>();
+  if (!std::isnormal(largest)) return 0;
+  std::vector<std::uint8_t> bins(values.size());
+  loops_.find_bins(bin_edges(values, line).data(), values.data(), values.size(), bins.data());
+
+  auto z = values.array();
+  z = z * (1 / largest) - z[line[0]] * (1 / largest);  // no power overflows; a constant is zero
+  z -= weights.dot(values);
+  const double sd = std::sqrt((weights.array() * z.square()).sum());
+  if (sd < 1e-100) return 0;
+  z *= 1 / sd;
+  const double square_variance = (weights.array() * (z.square() - 1).square()).sum();
+
+  column.z.resize(line.size());
+  column.bins.resize(line.size());
+  for (Index place = 0; place < line.size(); ++place) {
+    column.z[place] = static_cast<float>(z[line[place]]);
+    column.bins[place] = bins[line[place]];
+  }
+
+  std::array<double, marginal_bins> mass{}, count{};
+  for (Index row = 0; row < values.size(); ++row) mass[bins[row]] += weights[row];
+  for (Index place = 0; place < n; ++place) ++count[column.bins[place]];
+  backend::MarginalErrors& errors = column.errors;
+  double mass_above = 0, count_above = 0, error_sum = 0;
+  for (int bin = marginal_bins - 1; bin >= 0; --bin) {
+    error_sum += static_cast<double>(n) * mass_above - count_above;
+    errors.above[bin] = static_cast<float>(error_sum);
+    mass_above += mass[bin];
+    count_above += count[bin];
+  }
+  errors.mean = static_cast<float>(z(line.head(n)).sum());
+  errors.square = static_cast<float>((z(line.head(n)).square() - 1).sum());
+  errors.mean_weight = mean_share;
+  errors.square_weight = static_cast<float>(square_share / std::max(square_variance, 1e-6));
+  errors.count_weight = count_share * 8 / marginal_bins;  // F(1 − F) averages 1/8 over the edges
+  return 1 / (sd * largest);
+}
+
+template <class AddColumn>
+void MarginalMismatch::add_over_columns(Costs& costs, const AddColumn& add) {
+  backend::parallel_blocks(std::ssize(columns_), columns_per_task, 0.5 * costs.size(),
+                           [&](Index first, Index size) {
+                             Costs& partial = partial_costs_[first / columns_per_task];
+                             partial.setZero(costs.size());
+                             for (Index j = first; j < first + size; ++j) add(columns_[j], partial);
+                           });
+  for (const Costs& partial : partial_costs_) costs += partial;
+}
+
+void MarginalMismatch::add_leaving_costs(Index first, Costs& costs) {
+  add_over_columns(costs, [&](const Column& column, Costs& sum) {
+    loops_.add_leaving_costs(column.errors, column.range(first, sum.size()), sum.data());
+  });
+}
+
+void MarginalMismatch::add_entering_costs(Index leaving, Index first, Costs& costs) {
+  add_over_columns(costs, [&](const Column& column, Costs& sum) {
+    loops_.add_entering_costs(column.errors, column.range(first, sum.size()), column.z[leaving],
+                              column.bins[leaving], sum.data());
+  });
+}
+
+void MarginalMismatch::exchange(Index leaving, Index entering) {
+  for (auto& [errors, z, bins] : columns_) {
+    errors.mean += z[entering] - z[leaving];
+    errors.square += (z[entering] - z[leaving]) * (z[entering] + z[leaving]);
+    loops_.move_count(errors, bins[leaving], bins[entering]);
+    std::swap(z[leaving], z[entering]);
+    std::swap(bins[leaving], bins[entering]);
+  }
+}
+
+}  // namespace radonflow

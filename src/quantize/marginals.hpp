@@ -1,0 +1,53 @@
+// How far the chosen rows' marginals lie from the sample's. With z a column's standardised values,
+// and sums over the n chosen rows, each column adds
+//
+//   a (Σ z)² + b (Σ (z² − 1))² / var(z²) + c Σ_bins (count up to the bin − n F(bin))²
+//
+// The last term is a Cramér–von Mises distance. Its 256 bins are evenly spaced in arcsin √F, so
+// they are finest in the tails. Nothing here changes when a column is shifted or rescaled.
+#pragma once
+
+#include "backend/marginal_loops.hpp"
+#include "quantize/exchange.hpp"
+
+namespace radonflow {
+
+class MarginalMismatch final : public Mismatch {
+ public:
+  /// `weights` sum to 1. Constant columns, and those that are not finite, are left out. n
+  /// independent draws have a mismatch of about n · `weight`.
+  MarginalMismatch(const MatrixView& columns, const VectorView& weights, const IndexVector& line,
+                   Index n, double weight);
+
+  void add_leaving_costs(Index first, Costs& costs) override;
+  void add_entering_costs(Index leaving, Index first, Costs& costs) override;
+  void exchange(Index leaving, Index entering) override;
+
+  /// For each column 1/sd, or zero if it is left out.
+  [[nodiscard]] const Vector& inverse_scales() const { return inverse_scales_; }
+
+ private:
+  struct Column {
+    backend::MarginalErrors errors;
+    std::vector<float> z;  // by place
+    std::vector<std::uint8_t> bins;
+
+    [[nodiscard]] backend::MarginalRange range(Index first, Index size) const {
+      return {z.data() + first, bins.data() + first, size};
+    }
+  };
+
+  /// Fills `column` and returns 1/sd, or zero if the values are of no use.
+  double describe(Vector values, const VectorView& weights, const IndexVector& line, Index n,
+                  Column& column) const;
+
+  template <class AddColumn>
+  void add_over_columns(Costs& costs, const AddColumn& add);
+
+  const backend::MarginalLoops& loops_;
+  std::vector<Column> columns_;
+  Vector inverse_scales_;
+  std::vector<Costs> partial_costs_;
+};
+
+}  // namespace radonflow
