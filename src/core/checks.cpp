@@ -1,6 +1,10 @@
 #include "core/checks.hpp"
 
+#include <unistd.h>
+
+#include <algorithm>
 #include <cmath>
+#include <fstream>
 
 namespace radonflow {
 
@@ -19,6 +23,18 @@ void require_points(std::string_view name, const MatrixView& points) {
               " in row ", i, ", column ", j);
     }
   }
+}
+
+void require_memory(double bytes, std::string_view work, std::string_view advice) {
+  static const double limit = [] {
+    const double machine = static_cast<double>(sysconf(_SC_PHYS_PAGES)) * sysconf(_SC_PAGESIZE);
+    double container = 0;
+    std::ifstream("/sys/fs/cgroup/memory.max") >> container;
+    return container > 0 ? std::min(machine, container) : machine;
+  }();
+  require(bytes < 0.9 * limit, work, " needs ", std::ceil(bytes / 1e8) / 10,
+          " GB of memory, too much for the ", std::floor(limit / 1e8) / 10, " GB here",
+          advice.empty() ? "" : ". ", advice);
 }
 
 Vector normalised_weights(std::string_view name, const VectorView& weights, Index count) {

@@ -29,6 +29,9 @@ void require_positive(std::string_view name, double value);
 /// At least one row and one column, all finite.
 void require_points(std::string_view name, const MatrixView& points);
 
+/// Refuses `work` if it needs more bytes than the machine, or the process's container, has.
+void require_memory(double bytes, std::string_view work, std::string_view advice = {});
+
 /// `weights` scaled to sum to 1, or equal weights if it is empty.
 Vector normalised_weights(std::string_view name, const VectorView& weights, Index count);
 
