@@ -18,7 +18,7 @@ class EulerSolver final : public Solver {
       state.scores = velocity_ = state.points;
       state.method = options_.method->name();
     } else {
-      options_.method->velocity(state, Random(options_.seed).stream(state.steps), velocity_);
+      options_.method->velocity(state, {Random(options_.seed).stream(state.steps)}, velocity_);
       state.points += *options_.step_size * velocity_;
     }
     target_.evaluate(state.points, state.log_density, state.scores);
