@@ -4,4 +4,5 @@
 #include "radonflow/execution.hpp"
 #include "radonflow/kernel.hpp"
 #include "radonflow/sample.hpp"
+#include "radonflow/stan.hpp"
 #include "radonflow/targets.hpp"

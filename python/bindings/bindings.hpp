@@ -34,6 +34,7 @@ using native_work = nb::call_guard<NativeWork>;
 void bind_kernels(nb::module_& module);
 
 void bind_targets(nb::module_& module);
+void bind_models(nb::module_& module);
 
 void bind_solvers(nb::module_& module);
 

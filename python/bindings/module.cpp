@@ -23,6 +23,7 @@ NB_MODULE(_core, module) {
   python::bind_kernels(module);
 
   python::bind_targets(module);
+  python::bind_models(module);
 
   python::bind_solvers(module);
 

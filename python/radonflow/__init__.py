@@ -2,6 +2,7 @@
 
 from radonflow import targets
 from radonflow._core import GaussianKernel, Kernel, LaplaceKernel
+from radonflow._models.stan import from_stan
 from radonflow._result import Result, load
 from radonflow._run import ConvergenceWarning, Run
 from radonflow._sample import sample, start_sampling
@@ -17,6 +18,7 @@ __all__ = [
     "Result",
     "Run",
     "Target",
+    "from_stan",
     "load",
     "sample",
     "start_sampling",

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from radonflow._arguments import Array, PathLike
+from radonflow._labels import scatter
 from radonflow._storage import read_container, write_container
 
 if TYPE_CHECKING:
@@ -31,6 +32,7 @@ class Result:
             "interrupted" or "running".
         message: Why the run stopped, or what it is doing.
         history: Series of equal length, among them "step" and "n_gradients".
+        first_index: Where the indices in labels start: 1 for Stan's values, and otherwise 0.
     """
 
     points: Array
@@ -42,6 +44,7 @@ class Result:
     status: str = "completed"
     message: str = ""
     history: dict[str, Array] = field(default_factory=dict)
+    first_index: int = 0
 
     @property
     def converged(self) -> bool:
@@ -56,11 +59,7 @@ class Result:
 
     def columns(self) -> dict[str, NDArray[Any]]:
         """One (n,) array for each scalar in `draws`, labelled as in "x[0]"."""
-        return {
-            f"{name}[{','.join(map(str, index))}]" if index else name: values[:, *index]
-            for name, values in self.draws.items()
-            for index in np.ndindex(values.shape[1:])
-        }
+        return scatter(self.draws, self.first_index)
 
     def summary(self) -> "pd.DataFrame":
         """The weighted mean, standard deviation and quantiles of each scalar, one row for each."""
@@ -79,6 +78,7 @@ class Result:
             "method": self.method,
             "status": self.status,
             "message": self.message,
+            "first_index": self.first_index,
         }
         arrays: dict[str, NDArray[Any]] = {"points": self.points, "weights": self.weights}
         if self.indices is not None:
@@ -101,6 +101,7 @@ def load(path: PathLike) -> Result:
         status=header["status"],
         message=header["message"],
         history={name: arrays[f"history_{i}"] for i, name in enumerate(header["history"])},
+        first_index=header["first_index"],
     )
 
 

@@ -32,10 +32,12 @@ class Run:
         native: _core.Run,
         name_draws: Callable[[_core.State], dict[str, NDArray[Any]]],
         threads: int | None = None,
+        first_index: int = 0,
     ) -> None:
         self._native = native
         self._name_draws = name_draws
         self._threads = threads
+        self._first_index = first_index
 
     @property
     def points(self) -> Array:
@@ -79,6 +81,7 @@ class Run:
             status=self.status,
             message=state.message,
             history={name: np.array(series) for name, series in state.history.items()},
+            first_index=self._first_index,
         )
 
     def finish(self, progress_bar: bool | None = None, callback: Callback | None = None) -> Result:

@@ -41,7 +41,7 @@ def start_sampling(
         init,
         bool(check_gradient),
     )
-    return Run(native, lambda state: target.draws(state.points, seed), threads)
+    return Run(native, lambda state: target.draws(state.points, seed), threads, target.first_index)
 
 
 def sample(

@@ -65,6 +65,7 @@ class Target:
 
     native: _core.Target
     names: tuple[str, ...] | None = None
+    first_index = 0  # in labels such as "x[0]"
 
     def __init__(
         self,

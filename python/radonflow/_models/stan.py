@@ -1,0 +1,70 @@
+"""Stan programs as targets. Their gradients are taken on native threads."""
+
+import os
+import warnings
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from numpy.typing import ArrayLike
+
+from radonflow import _core
+from radonflow._arguments import Array, PathLike, as_points, as_seed
+from radonflow._labels import gather
+from radonflow._target import Target
+
+LIBRARY_SUFFIXES = (".so", ".dylib")
+
+
+class StanTarget(Target):
+    native: _core.StanTarget
+    first_index = 1
+
+    def __init__(self, library: Path, data_json: str, seed: int) -> None:
+        self.native = _core.StanTarget(os.fspath(library), data_json, seed)
+
+    def draws(self, points: ArrayLike, seed: int = 0) -> dict[str, Array]:
+        """Parameters, transformed parameters and generated quantities, each (n, ...)."""
+        values, failure = self.native.generate(self.as_points("points", points), as_seed(seed))
+        if failure:
+            warnings.warn(f"some values are NaN, because Stan reports: {failure}", stacklevel=2)
+        return gather(self.native.names, values)
+
+    def unconstrain(self, values: ArrayLike) -> Array:
+        """The points (n, d) for rows that hold the parameters, in the order of a CmdStan file."""
+        return self.native.unconstrain(as_points("values", values))
+
+
+def from_stan(
+    path: PathLike,
+    data: Mapping[str, Any] | PathLike | None = None,
+    *,
+    seed: int = 0,
+    stanc_flags: Sequence[str] = (),
+) -> StanTarget:
+    """The posterior of a Stan program, which is compiled with CmdStan on first use.
+
+    Args:
+        path: A .stan file, or a shared library that BridgeStan 2 has built.
+        data: A dict, or the path of a JSON file in CmdStan's format.
+        seed: For random numbers in the transformed data block.
+        stanc_flags: Further options for Stan's compiler, such as "--O1" or "--include-paths=lib".
+    """
+    from radonflow._models.cmdstan import build_library, translate
+
+    path, data_json, seed = Path(path), _as_json(data), as_seed(seed)
+    if path.suffix in LIBRARY_SUFFIXES:
+        return StanTarget(path.resolve(strict=True), data_json, seed)
+    return StanTarget(build_library(translate(path, stanc_flags)), data_json, seed)
+
+
+def _as_json(data: Mapping[str, Any] | PathLike | None) -> str:
+    if data is None:
+        return "{}"
+    if isinstance(data, Mapping):
+        import stanio
+
+        return str(stanio.dump_stan_json(data))
+    if isinstance(data, str | os.PathLike):
+        return Path(data).read_text(encoding="utf-8-sig")
+    raise TypeError(f"data must be a dict or the path of a JSON file, not {type(data).__name__}")

@@ -1,0 +1,22 @@
+# Run in CmdStan's folder, this prints how that CmdStan compiles, with the user's make/local applied.
+
+-include make/local
+STAN ?= stan/
+MATH ?= $(STAN)lib/stan_math/
+INC_FIRST ?= -I $(STAN)src -I $(wildcard $(STAN)lib/rapidjson_*)
+include $(MATH)make/compiler_flags $(MATH)make/libraries
+
+ifeq ($(CXX_TYPE) $(ARM64),gcc )
+  # Every operation looks up the thread's tape, and this look-up is the cheapest for a library.
+  TAPE_ACCESS = $(if $(findstring x86_64,$(shell $(CXX) -dumpmachine)),-mtls-dialect=gnu2)
+endif
+
+flags:
+	$(info compile $(CXX) $(CXXFLAGS) $(CPPFLAGS) $(TAPE_ACCESS))
+	$(info link $(CXX) -shared -pthread)
+	$(info compile_sundials $(CXX) -x c -O2 $(CPPFLAGS_SUNDIALS) \
+	  $(patsubst %,-I%,$(abspath $(filter-out -I,$(INC_SUNDIALS)))) \
+	  -include $(abspath $(SUNDIALS)/include/stan_sundials_printf_override.hpp))
+	$(info sundials $(sort $(abspath $(patsubst %.o,%.c, \
+	  $(SUNDIALS_CVODES) $(SUNDIALS_IDAS) $(SUNDIALS_KINSOL) $(SUNDIALS_NVECSERIAL)))))
+	@:
