@@ -6,3 +6,5 @@
 #include "radonflow/sample.hpp"
 #include "radonflow/stan.hpp"
 #include "radonflow/targets.hpp"
+#include "radonflow/transport.hpp"
+#include "radonflow/uniformity.hpp"

@@ -36,6 +36,8 @@ void bind_kernels(nb::module_& module);
 void bind_targets(nb::module_& module);
 void bind_models(nb::module_& module);
 
+void bind_transport(nb::module_& module);
+
 void bind_solvers(nb::module_& module);
 
 void bind_sampling(nb::module_& module);

@@ -25,6 +25,8 @@ NB_MODULE(_core, module) {
   python::bind_targets(module);
   python::bind_models(module);
 
+  python::bind_transport(module);
+
   python::bind_solvers(module);
 
   python::bind_sampling(module);

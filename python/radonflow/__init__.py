@@ -7,20 +7,48 @@ from radonflow._result import Result, load
 from radonflow._run import ConvergenceWarning, Run
 from radonflow._sample import sample, start_sampling
 from radonflow._target import Target
+from radonflow._transport import (
+    Estimate,
+    Transport,
+    hellinger,
+    optimal_transport,
+    sliced_wasserstein,
+    sliced_wasserstein_estimate,
+    spherical_hellinger,
+    wasserstein,
+)
+from radonflow._uniformity import (
+    Bounds,
+    l2_star_discrepancy,
+    star_discrepancy,
+    star_discrepancy_bounds,
+)
 
 __version__ = "0.1.0"
 
 __all__ = [
+    "Bounds",
     "ConvergenceWarning",
+    "Estimate",
     "GaussianKernel",
     "Kernel",
     "LaplaceKernel",
     "Result",
     "Run",
     "Target",
+    "Transport",
     "from_stan",
+    "hellinger",
+    "l2_star_discrepancy",
     "load",
+    "optimal_transport",
     "sample",
+    "sliced_wasserstein",
+    "sliced_wasserstein_estimate",
+    "spherical_hellinger",
+    "star_discrepancy",
+    "star_discrepancy_bounds",
     "start_sampling",
     "targets",
+    "wasserstein",
 ]

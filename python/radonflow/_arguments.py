@@ -4,7 +4,7 @@ import operator
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import SupportsIndex, TypeAlias
+from typing import SupportsFloat, SupportsIndex, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -41,6 +41,23 @@ def as_vector(name: str, values: ArrayLike | None) -> Array:
     if array.ndim != 1 or array.size == 0:
         raise ValueError(f"{name} must have shape (n,) with n at least 1, not {array.shape}")
     return array
+
+
+def as_directions(directions: ArrayLike | None) -> Array:
+    """An (m, d) array, which is empty for None."""
+    if directions is None:
+        return np.empty((0, 0))
+    array = as_array("directions", directions)
+    if array.ndim != 2 or array.size == 0:
+        raise ValueError(f"directions must have shape (m, d), not {array.shape}")
+    return array
+
+
+def as_number(name: str, value: SupportsFloat) -> float:
+    try:
+        return float(value)
+    except (TypeError, ValueError):
+        raise TypeError(f"{name} must be a number, not {value!r}") from None
 
 
 def as_count(name: str, value: SupportsIndex, least: int = 1) -> int:

@@ -1,0 +1,157 @@
+"""Wasserstein and Hellinger distances. docs/transport.md gives the formulas."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from radonflow import _core
+from radonflow._arguments import (
+    Array,
+    as_count,
+    as_directions,
+    as_number,
+    as_points,
+    as_seed,
+    as_vector,
+    thread_limit,
+)
+from radonflow._target import Target
+
+
+class Estimate(NamedTuple):
+    """A distance, and its standard error from the choice of directions."""
+
+    value: float
+    standard_error: float
+
+
+class Transport(NamedTuple):
+    """An optimal plan: `masses[k]` moves from `x[sources[k]]` to `y[destinations[k]]`.
+
+    The potentials u and v are its proof: u_i + v_j ≤ |x_i − y_j|^p for every pair, so no plan
+    costs less than the sum of their weighted means, and that is distance^p.
+    """
+
+    distance: float
+    sources: NDArray[np.int64]
+    destinations: NDArray[np.int64]
+    masses: Array
+    x_potentials: Array
+    y_potentials: Array
+
+
+def _weights(x_weights: ArrayLike | None, y_weights: ArrayLike | None) -> tuple[Array, Array]:
+    return as_vector("x_weights", x_weights), as_vector("y_weights", y_weights)
+
+
+def _points_or_target(y: ArrayLike | Target) -> Array | _core.Target:
+    return y.native if isinstance(y, Target) else as_points("y", y)
+
+
+def _slices(
+    p: float, n_directions: int, directions: ArrayLike | None, seed: int, a: Array, b: Array
+) -> _core.SlicedOptions:
+    count = as_count("n_directions", n_directions)
+    return _core.SlicedOptions(
+        as_number("p", p), count, as_directions(directions), as_seed(seed), a, b
+    )
+
+
+def sliced_wasserstein(
+    x: ArrayLike,
+    y: ArrayLike | Target,
+    p: float = 2,
+    n_directions: int = 256,
+    directions: ArrayLike | None = None,
+    seed: int = 0,
+    *,
+    x_weights: ArrayLike | None = None,
+    y_weights: ArrayLike | None = None,
+    threads: int | None = None,
+) -> float:
+    """The sliced Wasserstein distance, (mean over directions θ of W_p(θ·x, θ·y)^p)^(1/p).
+
+    Args:
+        x: Points (n, d).
+        y: Points (m, d), or a Gaussian target, whose projections are used exactly.
+        p: At least 1. Between points it may be infinite.
+        n_directions: How many uniform random directions to draw.
+        directions: (k, d), to use in place of random ones. Each is scaled to unit length.
+        seed: For the random directions.
+        x_weights: (n,), rescaled to sum to 1. By default equal.
+        y_weights: (m,), likewise.
+        threads: At most this many. By default every core that the process may use.
+    """
+    options = _slices(p, n_directions, directions, seed, *_weights(x_weights, y_weights))
+    with thread_limit(threads):
+        return _core.sliced_wasserstein(as_points("x", x), _points_or_target(y), options)
+
+
+def sliced_wasserstein_estimate(
+    x: ArrayLike,
+    y: ArrayLike | Target,
+    p: float = 2,
+    n_directions: int = 256,
+    directions: ArrayLike | None = None,
+    seed: int = 0,
+    *,
+    x_weights: ArrayLike | None = None,
+    y_weights: ArrayLike | None = None,
+    threads: int | None = None,
+) -> Estimate:
+    """`sliced_wasserstein` with its standard error, which takes the directions as independent."""
+    options = _slices(p, n_directions, directions, seed, *_weights(x_weights, y_weights))
+    with thread_limit(threads):
+        return Estimate(
+            *_core.sliced_wasserstein_estimate(as_points("x", x), _points_or_target(y), options)
+        )
+
+
+def wasserstein(
+    x: ArrayLike,
+    y: ArrayLike | Target,
+    p: float = 2,
+    *,
+    x_weights: ArrayLike | None = None,
+    y_weights: ArrayLike | None = None,
+    threads: int | None = None,
+) -> float:
+    """The exact Wasserstein distance W_p between points x (n, d) and y (m, d).
+
+    In one dimension it only sorts, p may be infinite, and y may be a Gaussian target. Otherwise it
+    is the distance of `optimal_transport`.
+    """
+    options = _core.TransportOptions(as_number("p", p), *_weights(x_weights, y_weights))
+    with thread_limit(threads):
+        return _core.wasserstein(as_points("x", x), _points_or_target(y), options)
+
+
+def optimal_transport(
+    x: ArrayLike,
+    y: ArrayLike,
+    p: float = 2,
+    *,
+    x_weights: ArrayLike | None = None,
+    y_weights: ArrayLike | None = None,
+    threads: int | None = None,
+) -> Transport:
+    """The plan from x (n, d) to y (m, d) with the least mean of |x_i − y_j|^p, and its proof.
+
+    Raises:
+        ValueError: If 8·n·m bytes do not fit in memory.
+        RuntimeError: If the distance cannot be proved to within 1e-9 of its size.
+    """
+    options = _core.TransportOptions(as_number("p", p), *_weights(x_weights, y_weights))
+    with thread_limit(threads):
+        return Transport(*_core.optimal_transport(as_points("x", x), as_points("y", y), options))
+
+
+def hellinger(a: ArrayLike, b: ArrayLike) -> float:
+    """d_H = 2 (Σ (√a_i − √b_i)²)^½ between weightings (n,), each rescaled to sum to 1."""
+    return _core.hellinger(as_vector("a", a), as_vector("b", b))
+
+
+def spherical_hellinger(a: ArrayLike, b: ArrayLike) -> float:
+    """4 arcsin(d_H / 4), the length of the shortest path through weightings from a to b."""
+    return _core.spherical_hellinger(as_vector("a", a), as_vector("b", b))

@@ -1,0 +1,53 @@
+"""How evenly points fill the unit cube.
+
+The local discrepancy of a corner t is the weight of the points in the box [0, t], less its volume.
+"""
+
+from typing import NamedTuple
+
+from numpy.typing import ArrayLike
+
+from radonflow import _core
+from radonflow._arguments import as_number, as_points, as_vector, thread_limit
+
+
+class Bounds(NamedTuple):
+    lower: float
+    upper: float
+
+
+def star_discrepancy(
+    x: ArrayLike, *, x_weights: ArrayLike | None = None, threads: int | None = None
+) -> float:
+    """The largest absolute local discrepancy of points x (n, d) in the unit cube.
+
+    Raises:
+        ValueError: With the bounds so far, if the search would take more than some seconds. The
+            problem is NP-hard in d.
+    """
+    with thread_limit(threads):
+        return _core.star_discrepancy(as_points("x", x), as_vector("x_weights", x_weights))
+
+
+def star_discrepancy_bounds(
+    x: ArrayLike,
+    *,
+    x_weights: ArrayLike | None = None,
+    effort: float = 1,
+    threads: int | None = None,
+) -> Bounds:
+    """Guaranteed bounds on `star_discrepancy`, which are equal if the search finishes.
+
+    Its work is proportional to `effort`, and takes a fraction of a second at 1.
+    """
+    points, weights = as_points("x", x), as_vector("x_weights", x_weights)
+    with thread_limit(threads):
+        return Bounds(*_core.star_discrepancy_bounds(points, weights, as_number("effort", effort)))
+
+
+def l2_star_discrepancy(
+    x: ArrayLike, *, x_weights: ArrayLike | None = None, threads: int | None = None
+) -> float:
+    """The root mean square local discrepancy of points x (n, d) in the unit cube."""
+    with thread_limit(threads):
+        return _core.l2_star_discrepancy(as_points("x", x), as_vector("x_weights", x_weights))

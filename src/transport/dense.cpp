@@ -1,0 +1,164 @@
+#include "transport/dense.hpp"
+
+#include <algorithm>
+#include <limits>
+
+#include "backend/dispatch.hpp"
+#include "backend/pages.hpp"
+#include "backend/panels.hpp"
+#include "backend/threads.hpp"
+#include "backend/transport_loops.hpp"
+#include "radonflow/random.hpp"
+
+namespace radonflow::transport {
+namespace {
+
+using backend::TransportLoops;
+using Arc = Simplex::Arc;
+using Places = Eigen::Matrix<std::int64_t, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
+
+constexpr double infinity = std::numeric_limits<double>::infinity();
+constexpr Index classes = TransportLoops::classes;
+constexpr Index smallest_to_coarsen = 200;
+
+/// Its rows are padded to whole panels.
+Matrix cost_matrix(const MatrixView& x, const MatrixView& y, double p, double reach) {
+  const backend::Panels panels(y);
+  Matrix costs(x.rows(), panels.padded_count());
+  backend::prefer_huge_pages(costs.data(), costs.size());
+  const auto make_costs = backend::vectorised<TransportLoops>().make_costs;
+  const double nanoseconds = costs.cols() * (1 + 0.03 * x.cols());
+  backend::parallel_blocks(x.rows(), 32, nanoseconds, [&](Index first, Index size) {
+    auto block = costs.middleRows(first, size);
+    panels.pair(backend::Pairing::squared_distance, x.middleRows(first, size), block);
+    make_costs(block.data(), block.size(), 1 / (reach * reach), p);
+  });
+  return costs;
+}
+
+/// Some of the points, each with the mass of all that are nearest to it.
+struct Coarse {
+  Coarse(const MatrixView& all, std::span<const Mass> all_masses, Index count)
+      : rows(Random(0).permutation(all.rows()).head(count)),
+        points(count, all.cols()),
+        masses(count) {
+    for (Index k = 0; k < count; ++k) points.row(k) = all.row(rows[k]);
+    const backend::Panels panels(points);
+    IndexVector nearest(all.rows());
+    const double nanoseconds = count * (1 + 0.03 * all.cols());
+    backend::parallel_blocks(all.rows(), 32, nanoseconds, [&](Index first, Index size) {
+      Matrix squares(size, panels.padded_count());
+      panels.pair(backend::Pairing::squared_distance, all.middleRows(first, size), squares);
+      for (Index i = 0; i < size; ++i) squares.row(i).head(count).minCoeff(&nearest[first + i]);
+    });
+    for (Index k = 0; k < count; ++k) nearest[rows[k]] = k;  // so that no copy is left empty
+    for (Index i = 0; i < all.rows(); ++i) masses[nearest[i]] += all_masses[i];
+  }
+
+  IndexVector rows;
+  Matrix points;
+  std::vector<Mass> masses;
+};
+
+/// The least reduced cost in each row for each class of columns, and the reverse. Neighbours tend
+/// to fall in different classes, so these are much like the few best of each row and column.
+class Scan {
+ public:
+  Scan(const Matrix& costs, Index n_cols)
+      : costs_(costs),
+        n_cols_(n_cols),
+        in_rows_(costs.rows(), classes),
+        in_cols_(classes, costs.cols()),
+        best_cols_(costs.rows(), classes),
+        best_rows_(classes, costs.cols()) {}
+
+  /// Rows and columns whose potential is −∞ are passed over. Returns the least reduced cost.
+  double run(const Vector& u, const Vector& v) {
+    const auto price = backend::vectorised<TransportLoops>().price;
+    const Index width = costs_.cols();
+    Vector padded = Vector::Constant(width, -infinity);
+    padded.head(n_cols_) = v;
+    in_cols_.setConstant(infinity);
+    const Random random(++runs_);
+    backend::parallel_for(classes, 0.03 * costs_.size(), [&](Index k) {
+      for (Index i = k; i < costs_.rows(); i += classes) {
+        // Rows start at random, or all copies of a point would choose the same of tied columns.
+        const Index start = classes * random.stream(i).below(width / classes);
+        price(&costs_(i, 0), width, start, i, u[i], padded.data(),
+              {&in_rows_(i, 0), &best_cols_(i, 0)}, {&in_cols_(k, 0), &best_rows_(k, 0)});
+      }
+    });
+    return in_cols_.minCoeff();
+  }
+
+  [[nodiscard]] Vector row_minima() const { return in_rows_.rowwise().minCoeff(); }
+  [[nodiscard]] Vector col_minima() const {
+    return in_cols_.leftCols(n_cols_).colwise().minCoeff();
+  }
+
+  [[nodiscard]] std::vector<Arc> arcs() const {
+    std::vector<Arc> arcs;
+    const auto add = [&](Index i, Index j) {
+      arcs.push_back({static_cast<Simplex::Node>(i), static_cast<Simplex::Node>(costs_.rows() + j),
+                      static_cast<Simplex::Cost>(costs_(i, j))});
+    };
+    for (Index k = 0; k < classes; ++k) {
+      for (Index i = 0; i < costs_.rows(); ++i) {
+        if (in_rows_(i, k) < infinity) add(i, best_cols_(i, k));
+      }
+      for (Index j = 0; j < n_cols_; ++j) {
+        const Index i = best_rows_(k, j);
+        if (in_cols_(k, j) < infinity && best_cols_(i, j % classes) != j) add(i, j);
+      }
+    }
+    return arcs;
+  }
+
+ private:
+  const Matrix& costs_;
+  Index n_cols_;
+  Seed runs_ = 0;
+  Matrix in_rows_, in_cols_;
+  Places best_cols_, best_rows_;
+};
+
+/// Potentials for some of the sinks from a coarser problem, and −∞ for the rest.
+Vector guess_potentials(const MatrixView& x, std::span<const Mass> supplies, const MatrixView& y,
+                        std::span<const Mass> demands, double p, double reach) {
+  const Index larger = std::max(x.rows(), y.rows()), smaller = std::min(x.rows(), y.rows());
+  if (larger < smallest_to_coarsen) return Vector::Zero(y.rows());
+  const Index count = std::min(larger / 4, 16 * smaller);
+  const Coarse from(x, supplies, std::min(count, x.rows()));
+  const Coarse to(y, demands, std::min(count, y.rows()));
+  const Vector coarse = solve_dense(from.points, from.masses, to.points, to.masses, p, reach).v;
+  Vector v = Vector::Constant(y.rows(), -infinity);
+  for (Index k = 0; k < coarse.size(); ++k)
+    v[to.rows[k]] = coarse[k] * TransportLoops::largest_cost;
+  return v;
+}
+
+}  // namespace
+
+Solution solve_dense(const MatrixView& x, std::span<const Mass> supplies, const MatrixView& y,
+                     std::span<const Mass> demands, double p, double reach) {
+  Vector v = guess_potentials(x, supplies, y, demands, p, reach);
+  const Matrix costs = cost_matrix(x, y, p, reach);
+  Scan scan(costs, y.rows());
+  scan.run(Vector::Zero(x.rows()), v);
+  Vector u = scan.row_minima();
+  scan.run(u, Vector::Zero(y.rows()));
+  v = scan.col_minima();
+
+  Simplex simplex(supplies, demands, u, v,
+                  static_cast<Simplex::Cost>(4 * TransportLoops::largest_cost));
+  scan.run(u, v);
+  do {
+    simplex.optimise(scan.arcs());
+    simplex.potentials(u, v);
+  } while (scan.run(u, v) < 0);
+
+  constexpr double unit = 1 / TransportLoops::largest_cost;
+  return {simplex.moves(), unit * u, unit * v};
+}
+
+}  // namespace radonflow::transport

@@ -1,0 +1,20 @@
+#include <cmath>
+
+#include "core/checks.hpp"
+#include "radonflow/transport.hpp"
+
+namespace radonflow {
+
+double hellinger(const VectorView& a, const VectorView& b) {
+  require(a.size() > 0, "a is empty");
+  require(a.size() == b.size(), "a has ", a.size(), " weights, but b has ", b.size());
+  const Vector first = normalised_weights("a", a, a.size());
+  const Vector second = normalised_weights("b", b, b.size());
+  return 2 * (first.cwiseSqrt() - second.cwiseSqrt()).norm();
+}
+
+double spherical_hellinger(const VectorView& a, const VectorView& b) {
+  return 4 * std::asin(hellinger(a, b) / 4);
+}
+
+}  // namespace radonflow

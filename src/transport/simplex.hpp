@@ -1,0 +1,66 @@
+// The network simplex method for transport, in whole numbers, so that it needs no tolerance.
+//
+// Its basis is a tree over the sources, the sinks and an artificial root. Each edge carries mass
+// from a source to a sink and has the reduced cost c_ij − u_i − v_j = 0. The tree is kept strongly
+// feasible (Cunningham, 1976): every edge without mass points to the root, which rules out cycling.
+#pragma once
+
+#include <span>
+
+#include "transport/problem.hpp"
+
+namespace radonflow::transport {
+
+class Simplex {
+ public:
+  using Node = std::int32_t;  // the sources come first, then the sinks, then the root
+  using Cost = std::int64_t;
+
+  struct Arc {
+    Node source, sink;
+    Cost cost;
+  };
+
+  struct Move {
+    Index source, sink;  // each counted from zero
+    Mass mass;
+  };
+
+  /// Starts with all mass passing through the root, at a cost of `detour` more than u_i + v_j.
+  /// That must exceed every reduced cost.
+  Simplex(std::span<const Mass> supplies, std::span<const Mass> demands, const Vector& u,
+          const Vector& v, Cost detour);
+
+  /// Pivots until none of `arcs` has a negative reduced cost.
+  void optimise(std::span<const Arc> arcs);
+
+  [[nodiscard]] Cost reduced_cost(const Arc& arc) const {
+    return static_cast<Cost>(arc.cost - potential_[arc.source] + potential_[arc.sink]);
+  }
+
+  /// Writes the potentials, with u_0 = 0.
+  void potentials(VectorSpan u, VectorSpan v) const;
+
+  /// The edges that carry mass from a source to a sink.
+  [[nodiscard]] std::vector<Move> moves() const;
+
+ private:
+  [[nodiscard]] bool is_source(Node node) const { return node < sources_; }
+  void pivot(const Arc& arc);
+  void link(Node first, Node second);
+  void cut(Node node, Node join);
+  void hang(Node node, Node parent, Mass mass, Node join);
+  void make_top(Node node, Node top);
+  void shift_subtree(Node node, Cost change);
+
+  Node sources_, root_;
+  // u_i for sources and −v_j for sinks. Only differences matter, so they may wrap round.
+  std::vector<std::uint64_t> potential_;
+  std::vector<Mass> flow_;  // on the edge to the parent
+  std::vector<Node> parent_, size_;
+  // A ring of the nodes in preorder, in which each subtree runs from its top to `last_`.
+  std::vector<Node> next_, previous_, last_;
+  std::vector<Node> path_;
+};
+
+}  // namespace radonflow::transport

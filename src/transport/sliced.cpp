@@ -1,0 +1,124 @@
+#include <algorithm>
+#include <cmath>
+
+#include "backend/panels.hpp"
+#include "backend/products.hpp"
+#include "backend/workers.hpp"
+#include "core/checks.hpp"
+#include "radonflow/targets.hpp"
+#include "radonflow/transport.hpp"
+#include "transport/directions.hpp"
+#include "transport/line.hpp"
+
+namespace radonflow {
+namespace {
+
+using backend::Pairing;
+using backend::Panels;
+
+/// How many directions to project on at once: enough to repay reading the points.
+Index batch_size(const Matrix& directions) {
+  return std::min(std::clamp<Index>(directions.cols() / 8 * 4, 4, 32), directions.rows());
+}
+
+/// A point in the bulk of x. Projecting from it keeps the digits of sets far from the origin.
+Vector typical_point(const MatrixView& x) {
+  if (x.cols() == 1) return {};  // on a line, projection is exact
+  const auto a = x.row(0), b = x.row(x.rows() / 2), c = x.row(x.rows() - 1);
+  return a.cwiseMin(b).cwiseMax(a.cwiseMax(b).cwiseMin(c));
+}
+
+Matrix checked_directions(const MatrixView& x, Index y_dim, const SlicedOptions& options) {
+  require_points("x", x);
+  transport::require_same_dim(x.cols(), y_dim);
+  transport::require_order(options.p);
+  return transport::unit_directions(options.directions, options.n_directions, y_dim, options.seed);
+}
+
+Vector slice_distances(const MatrixView& x, const MatrixView& y, const SlicedOptions& options) {
+  require_points("y", y);
+  const Matrix directions = checked_directions(x, y.cols(), options);
+  const transport::Masses masses(options.x_weights, x.rows(), options.y_weights, y.rows());
+  const Vector origin = typical_point(x);
+  const Panels x_panels(x, origin), y_panels(y, origin);
+  Vector distances(directions.rows());
+  const double nanoseconds = (x.rows() + y.rows()) * (2 + 0.02 * x.cols());
+  const Index batch = batch_size(directions);
+  backend::parallel_workers(directions.rows(), batch, nanoseconds, [&] {
+    return [&, line = transport::PointsOnLine(masses, options.p),
+            from = Matrix(batch, x_panels.padded_count()),
+            to = Matrix(batch, y_panels.padded_count())](Index first, Index size) mutable {
+      x_panels.pair(Pairing::dot, directions.middleRows(first, size), from.topRows(size));
+      y_panels.pair(Pairing::dot, directions.middleRows(first, size), to.topRows(size));
+      for (Index k = 0; k < size; ++k) distances[first + k] = line.distance(&from(k, 0), &to(k, 0));
+    };
+  });
+  return distances;
+}
+
+Vector slice_distances(const MatrixView& x, const Target& y, const SlicedOptions& options) {
+  const auto* gaussian = dynamic_cast<const targets::Gaussian*>(&y);
+  require(gaussian != nullptr, "y must be points or a Gaussian target. For another, pass draws");
+  require(options.y_weights.size() == 0, "y_weights cannot be given when y is a target");
+  const Matrix directions = checked_directions(x, y.dim(), options);
+  require(options.p <= 1e4, "p must be at most 10000 for a Gaussian target, not ", options.p,
+          ": the distance grows like √p without bound");
+  const Matrix& axes = gaussian->axes();
+  const Matrix turned = axes.size() > 0 ? backend::product(directions, axes) : directions;
+  const transport::Masses masses(options.x_weights, x.rows(), {}, 1);
+  const Panels panels(x, gaussian->mean());
+  Vector distances(directions.rows());
+  const Index batch = batch_size(directions);
+  backend::parallel_workers(directions.rows(), batch, x.rows() * (3 + 0.02 * x.cols()), [&] {
+    return [&, line = transport::NormalOnLine(masses, options.p),
+            from = Matrix(batch, panels.padded_count())](Index first, Index size) mutable {
+      panels.pair(Pairing::dot, directions.middleRows(first, size), from.topRows(size));
+      for (Index k = 0; k < size; ++k) {
+        const double variance = turned.row(first + k).cwiseAbs2().dot(gaussian->variances());
+        distances[first + k] = line.distance(&from(k, 0), std::sqrt(variance));
+      }
+    };
+  });
+  return distances;
+}
+
+double combined(const Vector& distances, double p) {
+  require(distances.allFinite(), "the distance between x and y overflows");
+  const Vector zeros = Vector::Zero(distances.size());
+  return transport::power_mean(distances.data(), zeros.data(), nullptr, distances.size(), p);
+}
+
+/// By the delta method: the mean of the p-th powers has p times the relative error of its root.
+Estimate estimate(const Vector& distances, Index dim, double p) {
+  const double value = combined(distances, p);
+  if (dim == 1) return {value, 0};
+  const double count = distances.size();
+  require(count > 1, "a standard error needs at least 2 directions");
+  require(std::isfinite(p), "p must be finite for a standard error");
+  if (value == 0) return {0, 0};
+  double squares = 0;
+  for (const double distance : distances) squares += std::pow(std::pow(distance / value, p) - 1, 2);
+  return {value, value / p * std::sqrt(squares / (count * (count - 1)))};
+}
+
+}  // namespace
+
+double sliced_wasserstein(const MatrixView& x, const MatrixView& y, const SlicedOptions& options) {
+  return combined(slice_distances(x, y, options), options.p);
+}
+
+double sliced_wasserstein(const MatrixView& x, const Target& y, const SlicedOptions& options) {
+  return combined(slice_distances(x, y, options), options.p);
+}
+
+Estimate sliced_wasserstein_estimate(const MatrixView& x, const MatrixView& y,
+                                     const SlicedOptions& options) {
+  return estimate(slice_distances(x, y, options), x.cols(), options.p);
+}
+
+Estimate sliced_wasserstein_estimate(const MatrixView& x, const Target& y,
+                                     const SlicedOptions& options) {
+  return estimate(slice_distances(x, y, options), x.cols(), options.p);
+}
+
+}  // namespace radonflow
