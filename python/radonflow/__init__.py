@@ -2,10 +2,12 @@
 
 from radonflow import targets
 from radonflow._core import GaussianKernel, Kernel, LaplaceKernel
+from radonflow._inputs import load
 from radonflow._models.stan import from_stan
-from radonflow._result import Result, load
+from radonflow._result import Result
 from radonflow._run import ConvergenceWarning, Run
 from radonflow._sample import sample, start_sampling
+from radonflow._table import InputWarning
 from radonflow._target import Target
 from radonflow._transport import (
     Estimate,
@@ -31,6 +33,7 @@ __all__ = [
     "ConvergenceWarning",
     "Estimate",
     "GaussianKernel",
+    "InputWarning",
     "Kernel",
     "LaplaceKernel",
     "Result",

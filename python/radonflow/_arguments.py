@@ -4,6 +4,7 @@ import operator
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib.util import find_spec
 from typing import SupportsFloat, SupportsIndex, TypeAlias
 
 import numpy as np
@@ -74,6 +75,11 @@ def as_count(name: str, value: SupportsIndex, least: int = 1) -> int:
 
 def as_seed(seed: SupportsIndex) -> int:
     return as_count("seed", seed, least=0)
+
+
+def require_packages(feature: str, extra: str, *packages: str) -> None:
+    if missing := [name for name in packages if find_spec(name) is None]:
+        raise ImportError(f"{feature} needs {missing[0]}: pip install 'radonflow[{extra}]'")
 
 
 @contextmanager

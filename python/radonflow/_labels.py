@@ -26,6 +26,11 @@ def bracketed(name: str, index: Sequence[int]) -> str:
     return f"{name}[{','.join(map(str, index))}]" if index else name
 
 
+def shifted(label: str, shift: int) -> str:
+    name, index = split_label(label)
+    return bracketed(name, [i + shift for i in index])
+
+
 def dotted(name: str, index: Sequence[int]) -> str:
     stem = name.removesuffix(".real").removesuffix(".imag")
     return stem + "".join(f".{i}" for i in index) + name[len(stem) :]

@@ -1,14 +1,18 @@
 """The one result type, of `sample`, `thin` and `quantize`."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from radonflow._arguments import Array, PathLike
+from radonflow._arguments import Array, PathLike, require_packages
+from radonflow._files.formats import format_of, write_table
+from radonflow._files.frames import to_dataset
 from radonflow._labels import scatter
-from radonflow._storage import read_container, write_container
+from radonflow._storage import reading_container, write_container
+from radonflow._table import Table
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -69,8 +73,44 @@ class Result:
         statistics = ["mean", "sd", *(f"{level:.0%}" for level in SUMMARY_LEVELS)]
         return pd.DataFrame(list(rows.values()), index=list(rows), columns=statistics)
 
-    def save(self, path: PathLike) -> None:
-        """Writes everything to one file, which `radonflow.load` reads."""
+    def table(self) -> Table:
+        """The draws as one matrix."""
+        table = Table.of_draws(self.draws, self.first_index)
+        # Points that are just the draws, as from `thin`, are not known to be unconstrained.
+        points = None if np.array_equal(self.points, table.values) else self.points
+        return replace(table, points=points, weights=self.weights if self._is_weighted else None)
+
+    @property
+    def _is_weighted(self) -> bool:
+        return bool(np.ptp(self.weights) > 1e-12 * self.weights.max())
+
+    def to_arviz(self) -> Any:
+        """The draws as one chain: an InferenceData under ArviZ 0.x, and a DataTree under 1.x.
+
+        ArviZ's effective sample size and R-hat assume a Markov chain, and mean nothing here.
+        """
+        require_packages("to_arviz", "arviz", "arviz")
+        import arviz
+        import xarray
+
+        if self._is_weighted:
+            raise ValueError("ArviZ cannot hold unequal weights")
+        facts = {"method": self.method, "status": self.status, "n_gradients": self.n_gradients}
+        posterior = to_dataset(self.draws, self.first_index, facts)
+        if arviz.__version__.startswith("0."):
+            return arviz.InferenceData(posterior=posterior)
+        return xarray.DataTree.from_dict({"posterior": posterior})
+
+    def save(self, path: PathLike, format: str | None = None) -> None:
+        """Writes a file that `radonflow.load` reads, leaving an old one whole if that fails.
+
+        The suffixes .csv, .tsv, .txt, .npy, .parquet and .nc, or `format="cmdstan"`, give a table
+        of the draws. Any other suffix, such as .npz, keeps the whole result.
+        """
+        format = format or format_of(Path(path)) or "result"
+        if format != "result":
+            write_table(Path(path), self.table(), format)
+            return
         header = {
             "draws": list(self.draws),
             "history": list(self.history),
@@ -88,21 +128,20 @@ class Result:
         write_container(path, "result", FORMAT_VERSION, header, arrays)
 
 
-def load(path: PathLike) -> Result:
-    """Reads what `Result.save` wrote, in this release or any earlier one."""
-    header, arrays = read_container(path, "result", FORMAT_VERSION)
-    return Result(
-        points=arrays["points"],
-        weights=arrays["weights"],
-        draws={name: arrays[f"draws_{i}"] for i, name in enumerate(header["draws"])},
-        indices=arrays.get("indices"),
-        n_gradients=header["n_gradients"],
-        method=header["method"],
-        status=header["status"],
-        message=header["message"],
-        history={name: arrays[f"history_{i}"] for i, name in enumerate(header["history"])},
-        first_index=header["first_index"],
-    )
+def read_result(path: PathLike) -> Result:
+    with reading_container(path, "result", FORMAT_VERSION) as (header, arrays):
+        return Result(
+            points=arrays["points"],
+            weights=arrays["weights"],
+            draws={name: arrays[f"draws_{i}"] for i, name in enumerate(header["draws"])},
+            indices=arrays.get("indices"),
+            n_gradients=header["n_gradients"],
+            method=header["method"],
+            status=header["status"],
+            message=header["message"],
+            history={name: arrays[f"history_{i}"] for i, name in enumerate(header["history"])},
+            first_index=header["first_index"],
+        )
 
 
 def _summarise(values: NDArray[Any], weights: Array) -> list[float]:

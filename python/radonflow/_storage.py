@@ -1,7 +1,9 @@
 """Safe writing, and the versioned container that holds results and checkpoints."""
 
+import glob
 import json
 import os
+import shutil
 import zipfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -17,15 +19,53 @@ from radonflow._arguments import PathLike
 @contextmanager
 def replacing(path: PathLike) -> Iterator[Path]:
     """Gives a scratch path that takes the place of `path` only once it is whole and on disk."""
+    if _is_device(Path(path)):
+        yield Path(path)
+        return
     final = Path(path).resolve()
-    scratch = final.with_name(f".{final.stem}.{os.urandom(4).hex()}.part{final.suffix}")
+    scratch = _new_scratch(path)
     try:
         yield scratch
         with scratch.open("rb") as file:
             os.fsync(file.fileno())
+        if final.exists():
+            shutil.copymode(final, scratch)
         scratch.replace(final)
     finally:
         scratch.unlink(missing_ok=True)
+
+
+def require_writable(path: PathLike) -> None:
+    """Raises now the error that `replacing` would raise after the work is done."""
+    if not _is_device(Path(path)):
+        _new_scratch(path).unlink()
+
+
+def remove_scratch_files(path: PathLike) -> None:
+    """Those that killed writers of `path` have left."""
+    final = Path(path).resolve()
+    for scratch in final.parent.glob(_scratch_name(glob.escape(final.stem), "?" * 8, final.suffix)):
+        scratch.unlink(missing_ok=True)
+
+
+def _is_device(path: Path) -> bool:
+    return path.is_char_device() or path.is_fifo()
+
+
+def _scratch_name(stem: str, tag: str, suffix: str) -> str:
+    return f".{stem}.{tag}.part{suffix}"
+
+
+def _new_scratch(path: PathLike) -> Path:
+    final = Path(path).resolve()
+    scratch = final.parent / _scratch_name(final.stem, os.urandom(4).hex(), final.suffix)
+    try:
+        if final.exists():
+            final.open("r+b").close()  # refuses a folder, or a file that is read-only
+        scratch.touch(exist_ok=False)
+    except OSError as error:
+        raise type(error)(error.errno, error.strerror, os.fspath(path)) from None
+    return scratch
 
 
 def write_container(
@@ -37,18 +77,43 @@ def write_container(
         np.savez(file, header=text, **arrays)
 
 
-def read_container(
-    path: PathLike, kind: str, newest: int
-) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
+def is_container(path: Path) -> bool:
+    """Whether it starts as one does, even if it is cut short."""
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        start = file.read(40)
+    return start.startswith(b"PK\3\4") and start.endswith(b"header.npy")
+
+
+def read_arrays(path: PathLike, kind: str) -> dict[str, NDArray[Any]]:
     with Path(path).open("rb") as file:
         try:
-            arrays = dict(np.lib.npyio.NpzFile(file, allow_pickle=False))
-            header = json.loads(str(arrays.pop("header")))
-            found, version = header["format"], int(header["version"])
-        except (zipfile.BadZipFile, EOFError, KeyError, TypeError, ValueError) as error:
-            raise ValueError(f"{path} is not a whole radonflow {kind}: {error}") from None
-    if found != f"radonflow {kind}":
-        raise ValueError(f"{path} is a {found}, not a radonflow {kind}")
-    if version > newest:
-        raise ValueError(f"{path} has format version {version}, which needs a newer radonflow")
-    return header, arrays
+            with zipfile.ZipFile(file) as archive:
+                if damaged := archive.testzip():
+                    raise ValueError(f"{damaged} fails its checksum")
+                return {
+                    name.removesuffix(".npy"): np.lib.format.read_array(archive.open(name))
+                    for name in archive.namelist()
+                }
+        except Exception as error:  # damage raises a dozen kinds of error in zipfile and NumPy
+            raise ValueError(f"{path} is not a whole {kind}: {error}") from None
+
+
+@contextmanager
+def reading_container(
+    path: PathLike, kind: str, newest: int
+) -> Iterator[tuple[dict[str, Any], dict[str, NDArray[Any]]]]:
+    """Gives the header and the arrays. A part that the block finds missing counts as damage."""
+    arrays = read_arrays(path, f"radonflow {kind}")
+    try:
+        header = json.loads(str(arrays.pop("header")))
+        if header["format"] != f"radonflow {kind}":
+            raise ValueError(f"{path} is a {header['format']}, not a radonflow {kind}")
+        if header["version"] > newest:
+            raise ValueError(
+                f"{path} has format version {header['version']}, which needs a newer radonflow"
+            )
+        yield header, arrays
+    except (KeyError, TypeError, json.JSONDecodeError) as error:
+        raise ValueError(f"{path} is not a whole radonflow {kind}: {error!r}") from None

@@ -8,6 +8,8 @@ from numpy.typing import ArrayLike
 
 from radonflow import _core
 from radonflow._arguments import Array, as_array, as_count, as_points, thread_limit
+from radonflow._labels import shifted
+from radonflow._table import Table, listing
 
 
 class PythonTarget(_core.Target):
@@ -117,6 +119,30 @@ class Target:
         values = self.as_points("values", values)
         bounded = self.native
         return bounded.unconstrain(values) if isinstance(bounded, _core.BoundedTarget) else values
+
+    def points_of(self, table: Table) -> Array:
+        """A table's rows on the unconstrained scale. Its columns are matched by name."""
+        if table.points is not None:
+            return self.as_points("the points", table.points)
+        return self.unconstrain(self._parameters_in(table))
+
+    def parameter_labels(self) -> Sequence[str] | None:
+        """The columns that `unconstrain` takes, if they have names."""
+        return self.names
+
+    def _parameters_in(self, table: Table) -> Array:
+        labels = self.parameter_labels()
+        if labels is None or table.names is None:
+            return table.values
+        # A source that counts entries from 0, as ArviZ does, may hold a Stan model's draws.
+        positions = table.find(
+            [shifted(label, table.first_index - self.first_index) for label in labels]
+        )
+        if None in positions:
+            positions = table.find(labels)
+        if missing := [label for label, j in zip(labels, positions, strict=True) if j is None]:
+            raise ValueError(f"the draws lack the target's {listing(missing)}")
+        return table.values.take([j for j in positions if j is not None], axis=1)
 
     def as_points(self, name: str, x: ArrayLike) -> Array:
         points = as_points(name, x)

@@ -9,10 +9,10 @@ import shlex
 import shutil
 import subprocess
 import sys
-import tempfile
 from collections.abc import Callable, Sequence
 from functools import cached_property
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from platformdirs import user_cache_path
 
@@ -142,9 +142,8 @@ class _Toolchain:
         with path.with_suffix(".lock").open("w") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)  # so that many workers compile once
             if not path.exists():
-                with tempfile.TemporaryDirectory(dir=self.folder) as scratch:
-                    with replacing(path) as whole:
-                        build(Path(scratch)).replace(whole)
+                with TemporaryDirectory(dir=self.folder) as scratch, replacing(path) as whole:
+                    build(Path(scratch)).replace(whole)
         return path
 
     @cached_property

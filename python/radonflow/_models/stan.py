@@ -30,6 +30,9 @@ class StanTarget(Target):
             warnings.warn(f"some values are NaN, because Stan reports: {failure}", stacklevel=2)
         return gather(self.native.names, values)
 
+    def parameter_labels(self) -> Sequence[str]:
+        return self.native.names[: self.native.parameter_count]
+
     def unconstrain(self, values: ArrayLike) -> Array:
         """The points (n, d) for rows that hold the parameters, in the order of a CmdStan file."""
         return self.native.unconstrain(as_points("values", values))

@@ -1,0 +1,1 @@
+"""The file formats. docs/files.md describes them."""

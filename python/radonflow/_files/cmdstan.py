@@ -1,0 +1,74 @@
+"""What CmdStan's CSV files add to a plain table: settings in comments, and diagnostic columns."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from radonflow._arguments import Array
+from radonflow._labels import dotted, split_label
+from radonflow._table import Table
+
+# stansummary and cmdstanpy take a fixed_param run for one that has no sampler's diagnostics.
+_SETTINGS = """\
+# stan_version_major = 2
+# stan_version_minor = 33
+# stan_version_patch = 0
+# model = radonflow
+# method = sample
+#   sample
+#     num_samples = {rows}
+#     num_warmup = 0
+#     save_warmup = 0
+#     thin = 1
+#     adapt
+#       engaged = 0
+#     algorithm = fixed_param
+# id = 1
+"""
+TIMES = """\
+#
+#  Elapsed Time: 0 seconds (Warm-up)
+#                0 seconds (Sampling)
+#                0 seconds (Total)
+#
+""".replace("#\n", "# \n")
+
+
+def is_cmdstan(names: Sequence[str]) -> bool:
+    return "lp__" in names
+
+
+def rows_before_draws(preamble: str) -> int:
+    """Saved warm-up and ADVI's mean come before the draws."""
+    settings = dict(re.findall(r"^#\s*(\w+)\s*=\s*(\w+)", preamble, re.MULTILINE))
+    if "stan_version_major" not in settings:
+        return 0
+    if settings.get("method") == "variational":
+        return 1
+    if (
+        settings.get("save_warmup") not in ("1", "true")
+        or "fixed_param" in preamble.lower().split()
+    ):
+        return 0
+    warm_up = settings.get("num_warmup", settings.get("warmup", "0"))  # the second is RStan's
+    return -(-int(warm_up) // max(1, int(settings.get("thin", "1"))))
+
+
+def as_cmdstan(table: Table) -> tuple[str, list[str], Array]:
+    """The opening comments, the header and the rows. Arrays are 1-based, first index fastest."""
+    entries = [split_label(label) for label in table.labels]
+    first_seen = {name: j for j, (name, _) in reversed(list(enumerate(entries)))}
+
+    def place(j: int) -> tuple[int, tuple[int, ...]]:
+        name, index = entries[j]
+        partner = name.removesuffix(".imag") + ".real"  # the parts of a complex number alternate
+        return first_seen.get(partner, first_seen[name]), index[::-1]
+
+    order = sorted(range(len(entries)), key=place)
+    shift = 1 - table.first_index
+    names = [dotted(entries[j][0], [i + shift for i in entries[j][1]]) for j in order]
+    if unfit := [name for name in names if re.search('[,"\n]', name)]:
+        raise ValueError(f"CmdStan's layout cannot hold the name '{unfit[0]}'")
+    rows = np.column_stack([np.zeros(len(table.values)), table.values[:, order]])
+    return _SETTINGS.format(rows=len(rows)), ["lp__", *names], rows

@@ -1,0 +1,151 @@
+"""Reads and writes tables in the format that a path's suffix names."""
+
+import csv
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import numpy as np
+
+from radonflow._arguments import as_points, require_packages
+from radonflow._files import cmdstan
+from radonflow._files.frames import from_dataset, from_frame, to_dataset
+from radonflow._files.layout import TextFormat
+from radonflow._labels import gather
+from radonflow._storage import replacing
+from radonflow._table import WEIGHT_COLUMNS, Columns, Table, choose_columns
+
+FORMAT_OF_SUFFIX = {
+    ".csv": "csv",
+    ".tsv": "tsv",
+    ".txt": "txt",
+    ".npy": "npy",
+    ".parquet": "parquet",
+    ".pq": "parquet",
+    ".nc": "netcdf",
+}
+TABLE_FORMATS = ("csv", "tsv", "txt", "cmdstan", "npy", "parquet", "netcdf")
+SEPARATORS = {"csv": ",", "tsv": "\t", "txt": " "}
+FORMATS_WITH_WEIGHTS = (*SEPARATORS, "parquet")
+STANDARD_OUTPUT = Path("-")
+
+
+def format_of(path: Path) -> str | None:
+    return FORMAT_OF_SUFFIX.get(path.suffix.lower())
+
+
+def read_table(path: Path, columns: Columns, given: TextFormat, finite: bool) -> Table:
+    """With `finite`, NaN and infinity are bad cells."""
+    source, format = str(path), format_of(path)
+    if path.suffix.lower() in (".xlsx", ".xls", ".ods"):
+        raise ValueError(f"{path} is a workbook. Save its sheet as CSV")
+    if format not in ("npy", "parquet", "netcdf"):
+        from radonflow._files.text import read_text
+
+        try:
+            return read_text(path, columns, given, finite)
+        except csv.Error as error:
+            raise ValueError(f"{path} cannot be read as a table: {error}") from None
+
+    if format == "netcdf":
+        require_format(format)
+    with path.open("rb") as file, _as_damage(path, format):
+        content = _READERS[format](file)
+    if format == "netcdf":
+        table = select(source, from_dataset(source, content), columns)
+    elif format == "parquet":
+        table = from_frame(source, content, columns)
+    elif content.dtype.names:
+        table = select(
+            source, Table.of_draws({key: content[key] for key in content.dtype.names}), columns
+        )
+    else:
+        table = select(source, Table(as_points(source, content)), columns)
+    if finite:
+        table.require_finite(source)
+    return table
+
+
+def select(source: str, table: Table, columns: Columns) -> Table:
+    if columns is None and table.names is None:
+        return table
+    return table.take_columns(choose_columns(source, table.labels, columns))
+
+
+@contextmanager
+def _as_damage(path: Path, format: str) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # each library has its own kinds of error for a damaged file
+        raise ValueError(f"{path} cannot be read as {format}: {error}") from None
+
+
+def _read_parquet(file: BinaryIO) -> object:
+    import pandas as pd
+
+    return pd.read_parquet(file)
+
+
+def _read_netcdf(file: BinaryIO) -> object:
+    import xarray as xr
+
+    with xr.open_dataset(file, engine="h5netcdf", group="posterior") as posterior:
+        return posterior.load()
+
+
+_READERS: dict[str, Callable[[BinaryIO], Any]] = {
+    "npy": np.lib.format.read_array,
+    "parquet": _read_parquet,
+    "netcdf": _read_netcdf,
+}
+
+
+def require_format(format: str, has_weights: bool = False) -> None:
+    """Raises now whatever would stop `write_table` from using this format."""
+    if format not in TABLE_FORMATS:
+        raise ValueError(f"format must be result, {', '.join(TABLE_FORMATS)}; not {format!r}")
+    if has_weights and format not in FORMATS_WITH_WEIGHTS:
+        raise ValueError(
+            f"the {format} format cannot hold unequal weights. Use .csv, .parquet or .npz"
+        )
+    if format == "netcdf":
+        require_packages("netCDF", "arviz", "xarray", "h5netcdf", "h5py")
+
+
+def write_table(path: Path, table: Table, format: str) -> None:
+    require_format(format, table.weights is not None)
+    if table.weights is not None:
+        values = np.column_stack([table.values, table.weights])
+        table = replace(table, values=values, names=(*table.labels, WEIGHT_COLUMNS[0]))
+    if path == STANDARD_OUTPUT:
+        _write(sys.stdout.buffer, table, format)
+        return
+    with replacing(path) as scratch, scratch.open("wb") as file:
+        _write(file, table, format)
+
+
+def _write(file: BinaryIO, table: Table, format: str) -> None:
+    if format == "npy":
+        np.save(file, table.values)
+        return
+    if format == "netcdf":
+        draws = gather(table.labels, table.values, table.first_index)
+        posterior = to_dataset(draws, table.first_index, {})
+        file.write(posterior.to_netcdf(engine="h5netcdf", group="posterior"))
+        return
+    from radonflow._files.text import as_arrow, write_text
+
+    if format == "parquet":
+        import pyarrow.parquet
+
+        pyarrow.parquet.write_table(as_arrow(table.labels, table.values), file)
+    elif format == "cmdstan":
+        settings, names, rows = cmdstan.as_cmdstan(table)
+        file.write(settings.encode())
+        write_text(file, names, rows, ",")
+        file.write(cmdstan.TIMES.encode())
+    else:
+        write_text(file, table.labels, table.values, SEPARATORS[format])

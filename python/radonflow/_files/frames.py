@@ -1,0 +1,78 @@
+"""Tables from and to other libraries' objects: data frames, xarray and ArviZ."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from radonflow._arguments import Array
+from radonflow._files.cmdstan import is_cmdstan
+from radonflow._labels import Draws
+from radonflow._table import WEIGHT_COLUMNS, Columns, Table, choose_columns, weights_from
+
+
+def from_frame(source: str, frame: Any, columns: Columns) -> Table:
+    """From a data frame of pandas or Polars, or anything else with `columns` and indexing."""
+    keys = list(frame.columns)
+    is_unnamed = keys == list(range(len(keys)))
+    names = [f"x[{key}]" if is_unnamed else str(key) for key in keys]
+    first_column = list(np.asarray(frame[keys[0]][:100])) if keys and not is_unnamed else []
+    chosen = choose_columns(source, names, columns, first_column)
+
+    def numbers(j: int) -> Array:
+        cells = np.asarray(frame[keys[j]])
+        if cells.dtype.kind in "biuf":
+            return cells
+        for row, cell in enumerate(cells):
+            try:
+                if cells.dtype.kind not in "OU":
+                    raise TypeError
+                float(cell)
+            except (TypeError, ValueError):
+                raise ValueError(
+                    f"{source} has {cell!r} in row {row} (counting from 0), column '{names[j]}', "
+                    "which is not a number. Mend it, or choose other columns"
+                ) from None
+        return cells.astype(np.float64)
+
+    values = np.ascontiguousarray(np.array([numbers(j) for j in chosen], dtype=np.float64).T)
+    weighing = next((j for j, name in enumerate(names) if name in WEIGHT_COLUMNS), None)
+    weights = None if weighing is None else weights_from(source, names[weighing], numbers(weighing))
+    table = Table.named(values, [names[j] for j in chosen], weights)
+    return replace(table, has_arrays=is_cmdstan(names))
+
+
+def from_dataset(source: str, dataset: Any) -> Table:
+    """From an xarray Dataset of variables (chain, draw, ...), one chain after another."""
+    rows = [dim for dim in ("chain", "draw", "sample") if dim in dataset.dims]
+    if not rows:
+        raise ValueError(f"{source} has no dimension named chain, draw or sample")
+    draws, starts = {}, set()
+    for name, variable in dataset.data_vars.items():
+        if set(rows) <= set(variable.dims):
+            ordered = variable.transpose(*rows, ...)
+            shape = ordered.shape
+            draws[name] = ordered.values.reshape(np.prod(shape[: len(rows)]), *shape[len(rows) :])
+            starts |= {
+                str(dataset[dim].values[0])
+                for dim in ordered.dims[len(rows) :]
+                if dataset.sizes[dim]
+            }
+    return Table.of_draws(draws, first_index=int(starts == {"1"}))
+
+
+def to_dataset(draws: Draws, first_index: int, attributes: dict[str, Any]) -> Any:
+    """An xarray Dataset laid out as ArviZ's posterior group, with one chain."""
+    import xarray as xr
+
+    variables, coordinates = {}, {"chain": np.arange(1)}
+    for name, values in draws.items():
+        if name in ("chain", "draw") or "/" in name:
+            raise ValueError(f"ArviZ's layout cannot hold a variable named '{name}'")
+        axes = {
+            f"{name}_dim_{k}": np.arange(size) + first_index
+            for k, size in enumerate(values.shape[1:])
+        }
+        variables[name] = (["chain", "draw", *axes], values[None])
+        coordinates |= {"draw": np.arange(len(values)), **axes}
+    return xr.Dataset(variables, coordinates, {"inference_library": "radonflow", **attributes})

@@ -1,0 +1,117 @@
+"""Turns whatever holds draws into a Table: arrays, frames, ArviZ objects, results and files."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from radonflow._arguments import PathLike, as_points
+from radonflow._files.formats import read_table, select
+from radonflow._files.frames import from_dataset, from_frame
+from radonflow._files.layout import TextFormat
+from radonflow._result import Result, read_result
+from radonflow._storage import is_container, read_arrays
+from radonflow._table import Columns, Table, listing
+
+# An array, data frame, dict of arrays, ArviZ or cmdstanpy object, Result, path or list of paths.
+DrawsLike: TypeAlias = Any
+
+
+def as_table(name: str, draws: DrawsLike, columns: Columns = None, *, finite: bool = True) -> Table:
+    """`name` is for messages. With `finite`, NaN and infinity in a labelled source are errors.
+
+    A plain array is not copied or checked: the core does that.
+    """
+    if hasattr(draws, "runset"):  # a fit from cmdstanpy
+        draws = draws.runset.csv_files
+    if paths := _as_paths(draws):
+        return read_files(paths, columns, TextFormat(), finite)
+    if hasattr(draws, "posterior"):
+        draws = draws.posterior
+    if hasattr(draws, "column_names"):  # an Arrow table
+        draws = draws.to_pandas()
+
+    if isinstance(draws, Table | Result):
+        table = draws.table() if isinstance(draws, Result) else draws
+        table = table if columns is None else select(name, table, columns)
+    elif hasattr(draws, "data_vars"):
+        table = select(name, from_dataset(name, draws), columns)
+    elif hasattr(draws, "columns"):
+        table = from_frame(name, draws, columns)
+    elif isinstance(draws, Mapping):
+        table = select(name, Table.of_draws(draws), columns)
+    else:
+        table = select(name, Table(as_points(name, draws)), columns)
+        return replace(table, points=table.values)
+    if finite:
+        table.require_finite(name)
+    return table
+
+
+def _as_paths(source: Any) -> list[Path]:
+    items = source if isinstance(source, list | tuple) else [source]
+    are_paths = all(isinstance(item, str | os.PathLike) for item in items)
+    return [Path(item) for item in items] if are_paths else []
+
+
+def read_files(paths: Sequence[Path], columns: Columns, given: TextFormat, finite: bool) -> Table:
+    """The rows of one file after those of another. Each file counts in proportion to its rows."""
+    first, *others = tables = [_read_file(path, columns, given, finite) for path in paths]
+    if not others:
+        return first
+    blocks = [first.values]
+    for path, table in zip(paths[1:], others, strict=True):
+        if sorted(table.labels) != sorted(first.labels):
+            different = sorted(set(table.labels) ^ set(first.labels))
+            raise ValueError(f"{paths[0]} and {path} differ in the columns {listing(different)}")
+        positions = {label: j for j, label in enumerate(table.labels)}
+        blocks.append(table.take_columns([positions[label] for label in first.labels]).values)
+    weights = None
+    if any(table.weights is not None for table in tables):
+        shares = [
+            np.ones(len(t.values)) if t.weights is None else t.weights / t.weights.mean()
+            for t in tables
+        ]
+        weights = np.concatenate(shares)
+    return replace(first, values=np.vstack(blocks), weights=weights, points=None)
+
+
+def _read_file(path: Path, columns: Columns, given: TextFormat, finite: bool) -> Table:
+    if is_container(path):
+        return as_table(str(path), read_result(path), columns, finite=finite)
+    if path.suffix.lower() == ".npz":
+        return as_table(str(path), read_arrays(path, "NumPy archive"), columns, finite=finite)
+    return read_table(path, columns, given, finite)
+
+
+def load(
+    path: PathLike | Sequence[PathLike],
+    *,
+    columns: Columns = None,
+    separator: str | None = None,
+    decimal: str | None = None,
+    header: bool | None = None,
+) -> Result:
+    """Reads what `Result.save` wrote, in this release or an earlier one, or any table of draws.
+
+    Args:
+        path: A file, or several with the same columns.
+        columns: Names, variables, patterns such as "beta*", or positions. By default all but an
+            index and diagnostics.
+        separator, decimal, header: Of a text table, where the reader cannot tell.
+    """
+    paths = _as_paths(path)
+    if not paths:
+        raise TypeError(f"path must be a path or a list of paths, not {path!r}")
+    if len(paths) == 1 and columns is None and is_container(paths[0]):
+        return read_result(paths[0])
+    given = TextFormat(separator=separator, decimal=decimal, header=header)
+    table = read_files(paths, columns, given, finite=False)
+    weights = np.ones(len(table.values)) if table.weights is None else table.weights
+    draws = table.draws(table.values)
+    return Result(
+        table.values, weights / weights.sum(), draws, method="file", first_index=table.first_index
+    )

@@ -1,0 +1,224 @@
+"""Draws as a matrix with labelled columns: what every input becomes, and every output starts as."""
+
+import re
+import warnings
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from fnmatch import fnmatchcase
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from radonflow._arguments import Array, as_array
+from radonflow._labels import Draws, gather, scatter, shifted, split_label
+
+Columns: TypeAlias = Sequence[str | int] | str | None
+
+WEIGHT_COLUMNS = ("weight__", ".log_weight")  # ours, and that of R's posterior package
+_COUNTERS = {".chain", ".iteration", ".draw"}
+_INDEX_NAME = re.compile(r"|#|unnamed: 0|i(d|dx|ndex)?|no\.?|nr|row|draw|sample|iter(ation)?")
+_SHORTEST_UNNAMED_INDEX = 10
+
+
+class InputWarning(UserWarning):
+    """Part of an input was left out."""
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """n draws of m scalars.
+
+    Attributes:
+        values: (n, m), on the scale that users see.
+        names: One for each column, or None where the source had none.
+        weights: (n,), or None for equal ones.
+        points: The rows on a target's unconstrained scale, where that is known.
+        first_index: Where the indices in names such as "m[1,2]" or "m.1.2" start.
+        has_arrays: Whether such names are known to be entries of arrays.
+    """
+
+    values: Array
+    names: tuple[str, ...] | None = None
+    weights: Array | None = None
+    points: Array | None = None
+    first_index: int = 0
+    has_arrays: bool = False
+
+    @classmethod
+    def named(cls, values: Array, names: Sequence[str], weights: Array | None = None) -> "Table":
+        """A table whose names tell the rest."""
+        if tuple(names) == default_names(len(names)):
+            return cls(values, None, weights)
+        indices = {i for name in names for i in split_label(name)[1]}
+        return cls(values, tuple(names), weights, first_index=int(0 not in indices))
+
+    @classmethod
+    def of_draws(cls, draws: Mapping[str, Any], first_index: int = 0) -> "Table":
+        arrays = {str(name): as_array(f"'{name}'", values) for name, values in draws.items()}
+        lengths = {name: len(array) if array.ndim else None for name, array in arrays.items()}
+        if len(set(lengths.values())) != 1 or None in lengths.values():
+            raise ValueError(f"each array must have one row for each draw, not {lengths}")
+        flat = [
+            array.reshape(len(array), np.prod(array.shape[1:], dtype=int))
+            for array in arrays.values()
+        ]
+        table = cls.named(np.hstack(flat), list(scatter(arrays, first_index)))
+        return replace(table, first_index=first_index, has_arrays=True)
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        return self.names or default_names(self.values.shape[1])
+
+    def draws(self, values: Array) -> Draws:
+        """Names the columns of `values`, (k, m), as this table's are named."""
+        if self.names is None:
+            return {"x": values}
+        arrays = gather(self.names, values, self.first_index)
+        if self.has_arrays or tuple(scatter(arrays, self.first_index)) == self.names:
+            return arrays
+        return dict(zip(self.names, np.ascontiguousarray(values.T), strict=True))
+
+    def take_columns(self, positions: Sequence[int]) -> "Table":
+        if list(positions) == list(range(self.values.shape[1])):
+            return self
+        labels = self.labels
+        names = tuple(labels[j] for j in positions)
+        return replace(self, values=self.values.take(positions, axis=1), names=names)
+
+    def find(self, labels: Sequence[str]) -> list[int | None]:
+        """The position of each label, which may be spelled "m[1,2]" or "m.1.2"."""
+        positions = {split_label(label): j for j, label in enumerate(self.labels)}
+        return [positions.get(split_label(label)) for label in labels]
+
+    def require_finite(self, source: str) -> None:
+        if not np.isfinite(self.values).all():
+            row, column = np.argwhere(~np.isfinite(self.values))[0]
+            raise ValueError(
+                f"{source} has {self.values[row, column]} in row {row} (counting from 0), "
+                f"column '{self.labels[column]}'"
+            )
+
+
+def default_names(count: int) -> tuple[str, ...]:
+    return tuple(f"x[{j}]" for j in range(count))
+
+
+def choose_columns(
+    source: str, names: Sequence[str], wanted: Columns, first_column: Sequence[Any] = ()
+) -> list[int]:
+    """The positions of the wanted columns. By default all but counters and diagnostics.
+
+    `first_column` holds the leading cells of the first column, which may be an index.
+    """
+    if wanted is None:
+        counters = _COUNTERS | ({"chain", "draw"} if {"chain", "draw"} <= set(names) else set())
+        skipped = counters.union(WEIGHT_COLUMNS)
+        chosen = [j for j, name in enumerate(names) if name not in skipped and name[-2:] != "__"]
+        if len(chosen) > 1 and chosen[0] == 0 and _is_index(source, names[0], first_column):
+            del chosen[0]
+    else:
+        patterns = [wanted] if isinstance(wanted, str) else wanted
+        chosen = list(dict.fromkeys(j for item in patterns for j in _matches(source, names, item)))
+    if not chosen:
+        raise ValueError(f"{source} has no columns of draws")
+    seen = set()
+    for j in chosen:
+        if names[j] in seen:
+            raise ValueError(f"{source} has two columns named '{names[j]}'")
+        seen.add(names[j])
+    return chosen
+
+
+def _matches(source: str, names: Sequence[str], wanted: str | int) -> list[int]:
+    if not isinstance(wanted, str):
+        found = [int(wanted)] if 0 <= wanted < len(names) else []
+    elif wanted in names:
+        found = [j for j, name in enumerate(names) if name == wanted]
+    else:
+        key = split_label(wanted)
+        found = [
+            j
+            for j, (name, label) in enumerate(zip(names, map(split_label, names), strict=True))
+            if label == key or label[0] == wanted or fnmatchcase(name, wanted)
+        ]
+        if not found and wanted.isdecimal() and 1 <= int(wanted) <= len(names):
+            found = [int(wanted) - 1]
+    if not found:
+        raise ValueError(f"{source} has no column {wanted!r}. It has {listing(names)}")
+    return found
+
+
+def _is_index(source: str, name: str, cells: Sequence[Any]) -> bool:
+    texts = [str(cell).strip() for cell in cells]
+    has_index_name = bool(_INDEX_NAME.fullmatch(name.lower()))
+    if not all(text.isdecimal() for text in texts):
+        is_label = re.compile(r"(?!nan?$|inf|true$|false$)[^\W\d]|\d+[-/.]\d+[-/.]\d", re.I).match
+        return all(map(is_label, texts)) and len(set(texts)) == len(texts)
+    numbers = list(map(int, texts))
+    if not numbers or has_index_name:
+        return bool(numbers) and (name == "" or len(set(numbers)) == len(numbers))
+    counts_rows = numbers[0] <= 1 and numbers == list(range(numbers[0], numbers[0] + len(numbers)))
+    if counts_rows and len(numbers) >= _SHORTEST_UNNAMED_INDEX:
+        warn_of_input(f"{source}: the first column counts the rows, and is left out")
+        return True
+    return False
+
+
+def weights_from(source: str, name: str, column: Array) -> Array:
+    weights = np.exp(column - column.max()) if name == ".log_weight" else column
+    if not (np.isfinite(weights).all() and weights.min() >= 0 and weights.max() > 0):
+        raise ValueError(
+            f"{source}: '{name}' must give finite weights, some above 0 and none below"
+        )
+    return np.ascontiguousarray(weights)
+
+
+def match_columns(
+    x: Table, y: Table, x_source: str = "x", y_source: str = "y"
+) -> tuple[Table, Table]:
+    """Both tables with the same columns in the same order: by name if both have names."""
+    if x.names is None or y.names is None:
+        if len(x.labels) == len(y.labels):
+            return x, y
+        if (
+            not (set(x.labels) < set(y.labels) or set(y.labels) < set(x.labels))
+            or x.names == y.names
+        ):
+            raise ValueError(
+                f"{x_source} has {len(x.labels)} columns, but {y_source} has {len(y.labels)}"
+            )
+    in_y = y.find(_as_counted_in(y, x))
+    shared = {i: j for i, j in enumerate(in_y) if j is not None}
+    only_x = [label for i, label in enumerate(x.labels) if i not in shared]
+    only_y = [y.labels[j] for j in sorted(set(range(len(y.labels))) - set(shared.values()))]
+    if only_x and only_y:
+        raise ValueError(
+            f"only {x_source} has {listing(only_x)}, and only {y_source} has {listing(only_y)}. "
+            "Choose the columns to use"
+        )
+    if only_x or only_y:
+        source = x_source if only_x else y_source
+        warn_of_input(f"only {source} has {listing(only_x or only_y)}: left out")
+    return x.take_columns(list(shared)), y.take_columns(list(shared.values()))
+
+
+def _as_counted_in(y: Table, x: Table) -> list[str]:
+    """x's labels in y's terms, as one may count entries from 0 and the other from 1."""
+    x_sizes, y_sizes = (Counter(split_label(label)[0] for label in t.labels) for t in (x, y))
+    # A plain table that holds a part of an array does not show where its indices start.
+    is_known = {
+        name: (x.has_arrays and y.has_arrays) or size == y_sizes[name]
+        for name, size in x_sizes.items()
+    }
+    shift = y.first_index - x.first_index
+    return [shifted(label, shift if is_known[split_label(label)[0]] else 0) for label in x.labels]
+
+
+def listing(names: Sequence[str], most: int = 8) -> str:
+    rest = f" and {len(names) - most} more" if len(names) > most else ""
+    return ", ".join(f"'{name}'" for name in names[:most]) + rest
+
+
+def warn_of_input(message: str) -> None:
+    warnings.warn(message, InputWarning, stacklevel=2)

@@ -1,0 +1,171 @@
+"""Results and tables: what is written reads back, and other libraries' objects go straight in."""
+
+import os
+import stat
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
+
+import radonflow as rf
+from radonflow._inputs import as_table
+from radonflow._storage import replacing
+from radonflow._table import match_columns
+
+RNG = np.random.default_rng(0)
+DRAWS = {"mu": RNG.normal(size=6), "m": RNG.normal(size=(6, 2, 3))}
+slow = pytest.mark.slow
+
+
+def result_of(draws, weights=None, **fields):
+    n = len(next(iter(draws.values())))
+    return rf.Result(
+        np.zeros((n, 1)), np.full(n, 1 / n) if weights is None else weights, draws, **fields
+    )
+
+
+@pytest.mark.parametrize("first_index", [0, 1])
+@pytest.mark.parametrize(
+    "name", ["a.npz", "a", "a.csv", "a.tsv", "a.txt", "a.parquet", pytest.param("a.nc", marks=slow)]
+)
+def test_arrays_and_labels_survive(tmp_path, name, first_index):
+    fit = result_of(DRAWS, first_index=first_index)
+    fit.save(tmp_path / name)
+    loaded = rf.load(tmp_path / name)
+    np.testing.assert_equal(loaded.draws, DRAWS)
+    assert list(loaded.columns()) == list(fit.columns())
+    assert [path.name for path in tmp_path.iterdir()] == [name]
+
+
+def test_cmdstan_layout_is_one_based_with_the_first_index_fastest(tmp_path):
+    result_of(DRAWS).save(tmp_path / "a.csv", format="cmdstan")
+    frame = pd.read_csv(tmp_path / "a.csv", comment="#")
+    assert list(frame.columns[:4]) == ["lp__", "mu", "m.1.1", "m.2.1"]
+    np.testing.assert_allclose(frame["m.1.2"], DRAWS["m"][:, 0, 1])
+    np.testing.assert_equal(rf.load(tmp_path / "a.csv").draws, DRAWS)
+
+
+NAMES = st.text("abμ =+-@'\",;#01.[]\t", min_size=1, max_size=6).filter(lambda s: s == s.strip())
+
+
+@given(st.data(), st.lists(NAMES, min_size=1, max_size=4, unique=True), st.integers(1, 5))
+@settings(
+    max_examples=150, derandomize=True, deadline=None, suppress_health_check=list(HealthCheck)
+)
+def test_readers_return_what_writers_wrote(tmp_path, data, names, n):
+    names = [f"{name}'" if name == "#" else name for name in names]  # "#" heads an index
+    values = data.draw(arrays(np.float64, (n, len(names)), elements=st.floats()))
+    path = tmp_path / data.draw(st.sampled_from(["a.csv", "a.tsv", "a.txt", "a.parquet", "a.npy"]))
+    result_of(dict(zip(names, values.T, strict=True))).save(path)
+    table = as_table("file", path, finite=False)
+    np.testing.assert_array_equal(table.values, values)
+    assert table.names == (None if path.suffix == ".npy" else tuple(names))
+
+
+def test_a_name_is_never_a_spreadsheet_formula(tmp_path):
+    result_of({"=1+1": np.ones(1), "b": np.ones(1)}).save(tmp_path / "a.csv")
+    assert (tmp_path / "a.csv").read_text().startswith('"\'=1+1","b"')
+    assert list(rf.load(tmp_path / "a.csv").draws) == ["=1+1", "b"]
+
+
+def test_unequal_weights_are_kept_or_refused(tmp_path):
+    weights = np.arange(6) / 15
+    fit = result_of(DRAWS, weights)
+    for name in ["a.csv", "a.parquet", "a.npz"]:
+        fit.save(tmp_path / name)
+        np.testing.assert_allclose(rf.load(tmp_path / name).weights, weights, rtol=1e-15)
+    for format in ["npy", "netcdf", "cmdstan"]:
+        with pytest.raises(ValueError, match="cannot hold unequal weights"):
+            fit.save(tmp_path / "b", format)
+
+
+def test_a_failed_write_leaves_the_old_file(tmp_path):
+    path = tmp_path / "a.csv"
+    path.write_text("old")
+    path.chmod(0o600)
+    with pytest.raises(ValueError, match="cannot hold the name"):
+        result_of({"a,b": np.ones(1)}).save(path, "cmdstan")
+    assert (path.read_text(), list(tmp_path.iterdir())) == ("old", [path])
+    result_of(DRAWS).save(path)
+    assert stat.S_IMODE(path.stat().st_mode) == 0o600
+
+
+def test_links_and_pipes_are_not_replaced(tmp_path):
+    (tmp_path / "link.csv").symlink_to(tmp_path / "real.csv")
+    result_of(DRAWS).save(tmp_path / "link.csv")
+    assert (tmp_path / "link.csv").is_symlink()
+    os.mkfifo(tmp_path / "pipe")
+    with replacing(tmp_path / "pipe") as path:
+        assert path.is_fifo()
+
+
+@pytest.mark.parametrize("name", ["a.npz", "a.npy", "a.parquet", pytest.param("a.nc", marks=slow)])
+def test_a_file_cut_short_is_refused(tmp_path, name):
+    path = tmp_path / name
+    result_of(DRAWS).save(path)
+    path.write_bytes(path.read_bytes()[:-30])
+    with pytest.raises(ValueError, match=name):
+        rf.load(path)
+
+
+def test_objects_go_straight_in(tmp_path):
+    fit = result_of(DRAWS)
+    frame = pd.DataFrame(fit.columns())
+    np.savez(tmp_path / "arrays.npz", **DRAWS)
+    for source in [fit, DRAWS, frame, pa.table(frame), tmp_path / "arrays.npz"]:
+        table = as_table("draws", source)
+        np.testing.assert_equal(table.draws(table.values), DRAWS)
+        assert as_table("draws", source, ["m[1,2]", "mu"]).names == ("m[1,2]", "mu")
+
+
+def test_a_frame_keeps_its_names_and_order():
+    frame = pd.DataFrame({"x.2": [1, 2], "y": [True, False], "x.1": pd.array([3, 4], "Int64")})
+    table = as_table("draws", frame)
+    assert list(table.draws(table.values)) == ["x.2", "y", "x.1"]
+    assert table.values.tolist() == [[1, 1, 3], [2, 0, 4]]
+
+
+@pytest.mark.parametrize("cell", ["cat", None, np.nan, pd.NA])
+def test_a_frames_bad_cell_is_named(cell):
+    with pytest.raises(ValueError, match=r"draws has .* in row 1 .* column 'b'"):
+        as_table("draws", pd.DataFrame({"a": [1.5, 2], "b": [1, cell]}))
+
+
+def matched(x, y):
+    tables = match_columns(as_table("x", x), as_table("y", y))
+    return [table.values[0].tolist() for table in tables]
+
+
+def test_columns_are_matched_by_name():
+    from_stan = pd.DataFrame({"b.2": [2.0], "b.1": [1.0], "a": [0.0]})
+    assert matched(from_stan, {"a": [0], "b": [[1, 2]]}) == [[2, 1, 0]] * 2
+    assert matched(from_stan, [[5, 6, 7]]) == [[2, 1, 0], [5, 6, 7]]
+    with pytest.warns(rf.InputWarning, match=r"only y has 'b\[0\]'"):
+        assert matched(pd.DataFrame({"b[1]": [2.0]}), {"b": [[1, 2]]}) == [[2], [2]]
+    with pytest.raises(ValueError, match="only x has 'a', and only y has 'c'"):
+        matched(from_stan, {"c": [0], "b": [[1, 2]]})
+    with pytest.raises(ValueError, match="x has 2 columns, but y has 3"):
+        matched([[1, 2]], [[1, 2, 3]])
+
+
+@slow
+def test_arviz_both_ways(tmp_path):
+    import arviz
+
+    fit = result_of(DRAWS, first_index=1)
+    fit.save(tmp_path / "a.nc")
+    for data in [fit.to_arviz(), arviz.from_netcdf(tmp_path / "a.nc")]:
+        entry = data.posterior["m"].sel(m_dim_0=1, m_dim_1=2)
+        np.testing.assert_array_equal(entry, DRAWS["m"][None, :, 0, 1])
+        assert "m[1, 2]" in arviz.summary(data, kind="stats").index
+        assert as_table("draws", data).names == tuple(fit.columns())
+
+    chains = {"m": DRAWS["m"].reshape(2, 3, 2, 3)}
+    is_old = arviz.__version__.startswith("0.")
+    data = arviz.from_dict(posterior=chains) if is_old else arviz.from_dict({"posterior": chains})
+    data.to_netcdf(tmp_path / "b.nc")
+    np.testing.assert_array_equal(rf.load(tmp_path / "b.nc").draws["m"], DRAWS["m"])
