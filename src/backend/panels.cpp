@@ -9,11 +9,14 @@ Panels::Panels(const MatrixView& points, const Vector& origin)
     : panels_(block_count(points.rows(), width), width * points.cols()) {
   const Vector shift = origin.size() > 0 ? origin : Vector::Zero(points.cols());
   parallel_rows(panels_.rows(), 0.5 * panels_.cols(), [&](Index panel) {
+    const double* rows[width];
     for (Index j = 0; j < width; ++j) {
-      const Index i = std::min(panel * width + j, points.rows() - 1);
-      for (Index k = 0; k < points.cols(); ++k) {
-        panels_(panel, k * width + j) = points(i, k) - shift[k];
-      }
+      rows[j] = points.row(std::min(panel * width + j, points.rows() - 1)).data();
+    }
+    double* packed = panels_.row(panel).data();
+    for (const double offset : shift) {
+#pragma GCC unroll 16
+      for (const double*& row : rows) *packed++ = *row++ - offset;
     }
   });
 }

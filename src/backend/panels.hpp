@@ -3,6 +3,7 @@
 // each batch of rows, which in few dimensions takes longer than the arithmetic.
 #pragma once
 
+#include "backend/buffer.hpp"
 #include "backend/panel_loops.hpp"
 #include "radonflow/arrays.hpp"
 
@@ -23,7 +24,7 @@ class Panels {
   void pair(Pairing pairing, const MatrixView& rows, MatrixSpan result, Index first = 0) const;
 
  private:
-  Matrix panels_;
+  Buffer panels_;
 };
 
 }  // namespace radonflow::backend

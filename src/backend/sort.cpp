@@ -54,7 +54,8 @@ void split(const double* values, const Crowd& result, Scratch& scratch) {
   loops.finish(sample.data(), SortLoops::window);
   // About ±2.5 standard deviations of a normal law. With no spread, the ties get bucket 1.
   const double spread = sample[28] - sample[3];
-  const Index n_buckets = 3 + (count > cached_count ? count / 4096 : count * 5 / 16);
+  const bool is_long = count > cached_count;
+  const Index n_buckets = 3 + (is_long ? count / 4096 : count * 5 / 16);
   const double scale = std::min(0.5 * static_cast<double>(n_buckets - 2) / spread, 1e300);
 
   std::int32_t* buckets = at_least(count, scratch.buckets);
@@ -63,11 +64,12 @@ void split(const double* values, const Crowd& result, Scratch& scratch) {
   std::fill_n(starts, n_buckets, 0);
 #pragma GCC unroll 4
   for (Index i = 0; i < count; ++i) ++starts[buckets[i]];
+  const std::uint32_t largest = is_long ? 1 : SortLoops::largest_bucket;
   std::uint32_t start = 0;
 #pragma GCC unroll 4
   for (Index bucket = 0; bucket < n_buckets; ++bucket) {
     const std::uint32_t size = starts[bucket];
-    if (size > SortLoops::largest_bucket) [[unlikely]] {
+    if (size > largest) [[unlikely]] {
       scratch.crowds.push_back({result.values + start, size, result.depth + 1});
     }
     starts[bucket] = start;
@@ -76,7 +78,7 @@ void split(const double* values, const Crowd& result, Scratch& scratch) {
   double* sorted = result.values;
 #pragma GCC unroll 4
   for (Index i = 0; i < count; ++i) sorted[starts[buckets[i]]++] = values[i];
-  loops.finish(sorted, count);
+  if (!is_long) loops.finish(sorted, count);
 }
 
 }  // namespace
@@ -111,6 +113,17 @@ void sort(const double* values, Index count, double* sorted) {
       std::sort(crowd.values, std::partition(crowd.values, end, is_number));
     }
   }
+}
+
+bool try_sort_rows(MatrixSpan rows, Index count) {
+  const SortLoops& loops = vectorised<SortLoops>();
+  if (count > loops.longest_row || rows.rows() % 8 != 0 || rows.cols() % 8 != 0) return false;
+  double* scratch = at_least(8 * (count + SortLoops::window + 1), thread_scratch().keys);
+  scratch += -reinterpret_cast<std::uintptr_t>(scratch) % 64 / sizeof(double);
+  for (Index row = 0; row < rows.rows(); row += loops.rows_at_once) {
+    loops.sort_rows(&rows(row, 0), rows.outerStride(), count, scratch);
+  }
+  return true;
 }
 
 // Each index rides in the last bits of its value. Only values that differ in no other bit can come

@@ -21,6 +21,13 @@ struct SortLoops {
   /// Keys that ascend with the values, with i in place of the bits in `mask` of the i-th.
   void (*tag)(const double* values, std::ptrdiff_t count, double origin, std::int64_t mask,
               double* keys);
+
+  /// `sort_rows` takes this many rows, and beats buckets up to that length.
+  std::ptrdiff_t rows_at_once, longest_row;
+
+  /// Sorts the first `count` values of each row, and overwrites the rest up to a multiple of 8.
+  /// `scratch` is aligned to 64 bytes, and holds 8 · (count + window) values.
+  void (*sort_rows)(double* rows, std::ptrdiff_t stride, std::ptrdiff_t count, double* scratch);
 };
 
 }  // namespace radonflow::backend

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <limits>
 
+#include "backend/buffer.hpp"
 #include "backend/dispatch.hpp"
-#include "backend/pages.hpp"
 #include "backend/panels.hpp"
 #include "backend/threads.hpp"
 #include "backend/transport_loops.hpp"
@@ -22,10 +22,9 @@ constexpr Index classes = TransportLoops::classes;
 constexpr Index smallest_to_coarsen = 200;
 
 /// Its rows are padded to whole panels.
-Matrix cost_matrix(const MatrixView& x, const MatrixView& y, double p, double reach) {
+backend::Buffer cost_matrix(const MatrixView& x, const MatrixView& y, double p, double reach) {
   const backend::Panels panels(y);
-  Matrix costs(x.rows(), panels.padded_count());
-  backend::prefer_huge_pages(costs.data(), costs.size());
+  backend::Buffer costs(x.rows(), panels.padded_count());
   const auto make_costs = backend::vectorised<TransportLoops>().make_costs;
   const double nanoseconds = costs.cols() * (1 + 0.03 * x.cols());
   backend::parallel_blocks(x.rows(), 32, nanoseconds, [&](Index first, Index size) {
@@ -64,7 +63,7 @@ struct Coarse {
 /// to fall in different classes, so these are much like the few best of each row and column.
 class Scan {
  public:
-  Scan(const Matrix& costs, Index n_cols)
+  Scan(const backend::Buffer& costs, Index n_cols)
       : costs_(costs),
         n_cols_(n_cols),
         in_rows_(costs.rows(), classes),
@@ -84,7 +83,7 @@ class Scan {
       for (Index i = k; i < costs_.rows(); i += classes) {
         // Rows start at random, or all copies of a point would choose the same of tied columns.
         const Index start = classes * random.stream(i).below(width / classes);
-        price(&costs_(i, 0), width, start, i, u[i], padded.data(),
+        price(costs_.row(i).data(), width, start, i, u[i], padded.data(),
               {&in_rows_(i, 0), &best_cols_(i, 0)}, {&in_cols_(k, 0), &best_rows_(k, 0)});
       }
     });
@@ -115,7 +114,7 @@ class Scan {
   }
 
  private:
-  const Matrix& costs_;
+  const backend::Buffer& costs_;
   Index n_cols_;
   Seed runs_ = 0;
   Matrix in_rows_, in_cols_;
@@ -142,7 +141,7 @@ Vector guess_potentials(const MatrixView& x, std::span<const Mass> supplies, con
 Solution solve_dense(const MatrixView& x, std::span<const Mass> supplies, const MatrixView& y,
                      std::span<const Mass> demands, double p, double reach) {
   Vector v = guess_potentials(x, supplies, y, demands, p, reach);
-  const Matrix costs = cost_matrix(x, y, p, reach);
+  const backend::Buffer costs = cost_matrix(x, y, p, reach);
   Scan scan(costs, y.rows());
   scan.run(Vector::Zero(x.rows()), v);
   Vector u = scan.row_minima();

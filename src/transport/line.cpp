@@ -13,18 +13,6 @@
 namespace radonflow::transport {
 namespace {
 
-std::vector<Mass> running_sums(std::vector<Mass> masses) {
-  std::partial_sum(masses.begin(), masses.end(), masses.begin());
-  return masses;
-}
-
-void sort_with_masses(const double* values, const std::vector<Mass>& masses, Vector& sorted,
-                      IndexVector& order, std::vector<Mass>& levels) {
-  backend::sort(values, sorted.size(), sorted.data(), order.data());
-  Mass level = 0;
-  for (Index k = 0; k < sorted.size(); ++k) levels[k] = level += masses[order[k]];
-}
-
 /// A sum of exponentials that cannot overflow.
 class LogSum {
  public:
@@ -57,14 +45,39 @@ void integrate_power(double centre, double near, double far, double p, LogSum& t
 
 }  // namespace
 
-PointsOnLine::PointsOnLine(const Masses& masses, double p)
-    : masses_(masses), p_(p), x_sorted_(masses.x.size()), y_sorted_(masses.y.size()) {
-  if (masses.equal && x_sorted_.size() == y_sorted_.size()) return;
-  const Index most_moves = x_sorted_.size() + y_sorted_.size();
-  for (IndexVector* ranks : {&order_, &x_ranks_, &y_ranks_}) ranks->resize(most_moves);
+Slices::Slices(const backend::Panels& points, const std::vector<Mass>& masses, bool equal, Index batch)
+    : levels(masses.size()), points_(points), masses_(masses), equal_(equal),
+      projections_(batch, points.padded_count()), sorted_(1, std::ssize(masses)), order_(equal ? 0 : masses.size()) {
+  std::partial_sum(masses.begin(), masses.end(), levels.begin());
+}
+
+void Slices::project(const MatrixView& directions) {
+  auto rows = projections_.topRows(directions.rows());
+  points_.pair(backend::Pairing::dot, directions, rows);
+  is_sorted_ = equal_ && backend::try_sort_rows(rows, sorted_.size());
+}
+
+const double* Slices::sorted(Index direction) {
+  const double* values = &projections_(direction, 0);
+  const Index count = sorted_.size();
+  if (is_sorted_) return values;
+  backend::check_interrupt();
+  if (equal_) {
+    backend::sort(values, count, sorted_.data());
+  } else {
+    backend::sort(values, count, sorted_.data(), order_.data());
+    Mass level = 0;
+    for (Index k = 0; k < count; ++k) levels[k] = level += masses_[order_[k]];
+  }
+  return sorted_.data();
+}
+
+PointsOnLine::PointsOnLine(Slices x, Slices y, const Masses& masses, double p)
+    : x_(std::move(x)), y_(std::move(y)), masses_(masses), p_(p) {
+  if (masses.equal && masses.x.size() == masses.y.size()) return;
+  const Index most_moves = std::ssize(masses.x) + std::ssize(masses.y);
+  for (IndexVector* ranks : {&x_ranks_, &y_ranks_}) ranks->resize(most_moves);
   for (Vector* values : {&shares_, &from_, &to_}) values->resize(most_moves);
-  x_levels_ = running_sums(masses.x);
-  y_levels_ = running_sums(masses.y);
   if (masses.equal) couple();
 }
 
@@ -74,7 +87,7 @@ void PointsOnLine::couple() {
   const double unit = masses_.share(1);
   Index moves = 0, i = 0, j = 0;
   for (Mass level = 0; level < total;) {
-    const Mass x_level = x_levels_[i], y_level = y_levels_[j];
+    const Mass x_level = x_.levels[i], y_level = y_.levels[j];
     const Mass mass = std::min(x_level, y_level) - level;
     x_ranks_[moves] = i;
     y_ranks_[moves] = j;
@@ -87,34 +100,25 @@ void PointsOnLine::couple() {
   moves_ = moves;
 }
 
-double PointsOnLine::distance(const double* x, const double* y) {
-  if (masses_.equal) {
-    backend::sort(x, x_sorted_.size(), x_sorted_.data());
-    backend::sort(y, y_sorted_.size(), y_sorted_.data());
-    if (x_sorted_.size() == y_sorted_.size()) {
-      return power_mean(x_sorted_.data(), y_sorted_.data(), nullptr, x_sorted_.size(), p_);
+void PointsOnLine::distances(const MatrixView& directions, VectorSpan result) {
+  x_.project(directions);
+  y_.project(directions);
+  for (Index direction = 0; direction < directions.rows(); ++direction) {
+    const double* x = x_.sorted(direction);
+    const double* y = y_.sorted(direction);
+    if (!masses_.equal) couple();
+    for (Index k = 0; k < moves_; ++k) {
+      from_[k] = x[x_ranks_[k]];
+      to_[k] = y[y_ranks_[k]];
     }
-  } else {
-    sort_with_masses(x, masses_.x, x_sorted_, order_, x_levels_);
-    sort_with_masses(y, masses_.y, y_sorted_, order_, y_levels_);
-    couple();
+    result[direction] = moves_ == 0 ? power_mean(x, y, nullptr, std::ssize(masses_.x), p_)
+       : power_mean(from_.data(), to_.data(), shares_.data(), moves_, p_);
   }
-  for (Index k = 0; k < moves_; ++k) {
-    from_[k] = x_sorted_[x_ranks_[k]];
-    to_[k] = y_sorted_[y_ranks_[k]];
-  }
-  return power_mean(from_.data(), to_.data(), shares_.data(), moves_, p_);
 }
 
-NormalOnLine::NormalOnLine(const Masses& masses, double p)
-    : masses_(masses),
-      p_(p),
-      sorted_(masses.x.size()),
-      order_(sorted_.size()),
-      levels_(running_sums(masses.x)),
-      shares_(sorted_.size()),
-      edges_(sorted_.size() + 1),
-      densities_(edges_.size()) {
+NormalOnLine::NormalOnLine(Slices x, const Masses& masses, double p)
+    : x_(std::move(x)), masses_(masses), p_(p), shares_(masses.x.size()),
+      edges_(shares_.size() + 1), densities_(edges_.size()) {
   if (masses.equal) find_cells();
 }
 
@@ -122,9 +126,9 @@ void NormalOnLine::find_cells() {
   Mass below = 0;
   edges_[0] = normal_quantile(0);
   densities_[0] = 0;
-  for (Index i = 0; i < sorted_.size(); ++i) {
+  for (Index i = 0; i < shares_.size(); ++i) {
     // A point with next to no mass leaves it to a neighbour.
-    Mass level = levels_[i] - below > masses_.rounding ? levels_[i] : below;
+    Mass level = x_.levels[i] - below > masses_.rounding ? x_.levels[i] : below;
     if (masses_.total - level <= masses_.rounding) level = masses_.total;
     const Mass above = masses_.total - level;
     shares_[i] = masses_.share(level - std::exchange(below, level));
@@ -134,25 +138,28 @@ void NormalOnLine::find_cells() {
   }
 }
 
-// In units of sd, W_p^p = Σ_i ∫ |z − c_i|^p φ(z) dz over the cell of the i-th smallest point c_i.
-double NormalOnLine::distance(const double* x, double sd) {
-  const Index count = sorted_.size();
-  if (masses_.equal) {
-    backend::sort(x, count, sorted_.data());
-  } else {
-    sort_with_masses(x, masses_.x, sorted_, order_, levels_);
-    find_cells();
+void NormalOnLine::distances(const MatrixView& directions, const VectorView& sds, VectorSpan result) {
+  x_.project(directions);
+  for (Index direction = 0; direction < directions.rows(); ++direction) {
+    const Eigen::Map<const Vector> sorted(x_.sorted(direction), shares_.size());
+    if (!masses_.equal) find_cells();
+    result[direction] = cost(sorted, sds[direction]);
   }
+}
+
+// In units of sd, W_p^p = Σ_i ∫ |z − c_i|^p φ(z) dz over the cell of the i-th smallest point c_i.
+double NormalOnLine::cost(const VectorView& sorted, double sd) const {
+  const Index count = sorted.size();
   const auto moments = densities_.head(count) - densities_.tail(count);  // ∫ z φ over each cell
   if (p_ == 2) {
-    const auto centres = sorted_.array() * (1 / sd);
+    const auto centres = sorted.array() * (1 / sd);
     const double square = 1 + (centres * (shares_.array() * centres - 2 * moments.array())).sum();
     if (std::isfinite(square)) return sd * std::sqrt(std::max(square, 0.0));
   }
   if (p_ == 1) {
     double total = 0;
     for (Index i = 0; i < count; ++i) {
-      const double centre = sorted_[i] / sd, low = edges_[i], high = edges_[i + 1];
+      const double centre = sorted[i] / sd, low = edges_[i], high = edges_[i + 1];
       if (centre <= low || centre >= high) {
         total += std::abs(moments[i] - shares_[i] * centre);
       } else {
@@ -166,7 +173,7 @@ double NormalOnLine::distance(const double* x, double sd) {
   LogSum total;
   for (Index i = 0; i < count; ++i) {
     if (i % 4096 == 0) backend::check_interrupt();
-    const double centre = sorted_[i] / sd;
+    const double centre = sorted[i] / sd;
     const double low = std::clamp(edges_[i], -reach, reach);
     const double high = std::clamp(edges_[i + 1], low, reach);
     const double near = std::clamp(centre, low, high);

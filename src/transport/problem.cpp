@@ -62,7 +62,7 @@ double power_mean(const double* a, const double* b, const double* shares, Index 
   };
   if (p < 100) {
     const double mean = mean_power(1);
-    if (mean > 1e-250 && mean < 1e250) return std::pow(mean, 1 / p);
+    if (mean > 1e-250 && mean < 1e250) return p == 2 ? std::sqrt(mean) : std::pow(mean, 1 / p);
   }
   using Values = Eigen::Map<const Vector>;
   const double largest = (Values(a, count) - Values(b, count)).cwiseAbs().maxCoeff();

@@ -13,12 +13,12 @@
 namespace radonflow {
 namespace {
 
-using backend::Pairing;
 using backend::Panels;
 
 /// How many directions to project on at once: enough to repay reading the points.
-Index batch_size(const Matrix& directions) {
-  return std::min(std::clamp<Index>(directions.cols() / 8 * 4, 4, 32), directions.rows());
+Index batch_size(const Matrix& directions, Index points) {
+  const Index least = points > 20'000 && directions.cols() < 6 ? 4 : 8;
+  return std::min(std::clamp<Index>(directions.cols() / 32 * 8, least, 32), directions.rows());
 }
 
 /// A point in the bulk of x. Projecting from it keeps the digits of sets far from the origin.
@@ -43,14 +43,11 @@ Vector slice_distances(const MatrixView& x, const MatrixView& y, const SlicedOpt
   const Panels x_panels(x, origin), y_panels(y, origin);
   Vector distances(directions.rows());
   const double nanoseconds = (x.rows() + y.rows()) * (2 + 0.02 * x.cols());
-  const Index batch = batch_size(directions);
+  const Index batch = batch_size(directions, x.rows() + y.rows());
   backend::parallel_workers(directions.rows(), batch, nanoseconds, [&] {
-    return [&, line = transport::PointsOnLine(masses, options.p),
-            from = Matrix(batch, x_panels.padded_count()),
-            to = Matrix(batch, y_panels.padded_count())](Index first, Index size) mutable {
-      x_panels.pair(Pairing::dot, directions.middleRows(first, size), from.topRows(size));
-      y_panels.pair(Pairing::dot, directions.middleRows(first, size), to.topRows(size));
-      for (Index k = 0; k < size; ++k) distances[first + k] = line.distance(&from(k, 0), &to(k, 0));
+    transport::PointsOnLine line({x_panels, masses.x, masses.equal, batch}, {y_panels, masses.y, masses.equal, batch}, masses, options.p);
+    return [&, line = std::move(line)](Index first, Index size) mutable {
+      line.distances(directions.middleRows(first, size), distances.segment(first, size));
     };
   });
   return distances;
@@ -65,18 +62,15 @@ Vector slice_distances(const MatrixView& x, const Target& y, const SlicedOptions
           ": the distance grows like √p without bound");
   const Matrix& axes = gaussian->axes();
   const Matrix turned = axes.size() > 0 ? backend::product(directions, axes) : directions;
+  const Vector sds = turned.cwiseAbs2().lazyProduct(gaussian->variances()).cwiseSqrt();
   const transport::Masses masses(options.x_weights, x.rows(), {}, 1);
   const Panels panels(x, gaussian->mean());
   Vector distances(directions.rows());
-  const Index batch = batch_size(directions);
+  const Index batch = batch_size(directions, x.rows());
   backend::parallel_workers(directions.rows(), batch, x.rows() * (3 + 0.02 * x.cols()), [&] {
-    return [&, line = transport::NormalOnLine(masses, options.p),
-            from = Matrix(batch, panels.padded_count())](Index first, Index size) mutable {
-      panels.pair(Pairing::dot, directions.middleRows(first, size), from.topRows(size));
-      for (Index k = 0; k < size; ++k) {
-        const double variance = turned.row(first + k).cwiseAbs2().dot(gaussian->variances());
-        distances[first + k] = line.distance(&from(k, 0), std::sqrt(variance));
-      }
+    transport::NormalOnLine line({panels, masses.x, masses.equal, batch}, masses, options.p);
+    return [&, line = std::move(line)](Index first, Index size) mutable {
+      line.distances(directions.middleRows(first, size), sds.segment(first, size), distances.segment(first, size));
     };
   });
   return distances;

@@ -59,6 +59,20 @@ TEST(Sort, CutsUpAnInputLongerThanTheCache) {
   expect_stable_sort(values);
 }
 
+TEST(Sort, SortsRowsOfEveryLength) {
+  Random random(4);
+  for (Index count = 1; count < 2300; count += 1 + count / 9) {
+    const Matrix values = random.normal_matrix(16, (count + 7) / 8 * 8);
+    Matrix expected = values.leftCols(count);
+    for (Index row = 0; row < 16; ++row) std::sort(&expected(row, 0), &expected(row, 0) + count);
+    on_each_instruction_set([&] {
+      Matrix rows = values;
+      const bool is_sorted = backend::try_sort_rows(rows, count);
+      EXPECT_TRUE(is_sorted ? rows.leftCols(count) == expected : count > 128 && rows == values) << count;
+    });
+  }
+}
+
 TEST(Sort, GivesAPermutationDespiteNaN) {
   Random random(3);
   std::vector<double> values(1000), sorted(1000);

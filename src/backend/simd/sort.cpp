@@ -67,31 +67,43 @@ template <int block = 1, int... lane>
   }
 }
 
+/// Gives columns[k] the k-th value of each of `lanes` rows, for k below `lanes`.
+[[gnu::always_inline]] inline void load_square(const double* rows, Index stride, Lanes* columns) {
+#pragma GCC unroll 8
+  for (Index lane = 0; lane < lanes; ++lane) columns[lane] = load(rows + lane * stride);
+  transpose(columns, std::make_integer_sequence<int, lanes>());
+}
+
+[[gnu::always_inline]] inline void store_square(double* rows, Index stride, Lanes* columns) {
+  transpose(columns, std::make_integer_sequence<int, lanes>());
+#pragma GCC unroll 8
+  for (Index lane = 0; lane < lanes; ++lane) store(rows + lane * stride, columns[lane]);
+}
+
+[[gnu::always_inline]] inline void order(Lanes& low, Lanes& high) {
+  const Lanes smaller = min(low, high);
+  high = max(high, low);
+  low = smaller;
+}
+
+template <int run>
+[[gnu::always_inline]] inline void sort_columns(Lanes* columns) {
+  static constexpr Network network = merging_network(run);
+#pragma GCC unroll 191
+  for (int k = 0; k < network.size; ++k) {
+    order(columns[network.pairs[k][0]], columns[network.pairs[k][1]]);
+  }
+}
+
 /// Sorts `lanes` consecutive windows.
 template <int run>
 [[gnu::noinline]] void sort_tile(double* tile) {
-  static constexpr Network network = merging_network(run);
-  constexpr auto all = std::make_integer_sequence<int, lanes>();
-  Lanes rows[window];
+  Lanes columns[window];
 #pragma GCC unroll 16
-  for (Index row = 0; row < window; row += lanes) {
-#pragma GCC unroll 8
-    for (Index lane = 0; lane < lanes; ++lane) rows[row + lane] = load(tile + lane * window + row);
-    transpose(rows + row, all);
-  }
-#pragma GCC unroll 191
-  for (int k = 0; k < network.size; ++k) {
-    const auto [low, high] = network.pairs[k];
-    const Lanes smaller = min(rows[low], rows[high]);
-    rows[high] = max(rows[high], rows[low]);
-    rows[low] = smaller;
-  }
+  for (Index k = 0; k < window; k += lanes) load_square(tile + k, window, columns + k);
+  sort_columns<run>(columns);
 #pragma GCC unroll 16
-  for (Index row = 0; row < window; row += lanes) {
-    transpose(rows + row, all);
-#pragma GCC unroll 8
-    for (Index lane = 0; lane < lanes; ++lane) store(tile + lane * window + row, rows[row + lane]);
-  }
+  for (Index k = 0; k < window; k += lanes) store_square(tile + k, window, columns + k);
 }
 
 /// Sorts the windows of the next tile, of which `count` values are there.
@@ -117,6 +129,70 @@ void finish(double* values, Index count) {
   }
 }
 
+/// The next log₂(radix) stages of a bitonic merge, on the columns place(0), place(1) and so on.
+/// A merge starts by comparing each with its mirror image.
+template <Index radix, bool is_start, class Place>
+[[gnu::always_inline]] inline void merge_group(const Place& place) {
+  Lanes group[radix];
+#pragma GCC unroll 32
+  for (Index k = 0; k < radix; ++k) group[k] = place(k);
+#pragma GCC unroll 5
+  for (Index gap = radix / 2; gap > 0; gap /= 2) {
+    const bool is_mirrored = is_start && gap == radix / 2;
+#pragma GCC unroll 32
+    for (Index k = 0; k < radix; ++k) {
+      if ((k & gap) == 0) order(group[k], group[is_mirrored ? radix - 1 - k : k + gap]);
+    }
+  }
+#pragma GCC unroll 32
+  for (Index k = 0; k < radix; ++k) place(k) = group[k];
+}
+
+/// On blocks of `size` columns. columns[count] is infinite, and stands for all that follow.
+template <Index radix, bool is_start>
+[[gnu::noinline]] void merge_stages(Lanes* columns, Index count, Index size) {
+  const Index step = size / radix;
+  for (Index block = 0; block + step < count; block += size) {
+    for (Index offset = 0; offset < step; ++offset) {
+      merge_group<radix, is_start>([=](Index k) -> Lanes& {
+        const Index within = is_start && 2 * k >= radix ? step - 1 - offset : offset;
+        return columns[std::min(block + k * step + within, count)];
+      });
+    }
+  }
+}
+
+/// Merges the sorted halves of each block of `size` columns.
+void merge_halves(Lanes* columns, Index count, Index size) {
+  const int stages = std::countr_zero(static_cast<std::size_t>(size / window));
+  const int first_stages = 1 + (stages - 1) % 3;
+  constexpr std::array starts{merge_stages<2, true>, merge_stages<4, true>, merge_stages<8, true>};
+  starts[first_stages - 1](columns, count, size);
+  for (size >>= first_stages; size > window; size /= 8) merge_stages<8, false>(columns, count, size);
+  for (Lanes* first = columns; first < columns + count; first += window) {
+    merge_group<window, false>([=](Index k) -> Lanes& { return first[k]; });
+  }
+}
+
+constexpr Index longest_row = 32 * lanes * lanes;
+
+void sort_rows(double* rows, Index stride, Index count, double* scratch) {
+  auto* columns = reinterpret_cast<Lanes*>(scratch);
+  const Index padded = (count + window - 1) / window * window;
+  for (Index k = 0; k < count; k += lanes) load_square(rows + k, stride, columns + k);
+  std::fill(columns + count, columns + padded + 1, broadcast(std::numeric_limits<double>::infinity()));
+  for (Index first = 0; first < count; first += window) {
+    Lanes group[window];
+#pragma GCC unroll 32
+    for (Index k = 0; k < window; ++k) group[k] = columns[first + k];
+    sort_columns<1>(group);
+#pragma GCC unroll 32
+    for (Index k = 0; k < window; ++k) columns[first + k] = group[k];
+  }
+  for (Index size = 2 * window; size < 2 * count; size *= 2) merge_halves(columns, count, size);
+  for (Index k = 0; k < count; k += lanes) store_square(rows + k, stride, columns + k);
+}
+
 void tag(const double* values, Index count, double origin, std::int64_t mask, double* keys) {
   using Limits = std::numeric_limits<double>;
   for (Index i = 0; i < count; ++i) {
@@ -131,6 +207,6 @@ void tag(const double* values, Index count, double origin, std::int64_t mask, do
 
 }  // namespace
 
-RADONFLOW_PROVIDE(SortLoops, assign, finish, tag)
+RADONFLOW_PROVIDE(SortLoops, assign, finish, tag, lanes, longest_row, sort_rows)
 
 }  // namespace radonflow::backend

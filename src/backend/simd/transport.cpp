@@ -29,6 +29,9 @@ void raise(Values values, double power) {
 
 double power_sum(const double* a, const double* b, const double* masses, Index count, double scale,
                  double p) {
+  if (p == 2 && masses == nullptr) {
+    return (scale * (ConstValues(a, count) - ConstValues(b, count))).square().sum();
+  }
   constexpr Index chunk = 512;
   alignas(64) double buffer[chunk];
   double total = 0;
