@@ -17,7 +17,7 @@ namespace {
 
 constexpr int deepest_split = 10;
 // A longer input is first cut into pieces that fit the cache.
-constexpr Index cached_count = 1 << 18;
+constexpr Index cached_count = 200000;
 
 struct Crowd {
   double* values;
@@ -26,7 +26,7 @@ struct Crowd {
 };
 
 struct Scratch {
-  std::vector<std::int32_t> buckets;
+  std::vector<std::uint16_t> buckets;
   std::vector<std::uint32_t> starts;
   std::vector<double> crowd, keys;
   std::vector<Crowd> crowds;
@@ -55,10 +55,10 @@ void split(const double* values, const Crowd& result, Scratch& scratch) {
   // About ±2.5 standard deviations of a normal law. With no spread, the ties get bucket 1.
   const double spread = sample[28] - sample[3];
   const bool is_long = count > cached_count;
-  const Index n_buckets = 3 + (is_long ? count / 4096 : count * 5 / 16);
+  const Index n_buckets = 3 + (is_long ? std::min<Index>(count / 4096, 4096) : count * 9 / 32);
   const double scale = std::min(0.5 * static_cast<double>(n_buckets - 2) / spread, 1e300);
 
-  std::int32_t* buckets = at_least(count, scratch.buckets);
+  std::uint16_t* buckets = at_least(count, scratch.buckets);
   loops.assign(values, count, sample[3] - spread / 2, scale, n_buckets - 1, buckets);
   std::uint32_t* starts = at_least(n_buckets, scratch.starts);
   std::fill_n(starts, n_buckets, 0);
@@ -76,6 +76,8 @@ void split(const double* values, const Crowd& result, Scratch& scratch) {
     start += size;
   }
   double* sorted = result.values;
+  // Lines come into the cache much faster in order than at random.
+  for (Index i = 0; i < count && !is_long; i += 8) __builtin_prefetch(sorted + i, 1, 2);
 #pragma GCC unroll 4
   for (Index i = 0; i < count; ++i) sorted[starts[buckets[i]]++] = values[i];
   if (!is_long) loops.finish(sorted, count);

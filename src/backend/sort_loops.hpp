@@ -13,7 +13,7 @@ struct SortLoops {
 
   /// buckets[i] = (values[i] − origin) · scale + 1, rounded down and clamped to [0, last].
   void (*assign)(const double* values, std::ptrdiff_t count, double origin, double scale,
-                 double last, std::int32_t* buckets);
+                 double last, std::uint16_t* buckets);
 
   /// Sorts an array whose buckets already lie in order.
   void (*finish)(double* values, std::ptrdiff_t count);

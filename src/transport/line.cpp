@@ -45,9 +45,15 @@ void integrate_power(double centre, double near, double far, double p, LogSum& t
 
 }  // namespace
 
-Slices::Slices(const backend::Panels& points, const std::vector<Mass>& masses, bool equal, Index batch)
-    : levels(masses.size()), points_(points), masses_(masses), equal_(equal),
-      projections_(batch, points.padded_count()), sorted_(1, std::ssize(masses)), order_(equal ? 0 : masses.size()) {
+Slices::Slices(const backend::Panels& points, const std::vector<Mass>& masses, bool equal,
+               Index batch)
+    : levels(masses.size()),
+      points_(points),
+      masses_(masses),
+      equal_(equal),
+      projections_(batch, points.padded_count()),
+      sorted_(1, std::ssize(masses)),
+      order_(equal ? 0 : masses.size()) {
   std::partial_sum(masses.begin(), masses.end(), levels.begin());
 }
 
@@ -111,14 +117,19 @@ void PointsOnLine::distances(const MatrixView& directions, VectorSpan result) {
       from_[k] = x[x_ranks_[k]];
       to_[k] = y[y_ranks_[k]];
     }
-    result[direction] = moves_ == 0 ? power_mean(x, y, nullptr, std::ssize(masses_.x), p_)
-       : power_mean(from_.data(), to_.data(), shares_.data(), moves_, p_);
+    result[direction] = moves_ == 0
+                            ? power_mean(x, y, nullptr, std::ssize(masses_.x), p_)
+                            : power_mean(from_.data(), to_.data(), shares_.data(), moves_, p_);
   }
 }
 
 NormalOnLine::NormalOnLine(Slices x, const Masses& masses, double p)
-    : x_(std::move(x)), masses_(masses), p_(p), shares_(masses.x.size()),
-      edges_(shares_.size() + 1), densities_(edges_.size()) {
+    : x_(std::move(x)),
+      masses_(masses),
+      p_(p),
+      shares_(masses.x.size()),
+      edges_(shares_.size() + 1),
+      densities_(edges_.size()) {
   if (masses.equal) find_cells();
 }
 
@@ -138,7 +149,8 @@ void NormalOnLine::find_cells() {
   }
 }
 
-void NormalOnLine::distances(const MatrixView& directions, const VectorView& sds, VectorSpan result) {
+void NormalOnLine::distances(const MatrixView& directions, const VectorView& sds,
+                             VectorSpan result) {
   x_.project(directions);
   for (Index direction = 0; direction < directions.rows(); ++direction) {
     const Eigen::Map<const Vector> sorted(x_.sorted(direction), shares_.size());

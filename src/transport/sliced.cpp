@@ -17,7 +17,7 @@ using backend::Panels;
 
 /// How many directions to project on at once: enough to repay reading the points.
 Index batch_size(const Matrix& directions, Index points) {
-  const Index least = points > 20'000 && directions.cols() < 6 ? 4 : 8;
+  const Index least = points > 20'000 && directions.cols() < 16 ? 4 : 8;
   return std::min(std::clamp<Index>(directions.cols() / 32 * 8, least, 32), directions.rows());
 }
 
@@ -45,7 +45,8 @@ Vector slice_distances(const MatrixView& x, const MatrixView& y, const SlicedOpt
   const double nanoseconds = (x.rows() + y.rows()) * (2 + 0.02 * x.cols());
   const Index batch = batch_size(directions, x.rows() + y.rows());
   backend::parallel_workers(directions.rows(), batch, nanoseconds, [&] {
-    transport::PointsOnLine line({x_panels, masses.x, masses.equal, batch}, {y_panels, masses.y, masses.equal, batch}, masses, options.p);
+    transport::PointsOnLine line({x_panels, masses.x, masses.equal, batch},
+                                 {y_panels, masses.y, masses.equal, batch}, masses, options.p);
     return [&, line = std::move(line)](Index first, Index size) mutable {
       line.distances(directions.middleRows(first, size), distances.segment(first, size));
     };
@@ -70,7 +71,8 @@ Vector slice_distances(const MatrixView& x, const Target& y, const SlicedOptions
   backend::parallel_workers(directions.rows(), batch, x.rows() * (3 + 0.02 * x.cols()), [&] {
     transport::NormalOnLine line({panels, masses.x, masses.equal, batch}, masses, options.p);
     return [&, line = std::move(line)](Index first, Index size) mutable {
-      line.distances(directions.middleRows(first, size), sds.segment(first, size), distances.segment(first, size));
+      line.distances(directions.middleRows(first, size), sds.segment(first, size),
+                     distances.segment(first, size));
     };
   });
   return distances;

@@ -68,7 +68,8 @@ TEST(Sort, SortsRowsOfEveryLength) {
     on_each_instruction_set([&] {
       Matrix rows = values;
       const bool is_sorted = backend::try_sort_rows(rows, count);
-      EXPECT_TRUE(is_sorted ? rows.leftCols(count) == expected : count > 128 && rows == values) << count;
+      EXPECT_TRUE(is_sorted ? rows.leftCols(count) == expected : count > 128 && rows == values)
+          << count;
     });
   }
 }

@@ -15,11 +15,12 @@ namespace {
 constexpr Index window = SortLoops::window;
 
 void assign(const double* values, Index count, double origin, double scale, double last,
-            std::int32_t* buckets) {
-  using Buckets [[gnu::vector_size(4 * lanes)]] = std::int32_t;
+            std::uint16_t* buckets) {
+  using Wide [[gnu::vector_size(4 * lanes)]] = std::int32_t;
+  using Buckets [[gnu::vector_size(2 * lanes)]] = std::uint16_t;
   const auto bucket_of = [=](Lanes value) {
     const Lanes place = min(max((value - origin) * scale + 1, Lanes{}), broadcast(last));
-    return __builtin_convertvector(place, Buckets);
+    return __builtin_convertvector(__builtin_convertvector(place, Wide), Buckets);
   };
   Index i = 0;
   for (; i + lanes <= count; i += lanes) {
@@ -168,7 +169,8 @@ void merge_halves(Lanes* columns, Index count, Index size) {
   const int first_stages = 1 + (stages - 1) % 3;
   constexpr std::array starts{merge_stages<2, true>, merge_stages<4, true>, merge_stages<8, true>};
   starts[first_stages - 1](columns, count, size);
-  for (size >>= first_stages; size > window; size /= 8) merge_stages<8, false>(columns, count, size);
+  for (size >>= first_stages; size > window; size /= 8)
+    merge_stages<8, false>(columns, count, size);
   for (Lanes* first = columns; first < columns + count; first += window) {
     merge_group<window, false>([=](Index k) -> Lanes& { return first[k]; });
   }
@@ -180,7 +182,8 @@ void sort_rows(double* rows, Index stride, Index count, double* scratch) {
   auto* columns = reinterpret_cast<Lanes*>(scratch);
   const Index padded = (count + window - 1) / window * window;
   for (Index k = 0; k < count; k += lanes) load_square(rows + k, stride, columns + k);
-  std::fill(columns + count, columns + padded + 1, broadcast(std::numeric_limits<double>::infinity()));
+  std::fill(columns + count, columns + padded + 1,
+            broadcast(std::numeric_limits<double>::infinity()));
   for (Index first = 0; first < count; first += window) {
     Lanes group[window];
 #pragma GCC unroll 32
