@@ -17,6 +17,8 @@ struct Particles {
   Vector weights;      ///< sum to 1
   Vector log_density;  ///< of the target at each point; empty where there is no target
   Matrix scores;       ///< likewise
+
+  void persist(Archive& archive);
 };
 
 enum class Status {

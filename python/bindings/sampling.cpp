@@ -1,10 +1,22 @@
 #include "bindings.hpp"
+#include "radonflow/radon_flows.hpp"
 #include "radonflow/sample.hpp"
 
 namespace radonflow::python {
 
 void bind_sampling(nb::module_& module) {
   nb::class_<Flow>(module, "Flow").def_prop_ro("name", &Flow::name);
+
+  nb::enum_<Directions>(module, "Directions")
+      .value("automatic", Directions::automatic)
+      .value("single", Directions::single)
+      .value("frame", Directions::frame);
+  using KernelAndDirections = nb::init<const Kernel&, Directions>;
+  nb::class_<RadonSobolev, Flow>(module, "RadonSobolev").def(nb::init<Directions>());
+  nb::class_<RadonWasserstein, Flow>(module, "RadonWasserstein").def(KernelAndDirections());
+  nb::class_<RegularizedRadonWasserstein, Flow>(module, "RegularizedRadonWasserstein")
+      .def(KernelAndDirections());
+  nb::class_<RadonStein, Flow>(module, "RadonStein").def(KernelAndDirections());
 
   module.def(
       "start_sampling",

@@ -4,7 +4,13 @@ from radonflow import targets
 from radonflow._core import GaussianKernel, Kernel, LaplaceKernel
 from radonflow._inputs import load
 from radonflow._models.stan import from_stan
-from radonflow._result import Result
+from radonflow._radon_flows import (
+    RadonSobolev,
+    RadonStein,
+    RadonWasserstein,
+    RegularizedRadonWasserstein,
+)
+from radonflow._result import Result, load
 from radonflow._run import ConvergenceWarning, Run
 from radonflow._sample import sample, start_sampling
 from radonflow._table import InputWarning
@@ -36,6 +42,10 @@ __all__ = [
     "InputWarning",
     "Kernel",
     "LaplaceKernel",
+    "RadonSobolev",
+    "RadonStein",
+    "RadonWasserstein",
+    "RegularizedRadonWasserstein",
     "Result",
     "Run",
     "Target",

@@ -11,6 +11,13 @@ constexpr size_t longest_history = 2048;
 
 }  // namespace
 
+void Particles::persist(Archive& archive) {
+  archive("points", points);
+  archive("weights", weights);
+  archive("log_density", log_density);
+  archive("scores", scores);
+}
+
 void State::record(std::initializer_list<std::pair<const char*, double>> values) {
   Index spacing = 1;
   while (steps / spacing >= static_cast<Index>(longest_history)) spacing *= 2;
@@ -80,10 +87,7 @@ void Run::restore(const Snapshot& snapshot) {
 }
 
 void Run::persist(Archive& archive) {
-  archive("points", state_.points);
-  archive("weights", state_.weights);
-  archive("log_density", state_.log_density);
-  archive("scores", state_.scores);
+  state_.persist(archive);
   archive("indices", state_.indices);
   archive("status", state_.status);
   archive("method", state_.method);

@@ -1,45 +1,35 @@
 #include "radonflow/sample.hpp"
 
 #include "core/checks.hpp"
+#include "solvers/plain_flow.hpp"
+#include "solvers/sampler.hpp"
 
 namespace radonflow {
-namespace {
-
-class EulerSolver final : public Solver {
- public:
-  EulerSolver(const Target& target, SampleOptions options)
-      : target_(target), options_(std::move(options)) {}
-
-  void step(State& state) override {
-    if (state.steps == 0) {
-      state.points = options_.init;
-      state.weights = normalised_weights("weights", Vector(), state.points.rows());
-      state.log_density = state.weights;
-      state.scores = velocity_ = state.points;
-      state.method = options_.method->name();
-    } else {
-      options_.method->velocity(state, {Random(options_.seed).stream(state.steps)}, velocity_);
-      state.points += *options_.step_size * velocity_;
-    }
-    target_.evaluate(state.points, state.log_density, state.scores);
-    state.n_gradients += state.points.rows();
-    if (state.steps == *options_.steps) state.stop(Status::completed, "took the steps asked for");
-  }
-
-  void persist(Archive& /*archive*/) override {}
-
- private:
-  const Target& target_;
-  SampleOptions options_;
-  Matrix velocity_;
-};
-
-}  // namespace
 
 Run start_sampling(const Target& target, SampleOptions options) {
-  require(options.method && options.step_size && options.steps && options.init.size() > 0,
-          "method, step_size, steps and init are required");
-  return Run(std::make_unique<EulerSolver>(target, std::move(options)));
+  const bool has_init = options.init.size() > 0;
+  if (has_init) {
+    require_points("init", options.init);
+    require(options.init.cols() == target.dim(), "init has ", options.init.cols(),
+            " columns, but the target has ", target.dim(), " dimensions");
+    options.n_particles = options.init.rows();
+  }
+  require(options.n_particles >= 1, "n_particles must be at least 1, not ", options.n_particles);
+  require(options.steps.value_or(0) >= 0, "steps must not be negative");
+  if (options.step_size) {
+    require(options.method != nullptr, "step_size needs a method");
+    require_positive("step_size", *options.step_size);
+  }
+
+  const bool is_plain = options.step_size || (has_init && options.steps == 0);
+  const bool has_pool = !is_plain && !(has_init && options.method);
+  const double copies = is_plain ? 4 : has_pool ? 64 : 12;
+  require_memory(
+      copies * sizeof(double) * options.n_particles * target.dim(),
+      text("sampling ", options.n_particles, " particles in ", target.dim(), " dimensions"),
+      "Lower n_particles");
+  if (is_plain) return Run(std::make_unique<PlainFlow>(target, std::move(options)));
+  return Run(std::make_unique<Sampler>(target, std::move(options)));
 }
 
 }  // namespace radonflow

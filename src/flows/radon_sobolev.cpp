@@ -1,0 +1,177 @@
+// With quadratic B-splines φ_k on equal cells of [−3, 3], continued linearly outside,
+//
+//     g_k = Σ_i [φ_k a_i + φ_k′](p_i),   H_kl = Σ_i [φ_k φ_l + φ_k′ φ_l′](p_i),   u = Σ_k (H⁻¹g)_k
+//     φ_k.
+//
+// H also gets ∫u″², which bridges empty cells. Both need only the power sums of each cell.
+#include <array>
+#include <cmath>
+
+#include "backend/dispatch.hpp"
+#include "backend/products.hpp"
+#include "backend/slice_loops.hpp"
+#include "backend/threads.hpp"
+#include "radonflow/radon_flows.hpp"
+
+namespace radonflow {
+namespace {
+
+using backend::CellSums;
+using backend::SliceLoops;
+
+constexpr double reach = 3;
+constexpr Index most_splines = SliceLoops::most_cells + 2;
+constexpr Index largest_correlation_dim = 512;  // that step costs n·d²
+
+/// The three splines that live on a cell, each as its coefficients of 1, t and t².
+using Pieces = std::array<std::array<double, 3>, 3>;
+constexpr Pieces inside{{{0.5, -1, 0.5}, {0.5, 1, -1}, {0, 0, 0.5}}};
+constexpr Pieces before{{{0.5, -1, 0}, {0.5, 1, 0}, {0, 0, 0}}};
+constexpr Pieces after{{{0, 0, 0}, {0.5, -1, 0}, {0.5, 1, 0}}};
+
+/// H c = g, where band[k][j] is H(k, k + j).
+struct BandedSystem {
+  std::array<std::array<double, 3>, most_splines + 2> band;
+  std::array<double, most_splines + 2> right;
+
+  explicit BandedSystem(Index size) {
+    std::fill_n(band.begin(), size + 2, std::array<double, 3>{});
+    std::fill_n(right.begin(), size + 2, 0.0);
+  }
+
+  void add_cell(Index first, const Pieces& pieces, const CellSums& sums, double width, double sd) {
+    const double* power = sums.powers;
+    const double per_width2 = 1 / (width * width);
+    for (Index k = 0; k < 3; ++k) {
+      const auto& f = pieces[k];
+      const double slope = f[1] * power[0] + 2 * f[2] * power[1];
+      const double slope_t = f[1] * power[1] + 2 * f[2] * power[2];
+      std::array<double, 3> against{0, slope * per_width2, 2 * slope_t * per_width2};
+      for (Index r = 0; r < 3; ++r) {
+        right[first + k] += sd * f[r] * sums.weighted[r];
+        against[r] += f[0] * power[r] + f[1] * power[r + 1] + f[2] * power[r + 2];
+      }
+      right[first + k] += slope / width;
+      for (Index l = k; l < 3; ++l) {
+        for (Index r = 0; r < 3; ++r) band[first + k][l - k] += against[r] * pieces[l][r];
+      }
+    }
+  }
+
+  void add_curvature(Index first, double weight) {
+    constexpr std::array<double, 3> difference{1, -2, 1};
+    for (Index k = 0; k < 3; ++k) {
+      for (Index l = k; l < 3; ++l) {
+        band[first + k][l - k] += weight * difference[k] * difference[l];
+      }
+    }
+  }
+
+  /// Gaussian elimination, which leaves c in `right`.
+  void solve(Index size) {
+    for (Index k = 0; k < size; ++k) {
+      const double inverse = 1 / band[k][0];
+      for (Index j = 1; j < 3; ++j) {
+        const double factor = band[k][j] * inverse;
+        for (Index l = j; l < 3; ++l) band[k + j][l - j] -= factor * band[k][l];
+        right[k + j] -= factor * right[k];
+      }
+      band[k][0] = inverse;
+    }
+    for (Index k = size - 1; k >= 0; --k) {
+      right[k] = (right[k] - band[k][1] * right[k + 1] - band[k][2] * right[k + 2]) * band[k][0];
+    }
+  }
+};
+
+// More cells sharpen the marginals, but each adds a condition that the n·d coordinates must meet
+// in every direction at once.
+Index cell_count(Index n, Index dim) {
+  const double cells = 1.6 * std::pow(n, 1.0 / 3) / std::sqrt(std::min<Index>(dim, 8) / 2.0);
+  return std::clamp<Index>(2 * std::lround(cells / 2), 8, SliceLoops::most_cells / 2);
+}
+
+}  // namespace
+
+void RadonSobolev::solve(Slice slice) const {
+  const SliceLoops& loops = backend::vectorised<SliceLoops>();
+  const Index n = std::ssize(slice.positions);
+  const auto [mean, variance] = loops.moments(slice.positions.data(), n);
+  const double sd = variance > 0 ? std::sqrt(variance) : 1;
+  const double width = 2 * reach / cells_;
+  const backend::Cells cells{mean - reach * sd, 1 / (width * sd), cells_};
+  std::array<CellSums, most_splines> sums;
+  loops.sum_cells(cells, slice.positions.data(), slice.values.data(), n, sums.data());
+
+  BandedSystem system(cells_ + 2);
+  system.add_cell(0, before, sums[0], width, sd);
+  system.add_cell(cells_ - 1, after, sums[cells_ + 1], width, sd);
+  for (Index cell = 0; cell < cells_; ++cell) {
+    system.add_cell(cell, inside, sums[cell + 1], width, sd);
+    system.add_curvature(cell, 1 / (width * width * width));
+  }
+  system.solve(cells_ + 2);
+
+  // The step is Newton's where the score has unit variance, and too long where it has more.
+  const double stiffness = variance * loops.moments(slice.values.data(), n).variance;
+  const double scale = sd / std::max(1.0, stiffness);
+  const auto& c = system.right;
+  std::array<double, most_splines + 1> coefficients;
+  coefficients[0] = scale * (c[0] + c[1]) / 2;
+  coefficients[1] = scale * (c[1] - c[0]);
+  double previous_curvature = 0;
+  for (Index knot = 0; knot <= cells_; ++knot) {
+    const double curvature = knot < cells_ ? c[knot] - 2 * c[knot + 1] + c[knot + 2] : 0;
+    coefficients[knot + 2] = scale * (curvature - previous_curvature) / 2;
+    previous_curvature = curvature;
+  }
+  loops.evaluate_spline(cells, coefficients.data(), slice.positions.data(), n, slice.values.data());
+}
+
+void RadonSobolev::velocity(const Particles& particles, FlowStep step, MatrixSpan velocity) {
+  const Index n = particles.points.rows();
+  const Index dim = particles.points.cols();
+  cells_ = cell_count(n, dim);
+  RadonFlow::velocity(particles, step, velocity);
+  if (step.whitened && takes_frames(step) && n > 2 * dim && dim > 2 &&
+      dim <= largest_correlation_dim) {
+    add_correlation_step(particles, velocity);
+  }
+}
+
+// A frame mends only d of the d(d + 1)/2 covariances. The move v = A x, with A half of the
+// symmetric part of I + E s xᵀ, is Newton's step for all of them near N(0, I). It is damped by
+// 1 + E|s + x|², which bounds the target's curvature.
+void RadonSobolev::add_correlation_step(const Particles& particles, MatrixSpan velocity) {
+  const auto& [points, weights, log_density, scores] = particles;
+  const Index n = points.rows();
+  const Index dim = points.cols();
+  mean_.setZero(dim);
+  mean_score_.setZero(dim);
+  double residual = 0;
+  for (Index i = 0; i < n; ++i) {
+    mean_ += points.row(i).transpose() / n;
+    mean_score_ += scores.row(i).transpose() / n;
+    residual += (points.row(i) + scores.row(i)).squaredNorm() / n;
+  }
+  const double damping = 1 + std::max(0.0, residual - (mean_ + mean_score_).squaredNorm());
+
+  centred_ = points.rowwise() - mean_.transpose();
+  mismatch_.resize(dim, dim);
+  backend::multiply(backend::transposed(scores), centred_, mismatch_);
+  for (Index j = 0; j < dim; ++j) {
+    mismatch_(j, j) = 0;  // the slices mend the variances
+    for (Index k = 0; k < j; ++k) {
+      mismatch_(j, k) = mismatch_(k, j) = (mismatch_(j, k) + mismatch_(k, j)) / (4 * n * damping);
+    }
+  }
+  moves_.resize(n, dim);
+  backend::multiply(centred_, mismatch_, moves_);
+  velocity += moves_;
+}
+
+std::optional<double> RadonSobolev::natural_step(const Particles& /*particles*/) const {
+  return 0.7;
+}
+
+}  // namespace radonflow

@@ -1,0 +1,77 @@
+#include "solvers/particles.hpp"
+
+#include <cmath>
+
+#include "backend/threads.hpp"
+#include "core/checks.hpp"
+
+namespace radonflow {
+
+Particles evaluated(const Target& target, Matrix points) {
+  const Index n = points.rows();
+  Particles particles{std::move(points), Vector::Constant(n, 1.0 / n), Vector(n),
+                      Matrix(n, target.dim())};
+  target.evaluate(particles.points, particles.log_density, particles.scores);
+  return particles;
+}
+
+Particles rows_of(const Particles& particles, const std::vector<Index>& rows) {
+  const Index n = std::ssize(rows);
+  const Index dim = particles.points.cols();
+  Particles chosen{Matrix(n, dim), Vector::Constant(n, 1.0 / n), Vector(n), Matrix(n, dim)};
+  for (Index i = 0; i < n; ++i) copy_row(particles, rows[i], chosen, i);
+  return chosen;
+}
+
+void copy_row(const Particles& from, Index row, Particles& to, Index to_row) {
+  to.points.row(to_row) = from.points.row(row);
+  to.scores.row(to_row) = from.scores.row(row);
+  to.log_density[to_row] = from.log_density[row];
+}
+
+void append(Particles& particles, const Particles& more) {
+  append_rows(particles.points, more.points);
+  append_rows(particles.scores, more.scores);
+  const Index n = particles.points.rows();
+  particles.weights.conservativeResize(n);
+  particles.weights.tail(more.weights.size()) = more.weights;
+  particles.log_density.conservativeResize(n);
+  particles.log_density.tail(more.log_density.size()) = more.log_density;
+}
+
+void append_rows(Matrix& matrix, const MatrixView& rows) {
+  matrix.conservativeResize(matrix.rows() + rows.rows(), rows.cols());
+  matrix.bottomRows(rows.rows()) = rows;
+}
+
+void CountedTarget::evaluate(const MatrixView& points, VectorSpan log_density,
+                             MatrixSpan scores) const {
+  if (points.rows() == 0) return;
+  backend::check_interrupt();
+  target_.evaluate(points, log_density, scores);
+  count_ += points.rows();
+  backend::parallel_rows(points.rows(), 2 + 0.2 * dim(), [&](Index i) {
+    if (std::isfinite(log_density[i] + scores.row(i).sum())) return;
+    if (log_density[i] != -INFINITY) log_density[i] = NAN;
+    scores.row(i).setZero();
+  });
+}
+
+void require_defined(const Particles& particles, Index step) {
+  for (Index i = 0; i < particles.points.rows(); ++i) {
+    if (!std::isnan(particles.log_density[i])) continue;
+    throw std::invalid_argument(text("the log density or its score is NaN or infinite at step ",
+                                     step, " for particle ", i, ", ",
+                                     describe_point(particles.points.row(i).transpose())));
+  }
+}
+
+std::string describe_point(const VectorView& point) {
+  constexpr Index most_shown = 6;
+  std::string description = text("the point (", point[0]);
+  for (Index j = 1; j < std::min(point.size(), most_shown); ++j)
+    description += text(", ", point[j]);
+  return description + (point.size() > most_shown ? ", ...)" : ")");
+}
+
+}  // namespace radonflow

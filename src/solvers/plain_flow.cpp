@@ -1,0 +1,84 @@
+#include "solvers/plain_flow.hpp"
+
+#include <bit>
+#include <cmath>
+#include <utility>
+
+#include "backend/threads.hpp"
+#include "core/checks.hpp"
+#include "solvers/particles.hpp"
+#include "solvers/stein_check.hpp"
+
+namespace radonflow {
+namespace {
+
+constexpr Index first_check = 256, most_steps = 1 << 17;
+constexpr double largest_coordinate = 1e100;
+
+}  // namespace
+
+void PlainFlow::step(State& state) {
+  const CountedTarget target(target_, state.n_gradients);
+  if (state.steps == 0) {
+    start(state, target);
+  } else {
+    move(state, target);
+  }
+  require_defined(state, state.steps);
+  state.record({{"log_density", state.weights.dot(state.log_density)}});
+  if (!options_.steps) {
+    stop_if_settled(state);
+  } else if (state.steps == *options_.steps) {
+    state.stop(Status::completed, text("took ", state.steps, " steps, as asked"));
+  }
+  if (state.status != Status::running) {
+    velocity_ = Matrix();
+    options_.method.reset();
+  }
+}
+
+void PlainFlow::start(State& state, const Target& target) {
+  if (options_.init.size() == 0) {
+    options_.init = target.starting_points(options_.n_particles, Random(options_.seed));
+  }
+  if (options_.check_gradient) check_gradient(target, options_.init.topRows(1));
+  static_cast<Particles&>(state) = evaluated(target, std::move(options_.init));
+  state.method = options_.method ? options_.method->name() : "init";
+}
+
+void PlainFlow::move(State& state, const Target& target) {
+  const Index n = state.points.rows();
+  velocity_.resize(n, target.dim());
+  options_.method->velocity(state, {Random(options_.seed).stream(state.steps), state.steps - 1},
+                            velocity_);
+  const double step_size = options_.step_size.value_or(0);
+  backend::parallel_rows(n, 2 + 0.5 * target.dim(), [&](Index i) {
+    velocity_.row(i) = state.points.row(i) + step_size * velocity_.row(i);
+    require(velocity_.row(i).lpNorm<1>() < largest_coordinate, "the flow diverged at step ",
+            state.steps, " for particle ", i, ": step_size ", step_size, " is too large");
+  });
+  state.points.swap(velocity_);
+  if (state.steps == 1 && n > 1) {
+    require(!(state.points.rowwise() - state.points.row(0)).isZero(0),
+            "all the particles coincide, and ", state.method,
+            " cannot part them. Pass init with different rows");
+  }
+  target.evaluate(state.points, state.log_density, state.scores);
+}
+
+// Looks each time the step count doubles, and stops once the error no longer falls.
+void PlainFlow::stop_if_settled(State& state) {
+  if (state.steps < first_check || !std::has_single_bit(static_cast<size_t>(state.steps))) return;
+  const double error = stein_error(state);
+  const std::string objection = stein_objection(state);
+  const double needed_fall = objection.empty() ? 0.5 : 0.99;
+  const bool falling =
+      error < needed_fall * std::exchange(last_error_, error) && error * state.points.rows() > 1e-3;
+  if (falling && state.steps < most_steps) return;
+  state.stop(objection.empty() ? Status::converged : Status::not_converged,
+             objection.empty() ? "the particles satisfy Stein's identities" : objection);
+}
+
+void PlainFlow::persist(Archive& archive) { archive("last_error", last_error_); }
+
+}  // namespace radonflow

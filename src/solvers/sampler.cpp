@@ -1,0 +1,152 @@
+#include "solvers/sampler.hpp"
+
+#include <cmath>
+
+#include "core/checks.hpp"
+#include "core/statistics.hpp"
+#include "quantize/balanced_rows.hpp"
+#include "radonflow/radon_flows.hpp"
+#include "solvers/particles.hpp"
+#include "solvers/stein_check.hpp"
+
+namespace radonflow {
+namespace {
+
+void show(State& state, Particles particles) {
+  static_cast<Particles&>(state) = std::move(particles);
+}
+
+/// No deterministic flow can part particles that coincide, so each start moves a little.
+Matrix shaken(const Matrix& points, Random random) {
+  const Eigen::ArrayXd spread = column_variances(points).array().sqrt();
+  const Vector size =
+      (spread > 0).select(1e-6 * spread, 1e-3 * (1 + points.row(0).transpose().array().abs()));
+  return points + random.normal_matrix(points.rows(), points.cols()) * size.asDiagonal();
+}
+
+}  // namespace
+
+Sampler::Sampler(const Target& target, SampleOptions options)
+    : target_(target),
+      options_(std::move(options)),
+      may_fall_back_(!options_.method),
+      warms_up_(may_fall_back_ || options_.init.size() == 0) {
+  if (!options_.method) options_.method = std::make_shared<RadonSobolev>();
+}
+
+void Sampler::step(State& state) {
+  const CountedTarget target(target_, state.n_gradients);
+  const Random random = Random(options_.seed).stream(state.steps);
+  if (stage_ == Stage::starting) {
+    start(state, target, random);
+  } else if (stage_ == Stage::warming_up) {
+    warm_up(state, target, random);
+  } else {
+    flow(state, target, random);
+  }
+}
+
+void Sampler::start(State& state, const Target& target, Random random) {
+  if (warms_up_) {
+    show(state, find_starts(target, options_.init, WarmUp::chain_count, random));
+    state.method = "warm-up";
+  } else {
+    show(state, evaluated(target, shaken(options_.init, random)));
+    require_defined(state, 0);
+    for (Index i = 0; i < state.points.rows(); ++i) {
+      require(state.log_density[i] > -INFINITY, "init has zero density in row ", i);
+    }
+    state.method = options_.method->name();
+  }
+  if (options_.check_gradient) {
+    check_gradient(target, rows_of(state, {0, state.points.rows() - 1}).points);
+  }
+  if (warms_up_) {
+    warm_up_ = WarmUp(state, options_.n_particles);
+    stage_ = Stage::warming_up;
+  } else {
+    flow_ = TunedFlow(state, options_.steps);
+    stage_ = Stage::flowing;
+  }
+}
+
+void Sampler::warm_up(State& state, const Target& target, Random random) {
+  std::optional<Pool> pool = warm_up_.step(target, state.n_gradients, random);
+  show(state, warm_up_.current_points());
+  state.message = warm_up_.activity();
+  state.record({{"log_density", state.log_density.mean()}, {"step_size", warm_up_.step_size()}});
+  if (pool) start_flow(state, std::move(*pool), random.stream(-3));
+}
+
+void Sampler::start_flow(State& state, Pool pool, Random random) {
+  const IndexVector rows =
+      balanced_rows(pool.columns, pool.draws.weights, options_.n_particles, random);
+  rows_ = rows_of(pool.draws, {rows.begin(), rows.end()});
+  reference_ = std::move(pool.reference);
+  rows_errors_ =
+      reference_.compare(pool.columns(rows, Eigen::seqN(0, pool.columns.cols())), rows_.weights, 0)
+          .average;
+  doubt_ = pool.doubt;
+  warm_up_ = {};
+  if (may_fall_back_ && !(pool.obstacle + doubt_).empty()) return fall_back(state, pool.obstacle);
+
+  show(state, rows_);
+  state.method = options_.method->name();
+  state.message = "flowing";
+  flow_ = TunedFlow(rows_, std::move(pool.coordinates), options_.steps);
+  stage_ = Stage::flowing;
+}
+
+void Sampler::flow(State& state, const Target& target, Random random) {
+  if (!flow_.finished()) {
+    flow_.step(*options_.method, target, random);
+    flow_.write_points(state.points);
+    state.weights = flow_.whitened().weights;
+    state.record({{"stein_error", flow_.stein_error()}, {"step_size", flow_.step_size()}});
+  }
+  if (flow_.finished()) conclude(state, target);
+}
+
+void Sampler::conclude(State& state, const Target& target) {
+  show(state, flow_.particles());
+  const auto n = static_cast<double>(state.points.rows());
+  std::string objection = doubt_;
+  if (!warms_up_) {
+    objection = flow_.met_a_wall() ? "the density has a wall, where flows are biased"
+                                   : stein_objection(flow_.whitened());
+  } else if (objection.empty()) {
+    // The flow must beat what would take its place: the rows, or else independent draws. Even a
+    // perfect set differs from the pool by the pool's own error.
+    const Errors rival =
+        may_fall_back_ ? Errors(rows_errors_.array() + 0.1 / n) : Errors::Constant(1 / n);
+    const auto found =
+        reference_.compare(judged_columns(target, state), state.weights, rival.maxCoeff());
+    if (found.worst > 1 || (found.average > 2.5 * reference_.own_errors() + rival).any()) {
+      if (may_fall_back_) return fall_back(state, "the flow was less accurate than the warm-up");
+      objection = text("the particles disagree with the warm-up's draws, as if they were only ",
+                       std::round(1 / found.average.maxCoeff()), " independent draws");
+    }
+  }
+  if (!objection.empty()) return state.stop(Status::not_converged, objection);
+  state.stop(Status::converged, warms_up_ ? "the particles agree with the warm-up's draws"
+                                          : "the particles satisfy Stein's identities");
+}
+
+void Sampler::fall_back(State& state, const std::string& reason) {
+  show(state, rows_);
+  state.method = "warm-up rows";
+  state.stop(doubt_.empty() ? Status::converged : Status::not_converged,
+             doubt_.empty() ? "fell back on rows of the warm-up: " + reason : doubt_);
+}
+
+void Sampler::persist(Archive& archive) {
+  archive("stage", stage_);
+  archive("warm_up", warm_up_);
+  archive("flow", flow_);
+  archive("reference", reference_);
+  archive("rows", rows_);
+  archive("rows_errors", rows_errors_);
+  archive("doubt", doubt_);
+}
+
+}  // namespace radonflow

@@ -1,0 +1,42 @@
+// The self-tuning sampler: warm up, flow from well-chosen rows of the pool, and check the flow
+// against the pool. With no method named it runs the Radon–Sobolev flow, and returns those rows
+// where they are the better answer.
+#pragma once
+
+#include "radonflow/sample.hpp"
+#include "solvers/tuned_flow.hpp"
+#include "warmup/warm_up.hpp"
+
+namespace radonflow {
+
+class Sampler final : public Solver {
+ public:
+  Sampler(const Target& target, SampleOptions options);
+
+  void step(State& state) override;
+  void persist(Archive& archive) override;
+
+ private:
+  enum class Stage { starting, warming_up, flowing };
+
+  void start(State& state, const Target& target, Random random);
+  void warm_up(State& state, const Target& target, Random random);
+  void start_flow(State& state, Pool pool, Random random);
+  void flow(State& state, const Target& target, Random random);
+  void conclude(State& state, const Target& target);
+  void fall_back(State& state, const std::string& reason);
+
+  const Target& target_;
+  SampleOptions options_;
+  bool may_fall_back_, warms_up_;
+
+  Stage stage_ = Stage::starting;
+  WarmUp warm_up_;
+  TunedFlow flow_;
+  Reference reference_;
+  Particles rows_;  // of the pool
+  Vector rows_errors_;
+  std::string doubt_;
+};
+
+}  // namespace radonflow

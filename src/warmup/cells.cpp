@@ -1,0 +1,71 @@
+#include "warmup/cells.hpp"
+
+#include <cmath>
+
+#include "core/statistics.hpp"
+#include "solvers/particles.hpp"
+
+namespace radonflow {
+
+double rough_log_mass(const Basin& basin) { return basin.chains().log_density.mean(); }
+
+Cells::Cells(const std::vector<Basin>& basins) {
+  for (const Basin& basin : basins) {
+    approximations_.push_back(basin.coordinates());
+    log_masses_.push_back(rough_log_mass(basin));
+  }
+}
+
+std::vector<bool> Cells::contains(Index cell, const MatrixView& points) const {
+  std::vector<bool> inside(points.rows(), true);
+  if (approximations_.size() < 2) return inside;
+  const Vector own = approximations_[cell].log_approximation(points).array() + log_masses_[cell];
+  for (Index k = 0; k < std::ssize(approximations_); ++k) {
+    if (k == cell) continue;
+    const Vector other = approximations_[k].log_approximation(points).array() + log_masses_[k];
+    for (Index i = 0; i < points.rows(); ++i) inside[i] = inside[i] && !(other[i] > own[i]);
+  }
+  return inside;
+}
+
+void Cells::persist(Archive& archive) {
+  archive("approximations", approximations_);
+  archive("log_masses", log_masses_);
+}
+
+void TargetInCell::evaluate(const MatrixView& points, VectorSpan log_density,
+                            MatrixSpan scores) const {
+  target_.evaluate(points, log_density, scores);
+  const auto inside = cells_.contains(cell_, points);
+  for (Index i = 0; i < points.rows(); ++i) {
+    if (!inside[i]) log_density[i] = -INFINITY;
+  }
+}
+
+Mass bridge_mass(const Target& target, const Basin& basin, Random random) {
+  const auto log_ratios = [](const Particles& z) -> Vector {
+    const Vector ratios = z.log_density + 0.5 * z.points.rowwise().squaredNorm();
+    return ratios.array().isNaN().select(-INFINITY, ratios);
+  };
+  const Vector pooled = log_ratios(basin.trace().draws());
+  const Vector proposed = log_ratios(evaluated(TargetIn(basin.coordinates(), target),
+                                               random.normal_matrix(pooled.size(), target.dim())));
+  double log_mass = quantile(pooled, 0.5);
+  Vector from_pool, from_proposal;
+  for (int iteration = 0; iteration < 30; ++iteration) {
+    from_pool = (1 + (pooled.array() - log_mass).exp()).inverse();
+    from_proposal = (1 + (log_mass - proposed.array()).exp()).inverse();
+    const double change = std::log((from_proposal.mean() + 1e-300) / from_pool.mean());
+    log_mass += change;
+    if (std::abs(change) < 1e-6) break;
+  }
+  const Index chains = basin.chains().points.rows();
+  const Vector of_chain =
+      column_means(from_pool.reshaped<Eigen::RowMajor>(Eigen::AutoSize, chains));
+  const auto relative_variance = [](const Vector& terms) {
+    return variance(terms) / (terms.size() * terms.mean() * terms.mean());
+  };
+  return {log_mass, relative_variance(of_chain) + relative_variance(from_proposal)};
+}
+
+}  // namespace radonflow

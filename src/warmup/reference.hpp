@@ -1,0 +1,45 @@
+// What a pool of chains says about each column's mean, variance and distribution function, and how
+// far that can be trusted. Errors are squared, in units where one independent draw has error 1.
+#pragma once
+
+#include "radonflow/archive.hpp"
+#include "radonflow/arrays.hpp"
+
+namespace radonflow {
+
+/// For means, variances and distribution functions, averaged over the columns.
+using Errors = Eigen::Array3d;
+
+class Reference {
+ public:
+  Reference() = default;
+
+  /// Row i comes from chain i mod `chains`. Constant and non-finite columns are left out.
+  Reference(const MatrixView& columns, const VectorView& weights, Index chains);
+
+  /// The pool's own error, from the differences between its chains.
+  [[nodiscard]] Errors own_errors() const { return averaged(own_errors_); }
+  [[nodiscard]] double worst_own_error() const;
+
+  struct Disagreement {
+    Errors average;
+    /// The largest of error / (the pool's own + `allowed`), over its usual size for that many.
+    double worst;
+  };
+  [[nodiscard]] Disagreement compare(const MatrixView& columns, const VectorView& weights,
+                                     double allowed) const;
+
+  void persist(Archive& archive);
+
+ private:
+  /// Weighted sums of each feature (row) of each column, over rows first, first + stride, ...
+  [[nodiscard]] Matrix sums(const MatrixView& columns, const VectorView& weights, Index first,
+                            Index stride) const;
+  [[nodiscard]] Errors averaged(const Matrix& errors) const;
+
+  Vector centres_, inverse_scales_;
+  Matrix thresholds_;
+  Matrix expected_, precisions_, own_errors_;  // a precision of 0 leaves a feature out
+};
+
+}  // namespace radonflow

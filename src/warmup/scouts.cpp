@@ -1,0 +1,146 @@
+#include "warmup/scouts.hpp"
+
+#include <cmath>
+
+#include "solvers/particles.hpp"
+
+namespace radonflow {
+namespace {
+
+constexpr Index scout_count = 64, oldest = 40;
+constexpr Index first_budget = 2560, budget_for_each_mode = 100'000;
+// How far out scouts start: in the target's own units, and in those of the first basin.
+constexpr double own_reach = 25, whitened_reach = 40;
+
+}  // namespace
+
+Scouts::Scouts(Coordinates coordinates, const Matrix& first_starts, Vector origin)
+    : coordinates_(std::move(coordinates)),
+      first_starts_(coordinates_.points_from_target(first_starts)),
+      origin_(std::move(origin)),
+      centres_(Matrix::Zero(1, origin_.size())),
+      visited_(centres_),
+      scouts_{Matrix::Zero(scout_count, origin_.size()), Vector(), Vector::Zero(scout_count),
+              Matrix::Zero(scout_count, origin_.size())},
+      rates_(Vector::Zero(scout_count)),
+      ages_(IndexVector::Zero(scout_count)),
+      budget_(first_budget) {}
+
+Vector Scouts::next_start(Random random) {
+  if (started_ < first_starts_.rows()) return first_starts_.row(started_++);
+  const Index dim = origin_.size();
+  Matrix direction = Matrix::Zero(1, dim);
+  if (random.uniform() < 0.25) {  // modes often differ in only a few coordinates
+    for (int k = 0; k < 3; ++k) direction(0, random.below(dim)) = random.normal();
+  } else {
+    random.fill_normal(direction.data(), dim);
+  }
+  direction *= std::sqrt(random.uniform()) / direction.norm();
+  if (random.uniform() < 0.25) return whitened_reach * direction.row(0);
+  return coordinates_.points_from_target(origin_.transpose() + own_reach * direction).row(0);
+}
+
+bool Scouts::is_known(const VectorView& z) const {
+  return z.norm() < 2 || (visited_.rowwise() - z.transpose()).rowwise().norm().minCoeff() < 0.7;
+}
+
+void Scouts::step(const Target& target, double usual_level, Random random) {
+  const TargetIn whitened(coordinates_, target);
+  Matrix points = scouts_.points + rates_.asDiagonal() * scouts_.scores;
+  for (Index i = 0; i < scout_count; ++i) {
+    if (ages_[i] == 0) points.row(i) = next_start(random.stream(i));
+  }
+  const Particles moved = evaluated(whitened, std::move(points));
+  budget_ -= scout_count;
+
+  for (Index i = 0; i < scout_count; ++i) {
+    const bool is_new = ages_[i]++ == 0;
+    if (is_new && !std::isfinite(moved.log_density[i])) {
+      ages_[i] = 0;
+      continue;
+    }
+    if (is_new || moved.log_density[i] > scouts_.log_density[i]) {
+      const auto score = scouts_.scores.row(i);
+      const double flattening = 1 - moved.scores.row(i).dot(score) / score.squaredNorm();
+      rates_[i] = is_new ? 1 / (1 + moved.scores.row(i).norm())
+                         : rates_[i] / (flattening > 0 ? std::max(flattening, 1e-3) : 0.3);
+      copy_row(moved, i, scouts_, i);
+    } else {
+      rates_[i] /= 4;
+    }
+    const bool arrived = !is_new && rates_[i] * scouts_.scores.row(i).squaredNorm() < 1e-3;
+    if (is_known(scouts_.points.row(i).transpose())) {
+      ages_[i] = 0;
+    } else if (arrived || ages_[i] >= oldest || finished()) {
+      ages_[i] = 0;
+      const double level = scouts_.log_density[i] - coordinates_.log_determinant();
+      // A lower summit may still hold mass if it is wider, the more so in more dimensions.
+      const double margin = arrived ? 12 + std::min(1.5 * target.dim(), 30.0) : 3;
+      if (level > usual_level - margin && !is_new) consider(whitened, i);
+    }
+  }
+}
+
+void Scouts::consider(const Target& whitened, Index scout) {
+  const Vector summit = scouts_.points.row(scout);
+  append_rows(visited_, summit.transpose());
+  const auto apart = across_a_valley(whitened, summit, centres_);
+  if (std::find(apart.begin(), apart.end(), false) != apart.end()) return;
+  Matrix row(1, summit.size() + 1);
+  row << summit.transpose(), std::sqrt(rates_[scout]);
+  append_rows(summits_, row);
+}
+
+Particles Scouts::take_summit(const Target& target, Index chains, Random random) {
+  const Index dim = target.dim();
+  const Vector summit = summits_.bottomRows(1).transpose();
+  summits_.conservativeResize(summits_.rows() - 1, dim + 1);
+  Matrix points = 0.5 * summit[dim] * random.normal_matrix(chains, dim);
+  points.row(0).setZero();
+  points.rowwise() += summit.head(dim).transpose();
+  Particles starts = evaluated(target, coordinates_.points_to_target(points));
+  for (Index c = 1; c < chains; ++c) {
+    if (!std::isfinite(starts.log_density[c])) copy_row(starts, 0, starts, c);
+  }
+  return starts;
+}
+
+void Scouts::add_basin(const VectorView& centre) {
+  append_rows(centres_, coordinates_.points_from_target(centre.transpose()));
+  budget_ = std::max(budget_, budget_for_each_mode);
+}
+
+void Scouts::persist(Archive& archive) {
+  archive("coordinates", coordinates_);
+  archive("first_starts", first_starts_);
+  archive("origin", origin_);
+  archive("centres", centres_);
+  archive("visited", visited_);
+  archive("summits", summits_);
+  archive("scouts", scouts_);
+  archive("rates", rates_);
+  archive("ages", ages_);
+  archive("budget", budget_);
+  archive("started", started_);
+}
+
+std::vector<bool> across_a_valley(const Target& target, const VectorView& origin,
+                                  const MatrixView& ends) {
+  constexpr Index stops = 7;
+  constexpr double least_depth = 3;
+  Matrix path(ends.rows() * stops, ends.cols());
+  for (Index i = 0; i < path.rows(); ++i) {
+    const double share = static_cast<double>(i % stops) / (stops - 1);
+    path.row(i) = (1 - share) * origin.transpose() + share * ends.row(i / stops);
+  }
+  const Vector levels = evaluated(target, std::move(path)).log_density;
+  std::vector<bool> apart;
+  for (Index i = 0; i < ends.rows(); ++i) {
+    const auto level = levels.segment(i * stops, stops);
+    const double floor = std::min(level[0], level[stops - 1]) - least_depth;
+    apart.push_back(!(level.array() >= floor).all());
+  }
+  return apart;
+}
+
+}  // namespace radonflow

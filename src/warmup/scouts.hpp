@@ -1,0 +1,52 @@
+// Looks for other modes: points start far and wide, and climb by Barzilai–Borwein steps until they
+// reach a known place or a new summit. A climb in a Gaussian takes three gradients.
+#pragma once
+
+#include "warmup/coordinates.hpp"
+
+namespace radonflow {
+
+class Scouts {
+ public:
+  Scouts() = default;
+
+  /// Climbs in the affine `coordinates` of the first basin. `first_starts` go before random ones,
+  /// which lie around `origin`. Both are in the target's coordinates.
+  Scouts(Coordinates coordinates, const Matrix& first_starts, Vector origin);
+
+  /// One gradient for each scout. Summits far below `usual_level`, the log density of a typical
+  /// draw so far, are ignored.
+  void step(const Target& target, double usual_level, Random random);
+
+  [[nodiscard]] bool finished() const { return budget_ <= 0; }
+  [[nodiscard]] bool has_summit() const { return summits_.rows() > 0; }
+
+  /// Starting points for `chains` chains on a new summit, in the target's coordinates.
+  Particles take_summit(const Target& target, Index chains, Random random);
+
+  /// Where there are two modes there may be more, so each new one buys a longer search.
+  void add_basin(const VectorView& centre);
+
+  [[nodiscard]] const Coordinates& coordinates() const { return coordinates_; }
+  void persist(Archive& archive);
+
+ private:
+  Vector next_start(Random random);
+  [[nodiscard]] bool is_known(const VectorView& z) const;
+  void consider(const Target& whitened, Index scout);
+
+  Coordinates coordinates_;
+  Matrix first_starts_;
+  Vector origin_;
+  Matrix centres_, visited_, summits_;  // a summit's row ends with its width
+  Particles scouts_;
+  Vector rates_;
+  IndexVector ages_;  // 0 marks a place for a new scout
+  Index budget_ = 0, started_ = 0;
+};
+
+/// For each row of `ends`, whether the log density dips on the way from there to `origin`.
+std::vector<bool> across_a_valley(const Target& target, const VectorView& origin,
+                                  const MatrixView& ends);
+
+}  // namespace radonflow

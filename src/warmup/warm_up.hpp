@@ -1,0 +1,67 @@
+// The warm-up: ensembles of Hamiltonian chains find the bulk, scouts look for other modes, and the
+// chains then fill a pool of draws. The pool gives a flow its coordinates, its starting particles
+// and an independent check.
+#pragma once
+
+#include "warmup/cells.hpp"
+#include "warmup/reference.hpp"
+#include "warmup/scouts.hpp"
+
+namespace radonflow {
+
+struct Pool {
+  Particles draws;  ///< weighted, in the target's coordinates
+  Matrix columns;   ///< what is judged of each draw: see `judged_columns`
+  Reference reference;
+  Coordinates coordinates;  ///< of the heaviest basin
+  std::string obstacle;     ///< why a flow is sure to be worse than the pool, if it is
+  std::string doubt;        ///< why the pool cannot be trusted, if it cannot
+};
+
+/// The constrained values of each particle, or at most a few thousand of them, and its log density.
+Matrix judged_columns(const Target& target, const Particles& particles);
+
+/// `count` starting points of non-zero density, from `init` if it has rows.
+Particles find_starts(const Target& target, const Matrix& init, Index count, Random random);
+
+class WarmUp {
+ public:
+  static constexpr Index chain_count = 64;
+
+  WarmUp() = default;
+  WarmUp(const Particles& starts, Index n_particles);
+
+  /// One transition or climbing step. Returns the pool once it is full.
+  std::optional<Pool> step(const Target& target, Index gradients_so_far, Random random);
+
+  [[nodiscard]] const char* activity() const;
+  [[nodiscard]] Particles current_points() const;
+  [[nodiscard]] double step_size() const { return basins_[active_].step_size(); }
+
+  void persist(Archive& archive);
+
+ private:
+  enum class Stage { settling, scouting, pooling };
+
+  void settle(const Target& target, bool out_of_time, Random random);
+  void judge_newest_basin();
+  void scout(const Target& target, Random random);
+  void start_pooling();
+  void start_pool(Index basin);
+  bool fill_pool(const Target& target, bool out_of_time, Random random);
+  Pool gather(const Target& target, Random random);
+  [[nodiscard]] double size_goal() const;
+
+  Stage stage_ = Stage::settling;
+  Index n_particles_ = 0;
+  Matrix starts_;
+  std::vector<Basin> basins_;
+  Index active_ = 0, dead_ends_ = 0;
+  Scouts scouts_;
+  Cells cells_;
+  Index planned_transitions_ = 0;
+  std::vector<Matrix> columns_;  // of each basin's pool
+  std::string doubt_;
+};
+
+}  // namespace radonflow

@@ -1,0 +1,202 @@
+#include "warmup/whitening.hpp"
+
+#include <cmath>
+
+#include "backend/products.hpp"
+#include "core/linear_algebra.hpp"
+#include "core/statistics.hpp"
+
+namespace radonflow {
+namespace {
+
+using backend::product;
+using backend::transposed;
+
+constexpr Index largest_dense_dim = 256;
+constexpr Index directions_of_each_kind = 24;
+constexpr double least_stretch = 1.3;  // below this a low-rank direction is not worth its cost
+
+Matrix covariance(const Matrix& centred_rows) {
+  return product(transposed(centred_rows), centred_rows) / centred_rows.rows();
+}
+
+Vector floored(const Vector& eigenvalues) {
+  return eigenvalues.cwiseMax(1e-15 * eigenvalues.maxCoeff());
+}
+
+/// (var x / var s)^¼ for each column. With no slope to go by it is ten times sd(x), or sd(x) at a
+/// wall, and with no spread it is 1.
+Vector column_scales(const Matrix& x, const Matrix& s, bool walled) {
+  return column_variances(x).binaryExpr(column_variances(s), [&](double spread, double slope) {
+    const double scale = std::sqrt(spread / std::sqrt(std::max(spread * slope, walled ? 1 : 1e-4)));
+    return scale > 0 && std::isfinite(scale) ? scale : 1.0;
+  });
+}
+
+/// The geometric mean for columns of like scale. The ridge draws it to I where draws are few.
+Matrix geometric_mean(const Matrix& x, const Matrix& s, bool walled) {
+  Matrix spread = covariance(x);
+  Matrix slope = covariance(s);
+  const double share = static_cast<double>(x.cols()) / x.rows();
+  const Vector ridge = (0.1 * share * share + 1e-6) * spread.diagonal().array() + 1e-150;
+  spread.diagonal() += ridge;
+  slope.diagonal() += ridge;
+
+  const Spectrum of_spread(spread);
+  const Matrix root = of_spread.with_values(floored(of_spread.values).cwiseSqrt());
+  const Spectrum inner(product(product(root, slope), root));
+  const Vector values = floored(inner.values).cwiseMax(walled ? 1 : 1e-4);
+  return product(product(root, inner.with_values(values.cwiseSqrt().cwiseInverse())), root);
+}
+
+/// Orthonormal rows that span those of `rows`.
+Matrix orthonormal(const Matrix& rows) {
+  const Spectrum gram(product(rows, transposed(rows)));
+  const Index rank = (gram.values.array() > 1e-10 * gram.values.maxCoeff()).count();
+  const Matrix mixing =
+      gram.vectors.rightCols(rank) * gram.values.tail(rank).cwiseSqrt().cwiseInverse().asDiagonal();
+  return product(transposed(mixing), rows);
+}
+
+/// The directions of largest variance, by subspace iteration.
+Matrix leading_directions(const Matrix& centred_rows) {
+  Matrix basis = Random(0).normal_matrix(directions_of_each_kind, centred_rows.cols());
+  for (int iteration = 0; iteration < 2; ++iteration) {
+    basis = orthonormal(product(product(basis, transposed(centred_rows)), centred_rows));
+    if (basis.rows() == 0) break;
+  }
+  return basis;
+}
+
+}  // namespace
+
+void Whitening::fit(const Particles& draws, bool walled) {
+  const Index dim = draws.points.cols();
+  const Matrix x = centred(draws.points);
+  const Matrix s = centred(draws.scores);
+  const Vector previous_scale = scale_;
+  centre_ = column_means(draws.points);
+  if (dim > 1 && dim <= largest_dense_dim && x.rows() >= 2 * dim) {
+    fit_dense(x, s, walled);
+  } else {
+    root_ = inverse_root_ = Matrix();
+    scale_ = column_scales(x * scale_.cwiseInverse().asDiagonal(), s * scale_.asDiagonal(), walled)
+                 .cwiseProduct(previous_scale);
+    if (dim > 1)
+      fit_low_rank(x * scale_.cwiseInverse().asDiagonal(), s * scale_.asDiagonal(), walled);
+  }
+  log_determinant_ = scale_.array().log().sum() + stretch_.array().log().sum();
+}
+
+// Works where the last fit left off, so that conditioning improves from fit to fit.
+void Whitening::fit_dense(const Matrix& x, const Matrix& s, bool walled) {
+  const Index dim = x.cols();
+  Matrix map(dim, dim), inverse(dim, dim);  // x = z · map
+  apply(Matrix::Identity(dim, dim), false, map);
+  apply(Matrix::Identity(dim, dim), true, inverse);
+  map = map * scale_.asDiagonal();
+  inverse = scale_.cwiseInverse().asDiagonal() * inverse;
+  Matrix z = product(x, inverse);
+  Matrix z_scores = product(s, transposed(map));
+  const Vector scales = column_scales(z, z_scores, walled);
+  z *= scales.cwiseInverse().asDiagonal();
+  z_scores *= scales.asDiagonal();
+  map = scales.asDiagonal() * map;
+
+  const Matrix full = product(transposed(map), product(geometric_mean(z, z_scores, walled), map));
+  if (!full.allFinite() || full.diagonal().minCoeff() <= 0) return;
+  scale_ = full.diagonal().cwiseSqrt();
+  const Spectrum correlation(scale_.cwiseInverse().asDiagonal() * full *
+                             scale_.cwiseInverse().asDiagonal());
+  basis_ = Matrix();
+  stretch_ = floored(correlation.values).cwiseSqrt();
+  root_ = correlation.with_values(stretch_);
+  inverse_root_ = correlation.with_values(stretch_.cwiseInverse());
+}
+
+// Wide directions lead cov(x) and narrow ones lead cov(s), so the fit is made in their span.
+void Whitening::fit_low_rank(const Matrix& x, const Matrix& s, bool walled) {
+  basis_ = Matrix();
+  stretch_ = Vector();
+  if (x.rows() < 8 * directions_of_each_kind) return;
+  const Matrix wide = leading_directions(x);
+  const Matrix narrow = leading_directions(s);
+  if (wide.rows() == 0 || narrow.rows() == 0) return;
+  Matrix span(wide.rows() + narrow.rows(), x.cols());
+  span << wide, narrow;
+  span = orthonormal(span);
+  const Spectrum within(
+      geometric_mean(product(x, transposed(span)), product(s, transposed(span)), walled));
+  const Matrix directions = product(transposed(within.vectors), span);
+  std::vector<Index> kept;
+  for (Index k = 0; k < within.values.size(); ++k) {
+    if (std::abs(std::log(within.values[k])) > 2 * std::log(least_stretch)) kept.push_back(k);
+  }
+  basis_ = directions(kept, Eigen::seqN(0, x.cols()));
+  stretch_ = within.values(kept).cwiseSqrt();
+}
+
+void Whitening::apply(const MatrixView& rows, bool inverse, MatrixSpan result) const {
+  if (root_.size() > 0) return backend::multiply(rows, inverse ? inverse_root_ : root_, result);
+  if (basis_.size() == 0) {
+    result = rows;
+    return;
+  }
+  thread_local std::vector<double> storage;
+  storage.resize(rows.rows() * basis_.rows());
+  Eigen::Map<Matrix> along(storage.data(), rows.rows(), basis_.rows());
+  backend::multiply(rows, transposed(basis_), along);
+  for (Index k = 0; k < stretch_.size(); ++k) {
+    along.col(k) *= (inverse ? 1 / stretch_[k] : stretch_[k]) - 1;
+  }
+  backend::multiply(along, basis_, result);
+  result += rows;
+}
+
+void Whitening::to_target(const MatrixView& z, MatrixSpan x) const {
+  apply(z, false, x);
+  for (Index i = 0; i < x.rows(); ++i) {
+    x.row(i) = centre_.transpose() + x.row(i).cwiseProduct(scale_.transpose());
+  }
+}
+
+void Whitening::score_from_target(MatrixSpan x_scores, MatrixSpan z_scores) const {
+  x_scores.array().rowwise() *= scale_.transpose().array();
+  apply(x_scores, false, z_scores);
+}
+
+Particles Whitening::from_target(Particles x) const {
+  x.points = (x.points.rowwise() - centre_.transpose()) * scale_.cwiseInverse().asDiagonal();
+  Particles z = x;
+  apply(x.points, true, z.points);
+  if (x.scores.size() > 0) score_from_target(x.scores, z.scores);
+  z.log_density.array() += log_determinant_;
+  return z;
+}
+
+Particles Whitening::to_target(const Particles& z) const {
+  Particles x = z;
+  to_target(z.points, x.points);
+  apply(z.scores, true, x.scores);
+  x.scores *= scale_.cwiseInverse().asDiagonal();
+  x.log_density.array() -= log_determinant_;
+  return x;
+}
+
+// R² is a correlation matrix, so the rows of R are unit vectors. The shares are Gershgorin's.
+Marginals Whitening::marginals() const {
+  if (root_.size() == 0 || root_.diagonal().minCoeff() > 0.97) return {};
+  return {root_, product(root_, root_).cwiseAbs().rowwise().sum().cwiseInverse()};
+}
+
+void Whitening::persist(Archive& archive) {
+  archive("centre", centre_);
+  archive("scale", scale_);
+  archive("root", root_);
+  archive("inverse_root", inverse_root_);
+  archive("basis", basis_);
+  archive("stretch", stretch_);
+  archive("log_determinant", log_determinant_);
+}
+
+}  // namespace radonflow

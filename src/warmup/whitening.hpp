@@ -1,0 +1,47 @@
+// An affine map x = centre + scale ∘ (R z) under which the target is near N(0, I). R is symmetric,
+// so each z_j stays as close to its x_j as it can.
+//
+// The covariance Σ that it stands for solves Σ cov(s) Σ = cov(x): the geometric mean of cov(x) and
+// cov(s)⁻¹. That is exact for a Gaussian wherever the points lie, even far from its bulk.
+#pragma once
+
+#include "radonflow/archive.hpp"
+#include "radonflow/flow.hpp"
+
+namespace radonflow {
+
+class Whitening {
+ public:
+  Whitening() = default;
+  explicit Whitening(Index dim) : centre_(Vector::Zero(dim)), scale_(Vector::Ones(dim)) {}
+
+  /// Fits draws, and keeps what it knew where they say too little. At a wall the scores miss the
+  /// steepest slope of all, so `walled` keeps Σ below cov(x).
+  void fit(const Particles& draws, bool walled);
+
+  void to_target(const MatrixView& z, MatrixSpan x) const;
+  void score_from_target(MatrixSpan x_scores, MatrixSpan z_scores) const;  ///< spoils `x_scores`
+
+  [[nodiscard]] Particles from_target(Particles x) const;
+  [[nodiscard]] Particles to_target(const Particles& z) const;
+
+  [[nodiscard]] double log_determinant() const { return log_determinant_; }
+
+  /// Empty where the target's coordinates lie near the axes.
+  [[nodiscard]] Marginals marginals() const;
+
+  void persist(Archive& archive);
+
+ private:
+  void fit_dense(const Matrix& x, const Matrix& s, bool walled);
+  void fit_low_rank(const Matrix& x, const Matrix& s, bool walled);
+  void apply(const MatrixView& rows, bool inverse, MatrixSpan result) const;
+
+  Vector centre_, scale_;
+  Matrix root_, inverse_root_;  // R and R⁻¹, in few dimensions
+  Matrix basis_;                // in many, R = I + basisᵀ (stretch − 1) basis
+  Vector stretch_;
+  double log_determinant_ = 0;
+};
+
+}  // namespace radonflow
