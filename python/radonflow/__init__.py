@@ -10,7 +10,7 @@ from radonflow._radon_flows import (
     RadonWasserstein,
     RegularizedRadonWasserstein,
 )
-from radonflow._result import Result, load
+from radonflow._result import Result
 from radonflow._run import ConvergenceWarning, Run
 from radonflow._sample import sample, start_sampling
 from radonflow._table import InputWarning
