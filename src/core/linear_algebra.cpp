@@ -1,5 +1,6 @@
 #include "core/linear_algebra.hpp"
 
+#include <Eigen/Cholesky>
 #include <Eigen/Eigenvalues>
 
 #include "backend/products.hpp"
@@ -15,6 +16,10 @@ Spectrum::Spectrum(const MatrixView& symmetric) {
 Matrix Spectrum::with_values(const Vector& other) const {
   const Matrix scaled = vectors * other.asDiagonal();
   return backend::product(scaled, backend::transposed(vectors));
+}
+
+Matrix solve_positive_definite(const MatrixView& matrix, const MatrixView& right) {
+  return Eigen::LLT<Eigen::MatrixXd>(matrix).solve(Eigen::MatrixXd(right));
 }
 
 }  // namespace radonflow

@@ -16,4 +16,7 @@ struct Spectrum {
   [[nodiscard]] Matrix with_values(const Vector& other) const;
 };
 
+/// X such that matrix · X = right.
+Matrix solve_positive_definite(const MatrixView& matrix, const MatrixView& right);
+
 }  // namespace radonflow

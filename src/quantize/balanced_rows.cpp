@@ -9,10 +9,11 @@ namespace radonflow {
 
 IndexVector balanced_rows(const MatrixView& columns, const VectorView& weights, Index n,
                           Random random) {
-  const Vector shares = normalised_weights("weights", weights, columns.rows());
+  const Vector shares = weights / weights.sum();
   const Index available = (shares.array() > 0).count();
   require(n >= 1 && n <= available, "n must be from 1 to ", available, ", not ", n);
-  IndexVector line = random_line(shares, n, std::max<Index>(16384, 8 * n), random.stream(0));
+  IndexVector line =
+      random_line(shares.cwiseMax(0.0), n, std::max<Index>(16384, 8 * n), random.stream(0));
 
   std::vector<std::unique_ptr<Mismatch>> terms;
   auto marginals = std::make_unique<MarginalMismatch>(columns, shares, line, n, 1.0);

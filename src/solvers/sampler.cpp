@@ -12,6 +12,11 @@
 namespace radonflow {
 namespace {
 
+// Errors that no longer matter, as shares of those of independent draws. Within them the flow is
+// preferred, since it also spreads the particles evenly in ways that marginals do not show.
+const Errors negligible{0.01, 0.05, 0.1};
+constexpr Index most_default_steps = 32;
+
 void show(State& state, Particles particles) {
   static_cast<Particles&>(state) = std::move(particles);
 }
@@ -94,6 +99,7 @@ void Sampler::start_flow(State& state, Pool pool, Random random) {
   state.method = options_.method->name();
   state.message = "flowing";
   flow_ = TunedFlow(rows_, std::move(pool.coordinates), options_.steps);
+  if (may_fall_back_) flow_.limit_steps(most_default_steps);
   stage_ = Stage::flowing;
 }
 
@@ -118,10 +124,11 @@ void Sampler::conclude(State& state, const Target& target) {
     // The flow must beat what would take its place: the rows, or else independent draws. Even a
     // perfect set differs from the pool by the pool's own error.
     const Errors rival =
-        may_fall_back_ ? Errors(rows_errors_.array() + 0.1 / n) : Errors::Constant(1 / n);
+        may_fall_back_ ? Errors(rows_errors_.array() + negligible / n) : Errors::Constant(1 / n);
     const auto found =
         reference_.compare(judged_columns(target, state), state.weights, rival.maxCoeff());
-    if (found.worst > 1 || (found.average > 2.5 * reference_.own_errors() + rival).any()) {
+    if (found.worst > 1 ||
+        (found.average > (may_fall_back_ ? 1.5 : 2.5) * reference_.own_errors() + rival).any()) {
       if (may_fall_back_) return fall_back(state, "the flow was less accurate than the warm-up");
       objection = text("the particles disagree with the warm-up's draws, as if they were only ",
                        std::round(1 / found.average.maxCoeff()), " independent draws");

@@ -12,7 +12,7 @@
 namespace radonflow {
 namespace {
 
-constexpr Index first_check = 4, most_full_steps = 2048;
+constexpr Index first_check = 4;
 constexpr double coolest = 0.05;
 
 bool is_power_of_two(Index value) { return std::has_single_bit(static_cast<size_t>(value)); }
@@ -108,7 +108,7 @@ void TunedFlow::cool_if_settled() {
   const double before = std::exchange(last_error_, error);
   const bool is_poor = error > 1 && steps_ < (follows_particles_ ? 256 : 16);
   const bool falling = error > 0.01 && error < (error > 1 ? 0.9 : 0.5) * before;
-  if ((!falling && !is_poor) || steps_ >= most_full_steps) total_steps_ = 2 * steps_;
+  if ((!falling && !is_poor) || 2 * steps_ >= most_steps_) total_steps_ = 2 * steps_;
 }
 
 void TunedFlow::persist(Archive& archive) {
@@ -120,6 +120,7 @@ void TunedFlow::persist(Archive& archive) {
   archive("velocity", velocity_);
   archive("steps", steps_);
   archive("total_steps", total_steps_);
+  archive("most_steps", most_steps_);
   archive("undone_while_cooling", undone_while_cooling_);
   archive("step_size", step_size_);
   archive("reach", reach_);

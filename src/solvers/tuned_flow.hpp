@@ -17,6 +17,7 @@ class TunedFlow {
   /// From anywhere. The coordinates then follow the particles while they run at full step.
   TunedFlow(const Particles& start, std::optional<Index> steps);
 
+  void limit_steps(Index most) { most_steps_ = most; }
   void step(Flow& flow, const Target& target, Random random);
 
   [[nodiscard]] bool finished() const { return steps_ == total_steps_; }
@@ -45,7 +46,7 @@ class TunedFlow {
   Marginals marginals_;
   Particles particles_, previous_;
   Matrix velocity_, previous_velocity_;
-  Index steps_ = 0, total_steps_ = -1, undone_while_cooling_ = 0;
+  Index steps_ = 0, total_steps_ = -1, most_steps_ = 4096, undone_while_cooling_ = 0;
   double step_size_ = 0, reach_ = 1, error_ = 0, last_error_ = HUGE_VAL;
   bool follows_particles_ = false;
 };

@@ -6,7 +6,7 @@
 #include "core/checks.hpp"
 #include "core/statistics.hpp"
 #include "solvers/particles.hpp"
-#include "warmup/scouts.hpp"
+#include "warmup/climbers.hpp"
 
 namespace radonflow {
 namespace {
@@ -209,8 +209,8 @@ bool Basin::take_more_care() {
   if (rejection_goal_ <= least_rejection_goal) return false;
   rejection_goal_ /= 3;
   step_size_ *= 0.6;
-  // The pool so far is the best guide to the coordinates that there has been.
-  refit(std::vector<bool>(chains_.points.rows(), true));
+  const bool knows_more = trace_.transitions() > window_length_;
+  if (knows_more) refit(std::vector<bool>(chains_.points.rows(), true));
   phase_ = Phase::settling;
   start_window(window_length_ / 4 * 2 + 2);
   return true;

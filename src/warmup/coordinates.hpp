@@ -30,6 +30,9 @@ class Coordinates {
                 MatrixSpan scores) const;
 
   [[nodiscard]] Marginals marginals() const { return whitening_.marginals(); }
+  [[nodiscard]] Matrix along_marginals(const MatrixView& rows) const {
+    return whitening_.along_marginals(rows);
+  }
   [[nodiscard]] bool is_affine() const { return rescalings_.empty(); }
   [[nodiscard]] Coordinates affine_part() const;
   [[nodiscard]] double log_determinant() const { return whitening_.log_determinant(); }

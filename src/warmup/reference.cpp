@@ -3,6 +3,8 @@
 #include <array>
 #include <cmath>
 
+#include "backend/products.hpp"
+#include "backend/sort.hpp"
 #include "backend/threads.hpp"
 #include "core/statistics.hpp"
 
@@ -17,69 +19,69 @@ constexpr Index rows_for_thresholds = 509;
 
 }  // namespace
 
-Reference::Reference(const MatrixView& columns, const VectorView& weights, Index chains)
-    : centres_(Vector::Zero(columns.cols())), thresholds_(level_count, columns.cols()) {
-  const Index n = columns.rows();
+Reference::Reference(const MatrixView& columns, const MatrixView& weights)
+    : centres_(column_means(columns)),
+      inverse_scales_(column_variances(columns).cwiseSqrt().cwiseInverse()),
+      thresholds_(Matrix::Zero(level_count, columns.cols())) {
   const Index m = columns.cols();
-  Vector variances = Vector::Zero(m);
-  for (Index i = 0; i < n; ++i) centres_ += weights[i] * columns.row(i).transpose();
-  for (Index i = 0; i < n; ++i) {
-    variances += weights[i] * (columns.row(i).transpose() - centres_).cwiseAbs2();
-  }
-  inverse_scales_ = variances.cwiseSqrt().cwiseInverse();
   const auto varies = [&](Index j) {
-    return std::isfinite(variances[j]) && variances[j] > 1e-24 * centres_[j] * centres_[j];
+    return inverse_scales_[j] > 0 && inverse_scales_[j] * (std::abs(centres_[j]) + 1e-100) < 1e12;
   };
+  const Index count = std::min(columns.rows(), rows_for_thresholds);
   backend::parallel_for(m, 10'000, [&](Index j) {
-    const Index count = std::min(n, rows_for_thresholds);
-    const Vector some =
-        Vector::NullaryExpr(count, [&](Index i) { return columns(i * n / count, j); });
-    for (Index l = 0; l < level_count; ++l)
-      thresholds_(l, j) = varies(j) ? quantile(some, levels[l]) : 0;
+    if (!varies(j)) return;
+    Vector some(count), sorted(count);
+    for (Index i = 0; i < count; ++i) some[i] = columns(i * columns.rows() / count, j);
+    backend::sort(some.data(), count, sorted.data());
+    for (Index l = 0; l < level_count; ++l) thresholds_(l, j) = sorted[Index(levels[l] * count)];
   });
 
-  std::vector<Matrix> of_chain(chains);
-  backend::parallel_for(chains, 3.0 * n / chains * m,
-                        [&](Index c) { of_chain[c] = sums(columns, weights, c, chains); });
-  Matrix total = Matrix::Zero(judged + 1, m);
-  for (const Matrix& part : of_chain) total += part;
-  expected_ = total.topRows(judged);
-
-  precisions_.resize(judged, m);
+  const Matrix estimates = sums(columns, weights);
+  const Matrix means = column_means(estimates).reshaped<Eigen::RowMajor>(judged + 1, m);
+  const Matrix variances = column_variances(estimates).reshaped<Eigen::RowMajor>(judged + 1, m);
+  expected_ = means.topRows(judged);
+  precisions_.setZero(judged, m);
   own_errors_.setZero(judged, m);
-  for (Index c = 0; c < chains; ++c) {
-    double weight = 0;
-    for (Index i = c; i < n; i += chains) weight += weights[i];
-    own_errors_ += (of_chain[c].topRows(judged) - weight * expected_).cwiseAbs2();
-  }
   for (Index j = 0; j < m; ++j) {
     for (Index f = 0; f < judged; ++f) {
-      const double p = expected_(f, j);
-      const double spread = f == 0 ? 1 : f == 1 ? total(judged, j) - 1 : p * (1 - p);
-      const bool usable = varies(j) && spread > 1e-3;
-      precisions_(f, j) = usable ? 1 / spread : 0;
-      own_errors_(f, j) = usable ? own_errors_(f, j) / spread * chains / (chains - 1) : 0;
+      // The mean of the feature's square, less its squared mean.
+      const double square = f == 0 ? means(1, j) : f == 1 ? means(judged, j) : means(f, j);
+      const double spread = square - means(f, j) * means(f, j);
+      if (!varies(j) || !(spread > 1e-3)) continue;
+      precisions_(f, j) = 1 / spread;
+      own_errors_(f, j) = variances(f, j) / (spread * (weights.cols() - 1));
     }
   }
 }
 
-Matrix Reference::sums(const MatrixView& columns, const VectorView& weights, Index first,
-                       Index stride) const {
+Matrix Reference::sums(const MatrixView& columns, const MatrixView& weights) const {
+  constexpr Index block = backend::ProductLoops::tile, parts = 8;
+  const Index n = columns.rows();
   const Index m = columns.cols();
-  Matrix total = Matrix::Zero(judged + 1, m);
-  for (Index i = first; i < columns.rows(); i += stride) {
-    const double weight = weights[i];
-    for (Index j = 0; j < m; ++j) {
-      const double value = columns(i, j);
-      const double z = (value - centres_[j]) * inverse_scales_[j];
-      total(0, j) += weight * z;
-      total(1, j) += weight * z * z;
-      for (Index l = 0; l < level_count; ++l)
-        total(2 + l, j) += weight * (value < thresholds_(l, j));
-      total(judged, j) += weight * z * z * z * z;
+  std::array<Matrix, parts> totals;
+  backend::parallel_for(parts, 10.0 * n / parts * m, [&](Index part) {
+    totals[part].setZero(weights.cols(), (judged + 1) * m);
+    Matrix features(block, (judged + 1) * m);
+    for (Index first = part * block; first < n; first += parts * block) {
+      const Index size = std::min(block, n - first);
+      for (Index i = 0; i < size; ++i) {
+        const double* values = columns.row(first + i).data();
+        double* feature = &features(i, 0);
+        for (Index j = 0; j < m; ++j) {
+          const double z = (values[j] - centres_[j]) * inverse_scales_[j];
+          feature[j] = z;
+          feature[m + j] = z * z;
+          for (Index l = 0; l < level_count; ++l)
+            feature[(2 + l) * m + j] = values[j] < thresholds_(l, j);
+          feature[judged * m + j] = z * z * z * z;
+        }
+      }
+      totals[part] += backend::product(backend::transposed(weights.middleRows(first, size)),
+                                       features.topRows(size));
     }
-  }
-  return total;
+  });
+  for (Index part = 1; part < parts; ++part) totals[0] += totals[part];
+  return totals[0];
 }
 
 Errors Reference::averaged(const Matrix& errors) const {
@@ -96,7 +98,10 @@ double Reference::worst_own_error() const {
 
 Reference::Disagreement Reference::compare(const MatrixView& columns, const VectorView& weights,
                                            double allowed) const {
-  const Matrix differences = sums(columns, weights, 0, 1).topRows(judged) - expected_;
+  const Matrix differences = sums(columns, Matrix(weights))
+                                 .reshaped<Eigen::RowMajor>(judged + 1, columns.cols())
+                                 .topRows(judged) -
+                             expected_;
   const Matrix errors =
       differences.binaryExpr(precisions_, [](double difference, double precision) {
         return precision == 0              ? 0

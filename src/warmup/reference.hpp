@@ -14,12 +14,13 @@ class Reference {
  public:
   Reference() = default;
 
-  /// Row i comes from chain i mod `chains`. Constant and non-finite columns are left out.
-  Reference(const MatrixView& columns, const VectorView& weights, Index chains);
+  /// Each column of `weights` gives an independent estimate. Constant and non-finite columns are
+  /// left out.
+  Reference(const MatrixView& columns, const MatrixView& weights);
 
-  /// The pool's own error, from the differences between its chains.
+  /// The pool's own error, from the differences between those estimates.
   [[nodiscard]] Errors own_errors() const { return averaged(own_errors_); }
-  [[nodiscard]] double worst_own_error() const;
+  [[nodiscard]] double worst_own_error() const;  ///< of any one distribution function
 
   struct Disagreement {
     Errors average;
@@ -32,14 +33,14 @@ class Reference {
   void persist(Archive& archive);
 
  private:
-  /// Weighted sums of each feature (row) of each column, over rows first, first + stride, ...
-  [[nodiscard]] Matrix sums(const MatrixView& columns, const VectorView& weights, Index first,
-                            Index stride) const;
+  /// For each column of `weights`, a row of the weighted sums of every feature.
+  [[nodiscard]] Matrix sums(const MatrixView& columns, const MatrixView& weights) const;
   [[nodiscard]] Errors averaged(const Matrix& errors) const;
 
   Vector centres_, inverse_scales_;
   Matrix thresholds_;
-  Matrix expected_, precisions_, own_errors_;  // a precision of 0 leaves a feature out
+  // A row for each kind of feature. A precision of 0 leaves a feature out.
+  Matrix expected_, precisions_, own_errors_;
 };
 
 }  // namespace radonflow

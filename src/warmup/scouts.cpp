@@ -20,9 +20,8 @@ Scouts::Scouts(Coordinates coordinates, const Matrix& first_starts, Vector origi
       origin_(std::move(origin)),
       centres_(Matrix::Zero(1, origin_.size())),
       visited_(centres_),
-      scouts_{Matrix::Zero(scout_count, origin_.size()), Vector(), Vector::Zero(scout_count),
-              Matrix::Zero(scout_count, origin_.size())},
-      rates_(Vector::Zero(scout_count)),
+      scouts_({Matrix::Zero(scout_count, origin_.size()), Vector(), Vector::Zero(scout_count),
+               Matrix::Zero(scout_count, origin_.size())}),
       ages_(IndexVector::Zero(scout_count)),
       budget_(first_budget) {}
 
@@ -46,7 +45,7 @@ bool Scouts::is_known(const VectorView& z) const {
 
 void Scouts::step(const Target& target, double usual_level, Random random) {
   const TargetIn whitened(coordinates_, target);
-  Matrix points = scouts_.points + rates_.asDiagonal() * scouts_.scores;
+  Matrix points = scouts_.proposals();
   for (Index i = 0; i < scout_count; ++i) {
     if (ages_[i] == 0) points.row(i) = next_start(random.stream(i));
   }
@@ -59,16 +58,12 @@ void Scouts::step(const Target& target, double usual_level, Random random) {
       ages_[i] = 0;
       continue;
     }
-    if (is_new || moved.log_density[i] > scouts_.log_density[i]) {
-      const auto score = scouts_.scores.row(i);
-      const double flattening = 1 - moved.scores.row(i).dot(score) / score.squaredNorm();
-      rates_[i] = is_new ? 1 / (1 + moved.scores.row(i).norm())
-                         : rates_[i] / (flattening > 0 ? std::max(flattening, 1e-3) : 0.3);
-      copy_row(moved, i, scouts_, i);
+    if (is_new) {
+      scouts_.restart(i, moved);
     } else {
-      rates_[i] /= 4;
+      scouts_.update(i, moved);
     }
-    const bool arrived = !is_new && rates_[i] * scouts_.scores.row(i).squaredNorm() < 1e-3;
+    const bool arrived = !is_new && scouts_.rates[i] * scouts_.scores.row(i).squaredNorm() < 1e-3;
     if (is_known(scouts_.points.row(i).transpose())) {
       ages_[i] = 0;
     } else if (arrived || ages_[i] >= oldest || finished()) {
@@ -87,7 +82,7 @@ void Scouts::consider(const Target& whitened, Index scout) {
   const auto apart = across_a_valley(whitened, summit, centres_);
   if (std::find(apart.begin(), apart.end(), false) != apart.end()) return;
   Matrix row(1, summit.size() + 1);
-  row << summit.transpose(), std::sqrt(rates_[scout]);
+  row << summit.transpose(), std::sqrt(scouts_.rates[scout]);
   append_rows(summits_, row);
 }
 
@@ -118,29 +113,9 @@ void Scouts::persist(Archive& archive) {
   archive("visited", visited_);
   archive("summits", summits_);
   archive("scouts", scouts_);
-  archive("rates", rates_);
   archive("ages", ages_);
   archive("budget", budget_);
   archive("started", started_);
-}
-
-std::vector<bool> across_a_valley(const Target& target, const VectorView& origin,
-                                  const MatrixView& ends) {
-  constexpr Index stops = 7;
-  constexpr double least_depth = 3;
-  Matrix path(ends.rows() * stops, ends.cols());
-  for (Index i = 0; i < path.rows(); ++i) {
-    const double share = static_cast<double>(i % stops) / (stops - 1);
-    path.row(i) = (1 - share) * origin.transpose() + share * ends.row(i / stops);
-  }
-  const Vector levels = evaluated(target, std::move(path)).log_density;
-  std::vector<bool> apart;
-  for (Index i = 0; i < ends.rows(); ++i) {
-    const auto level = levels.segment(i * stops, stops);
-    const double floor = std::min(level[0], level[stops - 1]) - least_depth;
-    apart.push_back(!(level.array() >= floor).all());
-  }
-  return apart;
 }
 
 }  // namespace radonflow

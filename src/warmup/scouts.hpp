@@ -1,7 +1,8 @@
-// Looks for other modes: points start far and wide, and climb by Barzilai–Borwein steps until they
-// reach a known place or a new summit. A climb in a Gaussian takes three gradients.
+// Looks for other modes: points start far and wide, and climb until they reach a known place or a
+// new summit.
 #pragma once
 
+#include "warmup/climbers.hpp"
 #include "warmup/coordinates.hpp"
 
 namespace radonflow {
@@ -39,14 +40,9 @@ class Scouts {
   Matrix first_starts_;
   Vector origin_;
   Matrix centres_, visited_, summits_;  // a summit's row ends with its width
-  Particles scouts_;
-  Vector rates_;
+  Climbers scouts_;
   IndexVector ages_;  // 0 marks a place for a new scout
   Index budget_ = 0, started_ = 0;
 };
-
-/// For each row of `ends`, whether the log density dips on the way from there to `origin`.
-std::vector<bool> across_a_valley(const Target& target, const VectorView& origin,
-                                  const MatrixView& ends);
 
 }  // namespace radonflow

@@ -1,11 +1,12 @@
 #include "warmup/warm_up.hpp"
 
 #include <cmath>
-#include <numeric>
+#include <utility>
 
 #include "core/checks.hpp"
 #include "core/statistics.hpp"
 #include "solvers/particles.hpp"
+#include "warmup/calibration.hpp"
 
 namespace radonflow {
 namespace {
@@ -16,6 +17,7 @@ constexpr double negligible_log_mass = 12;
 // Missing a share δ of the mass costs a 5% quantile as much as having 0.05/δ² draws, and
 // trajectories diverge about as often as they should enter the part that they miss.
 constexpr double tolerable_divergences = 0.002;
+constexpr double least_wall_rate = 5e-4;
 // About what NUTS spends at its greatest depth, with four chains of 2000 iterations.
 constexpr double gradient_limit = 8e6;
 
@@ -29,6 +31,17 @@ double best_log_mass(const std::vector<Basin>& basins) {
   double best = -INFINITY;
   for (const Basin& basin : basins) best = std::max(best, rough_log_mass(basin));
   return best;
+}
+
+/// A rejected move repeats a draw. Its weight goes to one copy, so that no point is chosen twice,
+/// unless that would leave fewer than `needed`.
+void merge_repeats(Particles& draws, Index chains, Index needed) {
+  Vector merged = draws.weights;
+  for (Index i = chains; i < merged.size(); ++i) {
+    if (draws.points.row(i) == draws.points.row(i - chains))
+      merged[i] += std::exchange(merged[i - chains], 0);
+  }
+  if ((merged.array() > 0).count() >= needed) draws.weights = merged;
 }
 
 }  // namespace
@@ -101,14 +114,20 @@ void WarmUp::settle(const Target& target, bool out_of_time, Random random) {
   Basin& basin = basins_.back();
   basin.step(target, random);
   if (out_of_time) basin.stop_settling();
-  if (basin.phase() != Basin::Phase::settled) return;
-
-  if (basins_.size() == 1) {
+  const bool ended_a_window =
+      basin.phase() != Basin::Phase::approaching && basin.trace().rows() == 0;
+  if (basins_.size() > 1 && ended_a_window && newest_is_a_dead_end()) {
+    basins_.pop_back();
+    ++dead_ends_;
+  } else if (basin.phase() != Basin::Phase::settled) {
+    return;
+  } else if (basins_.size() == 1) {
     Matrix first_starts = basin.strays();
     append_rows(first_starts, starts_.topRows(chain_count / 4));
     scouts_ = Scouts(basin.coordinates().affine_part(), first_starts, column_means(starts_));
   } else {
-    judge_newest_basin();
+    scouts_.add_basin(
+        basin.coordinates().points_to_target(Matrix::Zero(1, target.dim())).row(0).transpose());
   }
   active_ = std::ssize(basins_) - 1;
   stage_ = Stage::scouting;
@@ -122,21 +141,17 @@ void WarmUp::settle(const Target& target, bool out_of_time, Random random) {
   if (!doubt_.empty() || dead_ends_ >= most_dead_ends || out_of_time) start_pooling();
 }
 
-// It is dropped if it holds no mass, or if its chains have run into a basin that is already known.
-void WarmUp::judge_newest_basin() {
+// It is if it holds no mass, or if its chains have run into a basin that is already known.
+bool WarmUp::newest_is_a_dead_end() const {
+  const double margin = negligible_log_mass + 0.1 * starts_.cols();  // its whitening is still rough
+  if (!(rough_log_mass(basins_.back()) > best_log_mass(basins_) - margin)) return true;
   const Cells cells(basins_);
-  const Basin& newest = basins_.back();
-  bool is_new = rough_log_mass(newest) > best_log_mass(basins_) - negligible_log_mass;
-  for (Index k = 0; k < std::ssize(basins_); ++k) {
-    is_new = is_new && share_outside(cells, k, basins_[k]) < 0.2;
+  const Index newest = std::ssize(basins_) - 1;
+  if (share_outside(cells, newest, basins_[newest]) > 0.2) return true;
+  for (Index k = 0; k < newest; ++k) {
+    if (1 - share_outside(cells, newest, basins_[k]) > 0.2) return true;
   }
-  if (is_new) {
-    const Matrix centre = newest.coordinates().points_to_target(Matrix::Zero(1, starts_.cols()));
-    scouts_.add_basin(centre.row(0).transpose());
-  } else {
-    basins_.pop_back();
-    ++dead_ends_;
-  }
+  return false;
 }
 
 void WarmUp::scout(const Target& target, Random random) {
@@ -158,6 +173,7 @@ void WarmUp::start_pooling() {
   scouts_ = {};
   cells_ = Cells(basins_);
   columns_.resize(basins_.size());
+  weights_.resize(basins_.size());
   stage_ = Stage::pooling;
   start_pool(0);
 }
@@ -174,13 +190,12 @@ double WarmUp::size_goal() const {
 void WarmUp::start_pool(Index basin) {
   active_ = basin;
   Basin& active = basins_[basin];
-  const Index chains = std::clamp(n_particles_ / 32, chain_count, Index{8192});
+  const Index chains = chain_count * std::clamp<Index>(n_particles_ / 2048, 1, 128);
   const auto most_rows = static_cast<Index>(
-      std::max(8.0 * n_particles_, std::clamp(4e7 / starts_.cols(), 4096.0, 65536.0)));
+      std::max(13.0 * n_particles_, std::clamp(4e7 / starts_.cols(), 4096.0, 65536.0)));
   active.start_pool(
       chains, most_rows,
       cells_.contains(basin, active.coordinates().points_to_target(active.chains().points)));
-  columns_[basin] = Matrix();
   planned_transitions_ = 0;
 }
 
@@ -194,7 +209,13 @@ bool WarmUp::fill_pool(const Target& target, bool out_of_time, Random random) {
   const Trace& trace = basin.trace();
   const bool hopeless = out_of_time || !doubt_.empty();
   const double least_rows =
-      hopeless ? 2.0 * n_particles_ : std::max(size_goal(), 2.0 * n_particles_);
+      hopeless ? 2.0 * n_particles_ : std::max(1.5 * size_goal(), 2.0 * n_particles_);
+  // Divergences end a pool as soon as there are clearly too many.
+  const double trajectories = trace.transitions() * basin.chains().points.rows() + 1;
+  const double noise = 3 * std::sqrt(tolerable_divergences / trajectories) + 3 / trajectories;
+  if (!hopeless && basin.divergence_rate() > tolerable_divergences + noise &&
+      basin.take_more_care())
+    return false;
   if (trace.rows() < least_rows || (!hopeless && trace.transitions() < planned_transitions_)) {
     return false;
   }
@@ -208,11 +229,7 @@ bool WarmUp::fill_pool(const Target& target, bool out_of_time, Random random) {
              "region. Try another parameterisation");
   }
 
-  const Particles draws = basin.coordinates().to_target(trace.draws());
-  columns_[active_] = judged_columns(target, draws);
-  const Reference reference(columns_[active_], draws.weights, basin.chains().points.rows());
-  const double shortfall =
-      size_goal() * std::max(reference.own_errors().maxCoeff(), reference.worst_own_error() / 4);
+  const double shortfall = weigh_pool(target);
   if (shortfall <= 1 || !doubt_.empty()) return true;
   if (!out_of_time) {
     planned_transitions_ = trace.transitions() * std::clamp(1.1 * shortfall, 1.2, 4.0);
@@ -223,6 +240,30 @@ bool WarmUp::fill_pool(const Target& target, bool out_of_time, Random random) {
                   std::round(size_goal() / shortfall), " independent draws");
   }
   return true;
+}
+
+// Returns how many times larger the pool should be.
+double WarmUp::weigh_pool(const Target& target) {
+  const Basin& basin = basins_[active_];
+  const Particles draws = basin.trace().draws();
+  const Matrix& columns = columns_[active_] =
+      judged_columns(target, basin.coordinates().to_target(draws));
+  weights_[active_] = plain_weights(columns.rows());
+  reference_ = Reference(columns, weights_[active_]);
+  const double error = reference_.own_errors().maxCoeff();
+  // Control variates cannot stand in for chains that have yet to mix.
+  const double least = size_goal() * std::max(error / 2, reference_.worst_own_error() / 4);
+  if (least > 1) return least;
+
+  const bool is_smooth = basin.wall_rate() < least_wall_rate && doubt_.empty();
+  if (auto weights = is_smooth ? calibrated_weights(draws, basin.coordinates()) : std::nullopt) {
+    Reference sharper(columns, *weights);
+    if ((sharper.own_errors() / reference_.own_errors()).prod() < 1) {
+      reference_ = std::move(sharper);
+      weights_[active_] = std::move(*weights);
+    }
+  }
+  return size_goal() * reference_.own_errors().maxCoeff();
 }
 
 Pool WarmUp::gather(const Target& target, Random random) {
@@ -242,18 +283,21 @@ Pool WarmUp::gather(const Target& target, Random random) {
   }
 
   Pool pool;
+  Matrix weights;
   for (Index k = 0; k < count; ++k) {
     Particles draws = basins_[k].coordinates().to_target(basins_[k].trace().draws());
-    draws.weights *= shares[k];
+    draws.weights = shares[k] * weights_[k].rowwise().mean();
+    merge_repeats(draws, basins_[k].chains().points.rows(), n_particles_);
     append(pool.draws, draws);
     append_rows(pool.columns, columns_[k]);
+    if (count > 1) append_rows(weights, shares[k] * weights_[k]);
   }
-  pool.reference = Reference(pool.columns, pool.draws.weights, basins_[0].chains().points.rows());
+  pool.reference = count > 1 ? Reference(pool.columns, weights) : reference_;
   pool.coordinates = basins_[heaviest].coordinates();
   pool.doubt = doubt_;
   if (count > 1) {
     pool.obstacle = text("the target has ", count, " separate modes");
-  } else if (basins_[0].wall_rate() > tolerable_divergences) {
+  } else if (basins_[0].wall_rate() >= least_wall_rate) {
     pool.obstacle = "the density has a wall, where flows are biased";
   }
   return pool;
@@ -280,6 +324,8 @@ void WarmUp::persist(Archive& archive) {
   archive("cells", cells_);
   archive("planned_transitions", planned_transitions_);
   archive("columns", columns_);
+  archive("weights", weights_);
+  archive("reference", reference_);
   archive("doubt", doubt_);
 }
 

@@ -10,7 +10,7 @@
 namespace radonflow {
 
 struct Pool {
-  Particles draws;  ///< weighted, in the target's coordinates
+  Particles draws;  ///< in the target's coordinates, with weights of either sign
   Matrix columns;   ///< what is judged of each draw: see `judged_columns`
   Reference reference;
   Coordinates coordinates;  ///< of the heaviest basin
@@ -44,11 +44,12 @@ class WarmUp {
   enum class Stage { settling, scouting, pooling };
 
   void settle(const Target& target, bool out_of_time, Random random);
-  void judge_newest_basin();
+  [[nodiscard]] bool newest_is_a_dead_end() const;
   void scout(const Target& target, Random random);
   void start_pooling();
   void start_pool(Index basin);
   bool fill_pool(const Target& target, bool out_of_time, Random random);
+  double weigh_pool(const Target& target);
   Pool gather(const Target& target, Random random);
   [[nodiscard]] double size_goal() const;
 
@@ -60,7 +61,8 @@ class WarmUp {
   Scouts scouts_;
   Cells cells_;
   Index planned_transitions_ = 0;
-  std::vector<Matrix> columns_;  // of each basin's pool
+  std::vector<Matrix> columns_, weights_;  // of each basin's pool
+  Reference reference_;                    // of the latest
   std::string doubt_;
 };
 

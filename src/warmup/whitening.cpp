@@ -189,6 +189,10 @@ Marginals Whitening::marginals() const {
   return {root_, product(root_, root_).cwiseAbs().rowwise().sum().cwiseInverse()};
 }
 
+Matrix Whitening::along_marginals(const MatrixView& rows) const {
+  return root_.size() > 0 ? product(rows, root_) : Matrix(rows);
+}
+
 void Whitening::persist(Archive& archive) {
   archive("centre", centre_);
   archive("scale", scale_);

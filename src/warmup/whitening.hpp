@@ -30,6 +30,10 @@ class Whitening {
   /// Empty where the target's coordinates lie near the axes.
   [[nodiscard]] Marginals marginals() const;
 
+  /// Each row's projections on the directions of the target's coordinates, or on the axes where
+  /// there are too many of them.
+  [[nodiscard]] Matrix along_marginals(const MatrixView& rows) const;
+
   void persist(Archive& archive);
 
  private:
