@@ -1,5 +1,6 @@
 """The one result type, of `sample`, `thin` and `quantize`."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -16,6 +17,7 @@ from radonflow._table import Table
 
 if TYPE_CHECKING:
     import pandas as pd
+    from matplotlib.figure import Figure
 
 FORMAT_VERSION = 1
 SUMMARY_LEVELS = (0.05, 0.25, 0.5, 0.75, 0.95)
@@ -72,6 +74,16 @@ class Result:
         rows = {label: _summarise(values, self.weights) for label, values in self.columns().items()}
         statistics = ["mean", "sd", *(f"{level:.0%}" for level in SUMMARY_LEVELS)]
         return pd.DataFrame(list(rows.values()), index=list(rows), columns=statistics)
+
+    def plot(self, kind: str = "overview", names: Sequence[str] | None = None) -> "Figure":
+        """Draws "marginals", "pairs", "convergence", or an "overview" with the last two.
+
+        `names` picks variables, such as "theta", or scalars, such as "theta[0]". By default the
+        first few are shown. Call `savefig` on the Matplotlib figure to keep it.
+        """
+        from radonflow._plot import plot
+
+        return plot(self, kind, names)
 
     def table(self) -> Table:
         """The draws as one matrix."""
