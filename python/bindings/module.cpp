@@ -15,6 +15,8 @@ void radonflow::python::raise_pending_signal() {
 
 NB_MODULE(_core, module) {
   using namespace radonflow;
+  // A user's function that refers to its own target makes a cycle, which lasts until exit.
+  nanobind::set_leak_warnings(false);
   module.def("set_thread_limit", &set_thread_limit);
   module.def("thread_count", &thread_count);
   module.def("instruction_sets", &instruction_sets);

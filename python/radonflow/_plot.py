@@ -42,7 +42,7 @@ def plot(result: "Result", kind: str, names: Sequence[str] | None) -> Figure:
         _pairs(figure, columns, result.weights)
     else:
         figure.set_size_inches(side + 3.5, side)
-        left, right = figure.subfigures(1, 2, width_ratios=(side, 3.5))
+        left, right = figure.subfigures(1, 2, squeeze=False, width_ratios=(side, 3.5))[0]
         _pairs(left, columns, result.weights)
         _convergence(right, result.history, series)
     figure.suptitle(f"{len(result.weights)} points by {result.method}: {result.status}")
@@ -55,7 +55,7 @@ def _chosen(result: "Result", names: Sequence[str] | None, most: int) -> Columns
     columns = result.columns()
     if names is None:
         return dict(list(columns.items())[:most])
-    chosen = {}
+    chosen: Columns = {}
     for name in [names] if isinstance(names, str) else names:
         found = [label for label in columns if label == name or label.startswith(f"{name}[")]
         if not found:

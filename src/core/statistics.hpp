@@ -24,8 +24,11 @@ inline Vector column_means(const MatrixView& rows) {
   return total / rows.rows();
 }
 
+/// A constant column becomes exactly zero.
 inline Matrix centred(const MatrixView& rows) {
-  return rows.rowwise() - column_means(rows).transpose();
+  Matrix offsets = rows.rowwise() - rows.row(0);
+  offsets.rowwise() -= column_means(offsets).transpose();
+  return offsets;
 }
 
 inline Vector column_variances(const MatrixView& rows) {

@@ -190,17 +190,19 @@ void KernelRadonFlow::solve(Slice slice) const {
   in_order(slice, [&](Slice sorted) { solve_in_groups(stencils, recipe, sorted); });
 }
 
-// The fastest rate is the target's curvature, E s_j², plus that of the repulsion, about 1/b².
+// The fastest rate is the target's curvature, var s / −cov(x, s), plus that of the repulsion, which
+// is about 1/b².
 std::optional<double> KernelRadonFlow::natural_step(const Particles& particles) const {
-  const Index n = particles.points.rows();
-  const double b = bandwidth(1, n);
-  double curvature = 1;
+  double curvature = 1, narrowest = 1;
   for (Index j = 0; j < particles.scores.cols(); ++j) {
-    const auto score = particles.scores.col(j).array();
-    curvature = std::max(curvature, (score - score.mean()).square().mean());
+    const auto x = particles.points.col(j).array() - particles.points.col(j).mean();
+    const auto s = particles.scores.col(j).array() - particles.scores.col(j).mean();
+    curvature = std::max(curvature, s.square().mean() / std::max(1.0, -(x * s).mean()));
+    narrowest = std::min(narrowest, std::sqrt(x.square().mean()));
   }
+  const double b = bandwidth(narrowest, particles.points.rows());
   const double repulsion = (form_ == Form::regularized ? 0.4 : 0.8) / (b * b);
-  const double peak_density = form_ == Form::stein ? b / std::sqrt(1 + b * b) : 1;  // of D/n
+  const double peak_density = form_ == Form::stein ? b / std::hypot(narrowest, b) : 1;  // of D/n
   return 1 / ((curvature + repulsion) * peak_density);
 }
 

@@ -112,9 +112,16 @@ void RadonSobolev::solve(Slice slice) const {
   }
   system.solve(cells_ + 2);
 
-  // The step is Newton's where the score has unit variance, and too long where it has more.
-  const double stiffness = variance * loops.moments(slice.values.data(), n).variance;
-  const double scale = sd / std::max(1.0, stiffness);
+  // The step is Newton's where the curvature is 1, and too long where it is more. Stein's identity
+  // makes var a the curvature of the target's own draws; wider sets need var a / −cov(p, a).
+  const auto [mean_score, score_variance] = loops.moments(slice.values.data(), n);
+  double score_by_place = 0;
+  for (Index slot = 0; slot < cells_ + 2; ++slot) {
+    score_by_place +=
+        sums[slot].weighted[1] + std::max<Index>(slot - 1, 0) * sums[slot].weighted[0];
+  }
+  const double virial = (mean_score * cells_ / 2 - score_by_place / n) * width * sd;
+  const double scale = sd / std::max(1.0, variance * score_variance / std::max(1.0, virial));
   const auto& c = system.right;
   std::array<double, most_splines + 1> coefficients;
   coefficients[0] = scale * (c[0] + c[1]) / 2;
@@ -141,7 +148,7 @@ void RadonSobolev::velocity(const Particles& particles, FlowStep step, MatrixSpa
 
 // A frame mends only d of the d(d + 1)/2 covariances. The move v = A x, with A half of the
 // symmetric part of I + E s xᵀ, is Newton's step for all of them near N(0, I). It is damped by
-// 1 + E|s + x|², which bounds the target's curvature.
+// 1 + E|s + x|², which bounds the target's curvature, and by any excess of spread.
 void RadonSobolev::add_correlation_step(const Particles& particles, MatrixSpan velocity) {
   const auto& [points, weights, log_density, scores] = particles;
   const Index n = points.rows();
@@ -154,11 +161,12 @@ void RadonSobolev::add_correlation_step(const Particles& particles, MatrixSpan v
     mean_score_ += scores.row(i).transpose() / n;
     residual += (points.row(i) + scores.row(i)).squaredNorm() / n;
   }
-  const double damping = 1 + std::max(0.0, residual - (mean_ + mean_score_).squaredNorm());
+  const double curvature = 1 + std::max(0.0, residual - (mean_ + mean_score_).squaredNorm());
 
   centred_ = points.rowwise() - mean_.transpose();
   mismatch_.resize(dim, dim);
   backend::multiply(backend::transposed(scores), centred_, mismatch_);
+  const double damping = curvature * std::max(1.0, -mismatch_.diagonal().minCoeff() / n);
   for (Index j = 0; j < dim; ++j) {
     mismatch_(j, j) = 0;  // the slices mend the variances
     for (Index k = 0; k < j; ++k) {

@@ -6,6 +6,7 @@
 #include "core/statistics.hpp"
 #include "quantize/balanced_rows.hpp"
 #include "radonflow/radon_flows.hpp"
+#include "solvers/affine_fit.hpp"
 #include "solvers/particles.hpp"
 #include "solvers/stein_check.hpp"
 
@@ -70,6 +71,7 @@ void Sampler::start(State& state, const Target& target, Random random) {
     warm_up_ = WarmUp(state, options_.n_particles);
     stage_ = Stage::warming_up;
   } else {
+    if (!options_.steps) show(state, affine_fit(target, state));
     flow_ = TunedFlow(state, options_.steps);
     stage_ = Stage::flowing;
   }

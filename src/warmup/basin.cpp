@@ -125,7 +125,8 @@ void Basin::end_window(const Target& target) {
   const Trace::Mixing mixing = trace_.mixing();
   const Particles means = trace_.chain_means();
   std::vector<bool> kept = near_the_rest(means.log_density);
-  if (mixing.worst_size < 1.3 && windows_ > 1 && splits_ < most_splits) {
+  const bool lags = mixing.worst_size < (windows_ > 3 ? 2 : 1.3) && windows_ > 1;
+  if (lags && splits_ < most_splits) {
     leave_out_other_basins(TargetIn(coordinates_, target), means, kept);
   }
   const bool diverges = divergence_rate() > 0.01 && windows_ > 1;

@@ -38,7 +38,8 @@ Matrix geometric_mean(const Matrix& x, const Matrix& s, bool walled) {
   Matrix spread = covariance(x);
   Matrix slope = covariance(s);
   const double share = static_cast<double>(x.cols()) / x.rows();
-  const Vector ridge = (0.1 * share * share + 1e-6) * spread.diagonal().array() + 1e-150;
+  const Vector variances = spread.diagonal();
+  const Vector ridge = (variances.array() > 0).select((0.1 * share * share + 1e-6) * variances, 1);
   spread.diagonal() += ridge;
   slope.diagonal() += ridge;
 
@@ -74,16 +75,13 @@ void Whitening::fit(const Particles& draws, bool walled) {
   const Index dim = draws.points.cols();
   const Matrix x = centred(draws.points);
   const Matrix s = centred(draws.scores);
-  const Vector previous_scale = scale_;
   centre_ = column_means(draws.points);
   if (dim > 1 && dim <= largest_dense_dim && x.rows() >= 2 * dim) {
     fit_dense(x, s, walled);
   } else {
-    root_ = inverse_root_ = Matrix();
-    scale_ = column_scales(x * scale_.cwiseInverse().asDiagonal(), s * scale_.asDiagonal(), walled)
-                 .cwiseProduct(previous_scale);
-    if (dim > 1)
-      fit_low_rank(x * scale_.cwiseInverse().asDiagonal(), s * scale_.asDiagonal(), walled);
+    root_ = inverse_root_ = basis_ = Matrix();
+    fit_low_rank(x, s, walled);
+    if (basis_.size() > 0) fit_low_rank(x, s, walled);
   }
   log_determinant_ = scale_.array().log().sum() + stretch_.array().log().sum();
 }
@@ -114,11 +112,22 @@ void Whitening::fit_dense(const Matrix& x, const Matrix& s, bool walled) {
   inverse_root_ = correlation.with_values(stretch_.cwiseInverse());
 }
 
-// Wide directions lead cov(x) and narrow ones lead cov(s), so the fit is made in their span.
-void Whitening::fit_low_rank(const Matrix& x, const Matrix& s, bool walled) {
+// The scales come from what the last fit's directions leave over. Wide directions lead cov(x) and
+// narrow ones lead cov(s), so the new ones are sought in their span.
+void Whitening::fit_low_rank(Matrix x, Matrix s, bool walled) {
+  const auto left_over = [&](const Matrix& rows) -> Matrix {
+    return basis_.size() == 0 ? rows : rows - product(product(rows, transposed(basis_)), basis_);
+  };
+  x *= scale_.cwiseInverse().asDiagonal();
+  s *= scale_.asDiagonal();
+  const Vector scales = column_scales(left_over(x), left_over(s), walled);
+  x *= scales.cwiseInverse().asDiagonal();
+  s *= scales.asDiagonal();
+  scale_.array() *= scales.array();
+
   basis_ = Matrix();
   stretch_ = Vector();
-  if (x.rows() < 8 * directions_of_each_kind) return;
+  if (x.cols() == 1 || x.rows() < 8 * directions_of_each_kind) return;
   const Matrix wide = leading_directions(x);
   const Matrix narrow = leading_directions(s);
   if (wide.rows() == 0 || narrow.rows() == 0) return;

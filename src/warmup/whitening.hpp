@@ -38,7 +38,7 @@ class Whitening {
 
  private:
   void fit_dense(const Matrix& x, const Matrix& s, bool walled);
-  void fit_low_rank(const Matrix& x, const Matrix& s, bool walled);
+  void fit_low_rank(Matrix x, Matrix s, bool walled);
   void apply(const MatrixView& rows, bool inverse, MatrixSpan result) const;
 
   Vector centre_, scale_;

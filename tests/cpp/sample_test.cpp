@@ -1,0 +1,89 @@
+#include "solvers/particles.hpp"
+#include "support.hpp"
+#include "warmup/coordinates.hpp"
+
+namespace radonflow::tests {
+namespace {
+
+targets::GaussianMixture two_modes() {
+  return targets::GaussianMixture({{Vector::Constant(3, -4), 1.0}, {Vector::Constant(3, 5), 0.3}});
+}
+
+TEST(Coordinates, WhitenAGaussianFromPointsFarAway) {
+  for (const Index dim : {1, 5, 300}) {
+    Random random(dim);
+    const Matrix factor = random.normal_matrix(dim, std::min<Index>(dim, 5));
+    const targets::Gaussian target(
+        Vector::Constant(dim, 100),
+        factor.lazyProduct(factor.transpose()) + Matrix::Identity(dim, dim));
+    Coordinates coordinates(dim);
+    coordinates.fit_affine(
+        evaluated(target, dim > 5 ? target.draw(2000, random) : random.normal_matrix(500, dim)),
+        false);
+    const Matrix z = coordinates.points_from_target(target.draw(4000, Random(9)));
+    const Matrix centred = z.rowwise() - z.colwise().mean();
+    const Matrix covariance = centred.transpose() * centred / z.rows();
+    EXPECT_LT(largest_difference(covariance, Matrix::Identity(dim, dim)), 0.25) << dim;
+  }
+}
+
+TEST(Coordinates, StraightenAFunnelAndKeepItsDensity) {
+  const targets::Funnel funnel(6);
+  const Particles draws = evaluated(funnel, funnel.draw(2000, Random(1)));
+  Coordinates coordinates(6);
+  coordinates.fit(draws, false);
+  const Particles z = coordinates.from_target(draws);
+  EXPECT_LT((z.points + z.scores).array().square().mean(), 0.02);  // the score of N(0, I) is −z
+
+  const TargetIn straightened(coordinates, funnel);
+  EXPECT_LT(largest_difference(evaluated(straightened, z.points).scores, z.scores), 1e-8);
+  EXPECT_NO_THROW(check_gradient(straightened, z.points.topRows(5)));
+  const Particles back = coordinates.to_target(z);
+  EXPECT_TRUE(back.points.isApprox(draws.points, 1e-10));
+  EXPECT_TRUE(back.scores.isApprox(draws.scores, 1e-10));
+  EXPECT_TRUE(back.log_density.isApprox(draws.log_density, 1e-10));
+}
+
+TEST(Sample, GetsAGaussiansMomentsOnEachInstructionSet) {
+  const targets::Gaussian target(Vector::Constant(7, 3), 4.0);
+  on_each_instruction_set([&] {
+    const Result fit = sample(target, {.n_particles = 257});
+    EXPECT_TRUE(fit.converged());
+    const Matrix z = (fit.points.array() - 3) / 2;
+    EXPECT_LT(z.colwise().mean().cwiseAbs().maxCoeff(), 0.01);
+    EXPECT_LT((z.array().square().colwise().mean() - 1).abs().maxCoeff(), 0.03);
+    EXPECT_NEAR(z.array().pow(4).mean(), 3, 0.25);
+  });
+}
+
+TEST(Sample, GivesTheSameBitsOnAnyThreads) {
+  const targets::Funnel funnel(40);
+  const auto points = [&] { return sample(funnel, {.n_particles = 700}).points; };
+  EXPECT_EQ(on_threads(1, points), on_threads(2, points));
+}
+
+TEST(Sample, ResumesFromAnyStepWithTheSameBits) {
+  const targets::Funnel funnel(3);
+  const targets::GaussianMixture mixture = two_modes();
+  for (const Target* target : std::initializer_list<const Target*>{&funnel, &mixture}) {
+    const SampleOptions options{.n_particles = 100};
+    auto run = start_sampling(*target, options);
+    while (run.step()) {
+      auto fresh = start_sampling(*target, options);
+      fresh.restore(run.snapshot());
+      run = std::move(fresh);
+    }
+    const Result expected = sample(*target, options);
+    EXPECT_EQ(run.state().points, expected.points);
+    EXPECT_EQ(run.state().n_gradients, expected.n_gradients);
+  }
+}
+
+TEST(Sample, StopsWhenTheCallbackSaysSo) {
+  const Result fit = sample(two_modes(), {}, [](const State& state) { return state.steps < 5; });
+  EXPECT_EQ(fit.status, Status::interrupted);
+  EXPECT_EQ(fit.steps, 5);
+}
+
+}  // namespace
+}  // namespace radonflow::tests
