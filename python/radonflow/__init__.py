@@ -3,7 +3,10 @@
 from radonflow import targets
 from radonflow._core import GaussianKernel, Kernel, LaplaceKernel
 from radonflow._inputs import load
-from radonflow._models.stan import from_stan
+from radonflow._models.from_jax import from_jax, from_numpyro
+from radonflow._models.from_pymc import from_pymc
+from radonflow._models.from_stan import from_stan
+from radonflow._models.from_torch import from_torch
 from radonflow._radon_flows import (
     RadonSobolev,
     RadonStein,
@@ -50,7 +53,11 @@ __all__ = [
     "Run",
     "Target",
     "Transport",
+    "from_jax",
+    "from_numpyro",
+    "from_pymc",
     "from_stan",
+    "from_torch",
     "hellinger",
     "l2_star_discrepancy",
     "load",

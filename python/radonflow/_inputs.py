@@ -9,11 +9,12 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from radonflow._arguments import PathLike, as_points
+from radonflow._checkpoints import Checkpoint
 from radonflow._files.formats import read_table, select
 from radonflow._files.frames import from_dataset, from_frame
 from radonflow._files.layout import TextFormat
 from radonflow._result import Result, read_result
-from radonflow._storage import is_container, read_arrays
+from radonflow._storage import kind_of_container, read_arrays
 from radonflow._table import Columns, Table, listing
 
 # An array, data frame, dict of arrays, ArviZ or cmdstanpy object, Result, path or list of paths.
@@ -79,9 +80,20 @@ def read_files(paths: Sequence[Path], columns: Columns, given: TextFormat, finit
     return replace(first, values=np.vstack(blocks), weights=weights, points=None)
 
 
+def _read_container(path: Path) -> Result:
+    """A saved result, or the particles of a checkpoint, which has no model to constrain them."""
+    if kind_of_container(path) != "checkpoint":
+        return read_result(path)
+    snapshot = Checkpoint.read(path).snapshot
+    points, weights = snapshot["points"], snapshot["weights"].ravel()
+    return Result(
+        points, weights, {"unconstrained": points}, method="checkpoint", status="interrupted"
+    )
+
+
 def _read_file(path: Path, columns: Columns, given: TextFormat, finite: bool) -> Table:
-    if is_container(path):
-        return as_table(str(path), read_result(path), columns, finite=finite)
+    if kind_of_container(path):
+        return as_table(str(path), _read_container(path), columns, finite=finite)
     if path.suffix.lower() == ".npz":
         return as_table(str(path), read_arrays(path, "NumPy archive"), columns, finite=finite)
     return read_table(path, columns, given, finite)
@@ -106,8 +118,8 @@ def load(
     paths = _as_paths(path)
     if not paths:
         raise TypeError(f"path must be a path or a list of paths, not {path!r}")
-    if len(paths) == 1 and columns is None and is_container(paths[0]):
-        return read_result(paths[0])
+    if len(paths) == 1 and columns is None and kind_of_container(paths[0]):
+        return _read_container(paths[0])
     given = TextFormat(separator=separator, decimal=decimal, header=header)
     table = read_files(paths, columns, given, finite=False)
     weights = np.ones(len(table.values)) if table.weights is None else table.weights

@@ -90,11 +90,12 @@ class Result:
         table = Table.of_draws(self.draws, self.first_index)
         # Points that are just the draws, as from `thin`, are not known to be unconstrained.
         points = None if np.array_equal(self.points, table.values) else self.points
-        return replace(table, points=points, weights=self.weights if self._is_weighted else None)
+        return replace(table, points=points, weights=self.weights if self.is_weighted else None)
 
     @property
-    def _is_weighted(self) -> bool:
-        return bool(np.ptp(self.weights) > 1e-12 * self.weights.max())
+    def is_weighted(self) -> bool:
+        """Whether the weights differ."""
+        return self.weights.size > 0 and bool(np.ptp(self.weights) > 1e-12 * self.weights.max())
 
     def to_arviz(self) -> Any:
         """The draws as one chain: an InferenceData under ArviZ 0.x, and a DataTree under 1.x.
@@ -105,7 +106,7 @@ class Result:
         import arviz
         import xarray
 
-        if self._is_weighted:
+        if self.is_weighted:
             raise ValueError("ArviZ cannot hold unequal weights")
         facts = {"method": self.method, "status": self.status, "n_gradients": self.n_gradients}
         posterior = to_dataset(self.draws, self.first_index, facts)

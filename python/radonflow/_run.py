@@ -1,17 +1,19 @@
 """Drives a solver of the core: progress, callbacks, Ctrl-C and the result."""
 
 import sys
+import threading
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import Any, TypeAlias
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from radonflow import _core
 from radonflow._arguments import Array, thread_limit
+from radonflow._checkpoints import Checkpoints
 from radonflow._result import Result
 
 REPORT_SECONDS = 0.1
@@ -38,11 +40,21 @@ class Run:
         self._name_draws = name_draws
         self._threads = threads
         self._first_index = first_index
+        self._checkpoints: Checkpoints | None = None
+        self._is_half_way = False  # through a step that raised
+        self._lock = threading.RLock()  # other threads see the state only between steps
+
+    def keep(self, checkpoints: Checkpoints) -> Self:
+        """Resumes and writes checkpoints as they say. Call it before the first step."""
+        checkpoints.start(self._native)
+        self._checkpoints = checkpoints if checkpoints.path else None
+        return self
 
     @property
     def points(self) -> Array:
         """A copy of the current points, (n, d)."""
-        return self._native.state.points
+        with self._lock:
+            return self._native.state.points
 
     @property
     def steps(self) -> int:
@@ -68,13 +80,14 @@ class Run:
 
     def result(self) -> Result:
         """The result so far."""
-        state = self._native.state
-        with thread_limit(self._threads):
-            draws = self._name_draws(state) if len(state.weights) else {}
+        with self._lock, thread_limit(self._threads):
+            return self._as_result(self._native.state)
+
+    def _as_result(self, state: _core.State) -> Result:
         return Result(
             points=state.points,
             weights=state.weights,
-            draws=draws,
+            draws=self._name_draws(state) if len(state.weights) else {},
             indices=state.indices if len(state.indices) else None,
             n_gradients=state.n_gradients,
             method=state.method,
@@ -99,16 +112,38 @@ class Run:
                         return self._interrupted("the callback asked to stop")
         except KeyboardInterrupt:
             return self._interrupted("stopped by Ctrl-C")
+        except Exception:
+            self._write_checkpoint()
+            raise
         result = self.result()
         if result.status == "not converged":
             warnings.warn(result.message, ConvergenceWarning, stacklevel=3)
         return result
 
     def _advance(self, seconds: float) -> bool:
-        with thread_limit(self._threads):
-            return self._native.advance(seconds)
+        checkpoints = self._checkpoints
+        with self._lock, thread_limit(self._threads):
+            if self._is_half_way:
+                raise RuntimeError("a step was cut short. Start again, or resume from a checkpoint")
+            if checkpoints:
+                seconds = min(seconds, checkpoints.snapshot_gap)
+            try:
+                running = self._native.advance(seconds)
+            except BaseException:
+                self._is_half_way = True
+                if checkpoints:
+                    checkpoints.write()
+                raise
+            if checkpoints:
+                checkpoints.note_whole(self._native, urgent=not running)
+            return running
+
+    def _write_checkpoint(self) -> None:
+        if self._checkpoints and not self._is_half_way:
+            self._checkpoints.note_whole(self._native, urgent=True)
 
     def _interrupted(self, reason: str) -> Result:
+        self._write_checkpoint()
         return replace(self.result(), status="interrupted", message=reason)
 
 

@@ -1,9 +1,12 @@
 """Sampling: from an unnormalised log density to n interacting particles."""
 
+from typing import Any
+
 from numpy.typing import ArrayLike
 
 from radonflow import _core
-from radonflow._arguments import as_count, as_seed
+from radonflow._arguments import PathLike, as_count, as_seed
+from radonflow._checkpoints import Checkpoints
 from radonflow._methods import Method, as_method
 from radonflow._result import Result
 from radonflow._run import Callback, Run
@@ -22,6 +25,9 @@ def start_sampling(
     seed: int = 0,
     check_gradient: bool = True,
     threads: int | None = None,
+    executor: Any = None,
+    checkpoint: PathLike | None = None,
+    resume: PathLike | bool | None = None,
 ) -> Run:
     """The run that `sample` finishes, to take step by step. The arguments are `sample`'s."""
     if not isinstance(target, Target):
@@ -31,9 +37,16 @@ def start_sampling(
         init = target.as_points("init", init)
         if n_particles not in (None, len(init)):
             raise ValueError(f"n_particles is {n_particles}, but init has {len(init)} rows")
+        n_particles = len(init)
+    n_particles = as_count("n_particles", DEFAULT_PARTICLES if n_particles is None else n_particles)
+    evaluated = target.native
+    if executor is not None:
+        from radonflow._executor import on_executor
+
+        evaluated = on_executor(target, executor)
     native = _core.start_sampling(
-        target.native,
-        as_count("n_particles", DEFAULT_PARTICLES if n_particles is None else n_particles),
+        evaluated,
+        n_particles,
         as_seed(seed),
         chosen.flow() if chosen else None,
         chosen.step_size if chosen else None,
@@ -41,7 +54,20 @@ def start_sampling(
         init,
         bool(check_gradient),
     )
-    return Run(native, lambda state: target.draws(state.points, seed), threads, target.first_index)
+    is_plain = chosen is not None and chosen.step_size is not None and steps is not None
+    arguments = {
+        "function": "sample",
+        "dim": target.dim,
+        "n_particles": n_particles,
+        "method": chosen or "auto",
+        "init": init,
+        "steps": "fixed" if is_plain else steps,
+        "seed": seed,
+    }
+    run = Run(native, lambda state: target.draws(state.points, seed), threads, target.first_index)
+    return run.keep(
+        Checkpoints(checkpoint, resume, arguments, evaluated, steps if is_plain else None)
+    )
 
 
 def sample(
@@ -54,6 +80,9 @@ def sample(
     seed: int = 0,
     check_gradient: bool = True,
     threads: int | None = None,
+    executor: Any = None,
+    checkpoint: PathLike | None = None,
+    resume: PathLike | bool | None = None,
     progress_bar: bool | None = None,
     callback: Callback | None = None,
 ) -> Result:
@@ -70,6 +99,10 @@ def sample(
         seed: The same seed gives the same bits, on any number of threads.
         check_gradient: Whether to compare the score with the log density before starting.
         threads: At most this many. By default every core that the process may use.
+        executor: Any `concurrent.futures` executor, or a Dask client, to evaluate the target on.
+        checkpoint: A file that keeps the run's state: every few seconds, and when it stops.
+        resume: A checkpoint of a run with these same arguments, to go on from. True, or the path
+            of `checkpoint`, resumes from that file if it exists.
         progress_bar: By default, shown when standard error is a terminal.
         callback: Called with the `Run` after each step. Returning False stops it.
 
@@ -85,5 +118,13 @@ def sample(
         seed=seed,
         check_gradient=check_gradient,
         threads=threads,
+        executor=executor,
+        checkpoint=checkpoint,
+        resume=resume,
     )
-    return run.finish(progress_bar, callback)
+    try:
+        return run.finish(progress_bar, callback)
+    except (ValueError, RuntimeError) as error:
+        if note := target.explain_rejections():
+            error.add_note(note)
+        raise

@@ -3,6 +3,7 @@
 import glob
 import json
 import os
+import re
 import shutil
 import zipfile
 from collections.abc import Iterator, Mapping
@@ -77,13 +78,14 @@ def write_container(
         np.savez(file, header=text, **arrays)
 
 
-def is_container(path: Path) -> bool:
-    """Whether it starts as one does, even if it is cut short."""
+def kind_of_container(path: Path) -> str | None:
+    """From its first bytes, which a file that is cut short still has. NumPy's text is UTF-32."""
     if not path.is_file():
-        return False
+        return None
     with path.open("rb") as file:
-        start = file.read(40)
-    return start.startswith(b"PK\3\4") and start.endswith(b"header.npy")
+        start = file.read(512).replace(b"\0", b"")
+    match = re.match(rb'PK\x03\x04.*header\.npy.*"format": "radonflow (\w+)"', start, re.DOTALL)
+    return match[1].decode() if match else None
 
 
 def read_arrays(path: PathLike, kind: str) -> dict[str, NDArray[Any]]:

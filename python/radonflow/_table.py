@@ -18,6 +18,9 @@ Columns: TypeAlias = Sequence[str | int] | str | None
 WEIGHT_COLUMNS = ("weight__", ".log_weight")  # ours, and that of R's posterior package
 _COUNTERS = {".chain", ".iteration", ".draw"}
 _INDEX_NAME = re.compile(r"|#|unnamed: 0|i(d|dx|ndex)?|no\.?|nr|row|draw|sample|iter(ation)?")
+_WORD_OR_DATE = re.compile(
+    r"(?!(nan?|n/a|none|null|inf|infinity|true|false)$)[^\W\d]|\d+([-/.])\d\d?\2\d", re.I
+)
 _SHORTEST_UNNAMED_INDEX = 10
 
 
@@ -105,18 +108,24 @@ def default_names(count: int) -> tuple[str, ...]:
 
 
 def choose_columns(
-    source: str, names: Sequence[str], wanted: Columns, first_column: Sequence[Any] = ()
+    source: str,
+    names: Sequence[str],
+    wanted: Columns,
+    samples: Mapping[int, Sequence[Any]] | None = None,
 ) -> list[int]:
-    """The positions of the wanted columns. By default all but counters and diagnostics.
+    """The positions of the wanted columns. By default all but counters, diagnostics and words.
 
-    `first_column` holds the leading cells of the first column, which may be an index.
+    `samples` holds the leading cells of the first column, and of any that may not be numbers.
     """
     if wanted is None:
         counters = _COUNTERS | ({"chain", "draw"} if {"chain", "draw"} <= set(names) else set())
         skipped = counters.union(WEIGHT_COLUMNS)
         chosen = [j for j, name in enumerate(names) if name not in skipped and name[-2:] != "__"]
-        if len(chosen) > 1 and chosen[0] == 0 and _is_index(source, names[0], first_column):
-            del chosen[0]
+        if samples and len(chosen) > 1:
+            left_out = {
+                j for j in chosen if j in samples and _is_label(source, names, j, samples[j])
+            }
+            chosen = [j for j in chosen if j not in left_out]
     else:
         patterns = [wanted] if isinstance(wanted, str) else wanted
         chosen = list(dict.fromkeys(j for item in patterns for j in _matches(source, names, item)))
@@ -149,18 +158,26 @@ def _matches(source: str, names: Sequence[str], wanted: str | int) -> list[int]:
     return found
 
 
-def _is_index(source: str, name: str, cells: Sequence[Any]) -> bool:
+def _is_label(source: str, names: Sequence[str], j: int, cells: Sequence[Any]) -> bool:
+    """Whether column j is an index, or holds words or dates."""
     texts = [str(cell).strip() for cell in cells]
-    has_index_name = bool(_INDEX_NAME.fullmatch(name.lower()))
-    if not all(text.isdecimal() for text in texts):
-        is_label = re.compile(r"(?!nan?$|inf|true$|false$)[^\W\d]|\d+[-/.]\d+[-/.]\d", re.I).match
-        return all(map(is_label, texts)) and len(set(texts)) == len(texts)
+    has_index_name = j == 0 and bool(_INDEX_NAME.fullmatch(names[0].lower()))
+    if len(texts) > 1 and any(map(_WORD_OR_DATE.match, texts)):
+        if not all(
+            _WORD_OR_DATE.match(text) or text in ("", "NA", "nan", "None") for text in texts
+        ):
+            return False
+        if not has_index_name:
+            warn_of_input(f"{source}: column '{names[j]}' holds no numbers, and is left out")
+        return True
+    if j > 0 or not texts or not all(text.isdecimal() for text in texts):
+        return False
     numbers = list(map(int, texts))
-    if not numbers or has_index_name:
-        return bool(numbers) and (name == "" or len(set(numbers)) == len(numbers))
+    if has_index_name:
+        return names[0] == "" or len(set(numbers)) == len(numbers)
     counts_rows = numbers[0] <= 1 and numbers == list(range(numbers[0], numbers[0] + len(numbers)))
     if counts_rows and len(numbers) >= _SHORTEST_UNNAMED_INDEX:
-        warn_of_input(f"{source}: the first column counts the rows, and is left out")
+        warn_of_input(f"{source}: column '{names[0]}' counts the rows, and is left out")
         return True
     return False
 

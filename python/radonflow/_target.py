@@ -1,7 +1,9 @@
 """Targets: distributions known through a log density and its gradient."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, Self
+from copy import deepcopy
+from functools import partial, wraps
+from typing import Any, ParamSpec, Self, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,6 +12,9 @@ from radonflow import _core
 from radonflow._arguments import Array, as_array, as_count, as_points, thread_limit
 from radonflow._labels import shifted
 from radonflow._table import Table, listing
+
+Arguments = ParamSpec("Arguments")
+Built = TypeVar("Built", bound="Target")
 
 
 class PythonTarget(_core.Target):
@@ -68,6 +73,7 @@ class Target:
     native: _core.Target
     names: tuple[str, ...] | None = None
     first_index = 0  # in labels such as "x[0]"
+    recipe: Callable[[], "Target"] | None = None  # builds it again, as on another machine
 
     def __init__(
         self,
@@ -82,6 +88,8 @@ class Target:
             raise TypeError(f"fn must be callable, not {type(fn).__name__}")
         dim = as_count("dim", dim)
         self.native = PythonTarget(fn, dim, batched)
+        if type(self) is Target:
+            self.recipe = partial(Target, fn, dim, batched=batched, bounds=bounds, names=names)
         if bounds is not None:
             if len(bounds) != 2:
                 raise ValueError(f"bounds must be a pair (lower, upper), not {len(bounds)} items")
@@ -97,6 +105,15 @@ class Target:
         target = cls.__new__(cls)
         target.native = native
         return target
+
+    def __reduce__(self) -> tuple[Callable[[], "Target"], tuple[()]]:
+        if self.recipe is None:
+            raise TypeError(f"cannot pickle this {type(self).__name__}: define its __reduce__")
+        return self.recipe, ()
+
+    def explain_rejections(self) -> str:
+        """The model's own reason for the latest point of zero density, if it gave one."""
+        return ""
 
     @property
     def dim(self) -> int:
@@ -149,6 +166,25 @@ class Target:
         if points.shape[1] != self.dim or len(points) == 0:
             raise ValueError(f"{name} must have shape (n, {self.dim}), not {np.shape(x)}")
         return points
+
+
+def picklable(factory: Callable[Arguments, Built]) -> Callable[Arguments, Built]:
+    """Lets the targets that `factory` builds be pickled, as a call to it."""
+
+    @wraps(factory)
+    def build(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Built:
+        target = factory(*args, **kwargs)
+        target.recipe = partial(
+            build, *map(_kept, args), **{k: _kept(v) for k, v in kwargs.items()}
+        )
+        return target
+
+    return build
+
+
+def _kept(argument: Any) -> Any:
+    """The caller may change an array or a list later."""
+    return deepcopy(argument) if isinstance(argument, np.ndarray | list) else argument
 
 
 def _bound(values: Any, dim: int, missing: float) -> Array:

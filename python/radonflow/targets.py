@@ -5,7 +5,7 @@ from numpy.typing import ArrayLike
 
 from radonflow import _core
 from radonflow._arguments import Array, as_array, as_count, as_points, as_seed, as_vector
-from radonflow._target import Target
+from radonflow._target import Target, picklable
 
 
 class Distribution(Target):
@@ -25,11 +25,13 @@ def _gaussian(mean: ArrayLike, cov: ArrayLike) -> _core.Gaussian:
     return _core.Gaussian(mean, np.atleast_2d(cov if cov.ndim else np.full_like(mean, cov)))
 
 
+@picklable
 def gaussian(mean: ArrayLike, cov: ArrayLike = 1.0) -> Distribution:
     """N(mean, cov), where cov is a (d, d) matrix, (d,) variances or one variance."""
     return Distribution.wrapping(_gaussian(mean, cov))
 
 
+@picklable
 def gaussian_mixture(
     means: ArrayLike, covs: ArrayLike, weights: ArrayLike | None = None
 ) -> Distribution:
@@ -50,26 +52,31 @@ def gaussian_mixture(
     return Distribution.wrapping(_core.GaussianMixture(components, as_vector("weights", weights)))
 
 
+@picklable
 def banana(dim: int = 2) -> Distribution:
     """x₁ … x_{d−1} are standard normal, and x_d is N((x₁² + … + x_{d−1}² − (d − 1))/√d, 1)."""
     return Distribution.wrapping(_core.Banana(as_count("dim", dim)))
 
 
+@picklable
 def funnel(dim: int = 10) -> Distribution:
     """Neal's funnel: x₁ is N(0, 3²), and the rest are N(0, exp x₁)."""
     return Distribution.wrapping(_core.Funnel(as_count("dim", dim)))
 
 
+@picklable
 def student_t(dim: int, df: float) -> Distribution:
     """The spherical multivariate Student t, with density ∝ (1 + |x|²/df)^(−(df + d)/2)."""
     return Distribution.wrapping(_core.StudentT(as_count("dim", dim), df))
 
 
+@picklable
 def uniform_cube(dim: int) -> Distribution:
     """Uniform on [0, 1]^d, on its own scale: the log density is −∞ outside."""
     return Distribution.wrapping(_core.UniformCube(as_count("dim", dim)))
 
 
+@picklable
 def logistic_regression(features: ArrayLike, labels: ArrayLike, prior_sd: float = 2.5) -> Target:
     """The posterior of an intercept (first) and a slope for each column of `features` (m, p).
 

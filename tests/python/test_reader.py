@@ -12,8 +12,6 @@ from hypothesis import strategies as st
 import radonflow as rf
 from radonflow._inputs import as_table
 
-pytestmark = pytest.mark.filterwarnings("error::radonflow.InputWarning")
-
 NAMES = ("alpha", "Größe", "log z")
 VALUES = np.random.default_rng(0).normal(size=(30, 3)) * [1, 1e4, 1e-7]
 FRAME = pd.DataFrame(VALUES, columns=NAMES)
@@ -68,7 +66,7 @@ NAMED = {
     "pandas index": FRAME.to_csv(),
     "shuffled index": FRAME.set_index(np.arange(30) * 7 % 30).to_csv(),
     "named index": FRAME.to_csv(index_label="id"),
-    "row names": FRAME.rename(index="run {}".format).to_csv(index_label="label"),
+    "row names": FRAME.rename(index="run {}".format).to_csv(index_label="id"),
     "R's write.csv": FRAME.rename(index=str).to_csv(quoting=2),
     "R's write.table": FRAME.rename(index=str).to_csv(quoting=2, sep=" ", index_label=False),
     "all quoted": FRAME.to_csv(index=False, quoting=1),
@@ -91,6 +89,7 @@ UNNAMED = {
 
 
 @pytest.mark.parametrize("variant", [*NAMED, *UNNAMED])
+@pytest.mark.filterwarnings("error::radonflow.InputWarning")
 def test_variants_give_the_clean_result(read, variant):
     table = read((NAMED | UNNAMED)[variant])
     np.testing.assert_array_equal(table.values, VALUES)
@@ -104,6 +103,15 @@ def test_compressed_text(read):
 @pytest.mark.parametrize("index", [False, True])
 def test_a_frames_default_header_is_not_a_draw(read, index):
     np.testing.assert_array_equal(read(pd.DataFrame(VALUES).to_csv(index=index)).values, VALUES)
+
+
+def test_words_and_dates_are_left_out_with_a_warning(read):
+    frame = FRAME.assign(
+        remarks=["checked", None] * 15, day=pd.date_range("2024-01-01", periods=30)
+    )
+    with pytest.warns(rf.InputWarning, match="'(remarks|day)' holds no numbers"):
+        for table in [read(frame.to_csv(index=False)), as_table("frame", frame)]:
+            np.testing.assert_array_equal(table.values, VALUES)
 
 
 def test_an_index_with_no_header_is_left_out_with_a_warning(read):
@@ -146,7 +154,8 @@ def test_small_files(read, text, values):
         ("a,b\n1,2\nstop\n6,7\n", "row 3, column 1"),
         ("a\n1\noops\n", "row 3, column 1"),
         ("a b c\n1 2 3\n4 6\n7 8 9\n", "row 3 has only 2"),
-        ("a,kind\n1,cat\n2,dog\n", r"column 2 \('kind'\).*choose other columns"),
+        ("a,share\n1,5%\n2,6%\n", r"column 2 \('share'\).*choose other columns"),
+        ("a,b\n1,NA\n2,NA\n", r"row 2, column 2 \('b'\): 'NA'"),
         ("a;b\n1,5;2\n3.5;4\n", "'3.5' is not a number with the decimal mark ','"),
         ("a\tb\n1,234\t5\n", "three decimals or a thousands separator"),
         ("a;b\n1.234;5\n", "three decimals or a thousands separator"),

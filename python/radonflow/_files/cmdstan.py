@@ -1,12 +1,15 @@
 """What CmdStan's CSV files add to a plain table: settings in comments, and diagnostic columns."""
 
+import json
 import re
 from collections.abc import Sequence
+from pathlib import Path
 
 import numpy as np
 
 from radonflow._arguments import Array
 from radonflow._labels import dotted, split_label
+from radonflow._storage import replacing
 from radonflow._table import Table
 
 # stansummary and cmdstanpy take a fixed_param run for one that has no sampler's diagnostics.
@@ -53,6 +56,22 @@ def rows_before_draws(preamble: str) -> int:
         return 0
     warm_up = settings.get("num_warmup", settings.get("warmup", "0"))  # the second is RStan's
     return -(-int(warm_up) // max(1, int(settings.get("thin", "1"))))
+
+
+def write_config(csv: Path, rows: int) -> None:
+    """cmdstanpy 2 takes the settings from a JSON file beside the draws, and not from comments."""
+    sample = {"num_samples": rows, "num_warmup": 0, "algorithm": {"value": "fixed_param"}}
+    config = {
+        "stan_major_version": "2",
+        "stan_minor_version": "33",
+        "stan_patch_version": "0",
+        "model_name": "radonflow",
+        "method": {"value": "sample", "sample": sample},
+        "id": 1,
+        "output": {"file": csv.name},
+    }
+    with replacing(csv.with_name(f"{csv.stem}_config.json")) as scratch:
+        scratch.write_text(json.dumps(config, indent=2))
 
 
 def as_cmdstan(table: Table) -> tuple[str, list[str], Array]:

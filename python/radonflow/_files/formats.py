@@ -125,6 +125,8 @@ def write_table(path: Path, table: Table, format: str) -> None:
         return
     with replacing(path) as scratch, scratch.open("wb") as file:
         _write(file, table, format)
+    if format == "cmdstan" and path.is_file():
+        cmdstan.write_config(path, len(table.values))
 
 
 def _write(file: BinaryIO, table: Table, format: str) -> None:

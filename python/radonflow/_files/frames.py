@@ -16,11 +16,18 @@ def from_frame(source: str, frame: Any, columns: Columns) -> Table:
     keys = list(frame.columns)
     is_unnamed = keys == list(range(len(keys)))
     names = [f"x[{key}]" if is_unnamed else str(key) for key in keys]
-    first_column = list(np.asarray(frame[keys[0]][:100])) if keys and not is_unnamed else []
-    chosen = choose_columns(source, names, columns, first_column)
+    if len(set(keys)) < len(keys):
+        raise ValueError(f"{source} has two columns of the same name")
+    series = [np.asarray(frame[key]) for key in keys]
+    samples = {
+        j: list(cells[:100])
+        for j, cells in enumerate(series)
+        if cells.dtype.kind not in "biuf" or (j == 0 and not is_unnamed)
+    }
+    chosen = choose_columns(source, names, columns, samples)
 
     def numbers(j: int) -> Array:
-        cells = np.asarray(frame[keys[j]])
+        cells = series[j]
         if cells.dtype.kind in "biuf":
             return cells
         for row, cell in enumerate(cells):

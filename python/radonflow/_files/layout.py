@@ -45,7 +45,7 @@ class Layout:
     width: int
     names: list[str] | None
     first: Line
-    first_column: list[str]
+    samples: dict[int, list[str]]  # see choose_columns
 
 
 def content_lines(data: bytes, number: int = 1, offset: int = 0) -> Iterator[Line]:
@@ -102,7 +102,12 @@ def find_layout(source: str, data: bytes, given: TextFormat) -> Layout:
         width = max(width, len(names))
         names += [""] * (width - len(names))
     decimal = given.decimal or _find_decimal(source, data, lines[first], separator)
-    return Layout(separator, decimal, width, names, lines[first], [row[0] for row in rows[first:]])
+    body = [row + [""] * (width - len(row)) for row in rows[first:] if any(map(looks_numeric, row))]
+    doubtful = [
+        j for j, cell in enumerate(body[0] if body else []) if j == 0 or not looks_numeric(cell)
+    ]
+    samples = {j: [row[j] for row in body] for j in doubtful if j < width}
+    return Layout(separator, decimal, width, names, lines[first], samples)
 
 
 def _find_separator(lines: list[Line], decimal: str | None) -> str:

@@ -53,7 +53,7 @@ def read_text(path: Path, columns: Columns, given: TextFormat, finite: bool) -> 
         layout = replace(layout, first=first)
 
     names = layout.names or default_names(layout.width)
-    chosen = choose_columns(source, names, columns, layout.first_column)
+    chosen = choose_columns(source, names, columns, layout.samples)
     weighing = [j for j, name in enumerate(names) if name in WEIGHT_COLUMNS and j not in chosen][:1]
     values = _read_regular_body(data, layout, chosen + weighing)
     if values is None or (finite and not np.isfinite(values).all()):

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from radonflow import _core
 from radonflow._arguments import Array, PathLike, as_points, as_seed
 from radonflow._labels import gather
-from radonflow._target import Target
+from radonflow._target import Target, picklable
 
 LIBRARY_SUFFIXES = (".so", ".dylib")
 
@@ -29,6 +29,10 @@ class StanTarget(Target):
         if failure:
             warnings.warn(f"some values are NaN, because Stan reports: {failure}", stacklevel=2)
         return gather(self.native.names, values)
+
+    def explain_rejections(self) -> str:
+        reason = self.native.last_rejection
+        return reason and f"Stan last rejected a point thus: {reason}"
 
     def parameter_labels(self) -> Sequence[str]:
         return self.native.names[: self.native.parameter_count]
@@ -53,12 +57,25 @@ def from_stan(
         seed: For random numbers in the transformed data block.
         stanc_flags: Further options for Stan's compiler, such as "--O1" or "--include-paths=lib".
     """
-    from radonflow._models.cmdstan import build_library, translate
+    from radonflow._models.cmdstan import translate
 
     path, data_json, seed = Path(path), _as_json(data), as_seed(seed)
     if path.suffix in LIBRARY_SUFFIXES:
-        return StanTarget(path.resolve(strict=True), data_json, seed)
-    return StanTarget(build_library(translate(path, stanc_flags)), data_json, seed)
+        return _from_library(path.resolve(strict=True), data_json, seed)
+    return _from_code(translate(path, stanc_flags), data_json, seed)
+
+
+@picklable
+def _from_library(path: Path, data_json: str, seed: int) -> StanTarget:
+    return StanTarget(path, data_json, seed)
+
+
+@picklable
+def _from_code(code: str, data_json: str, seed: int) -> StanTarget:
+    """A pickle holds the code, so that a worker needs CmdStan but none of the user's files."""
+    from radonflow._models.cmdstan import build_library
+
+    return StanTarget(build_library(code), data_json, seed)
 
 
 def _as_json(data: Mapping[str, Any] | PathLike | None) -> str:

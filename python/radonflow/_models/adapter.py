@@ -1,0 +1,101 @@
+"""What the adapters of Python's modelling libraries share."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from radonflow._arguments import Array, as_points
+from radonflow._labels import scatter
+from radonflow._target import PythonTarget, Target
+
+Shapes = Mapping[str, tuple[int, ...]]
+
+
+def _same(values: Array) -> Array:
+    return values
+
+
+@dataclass(frozen=True, kw_only=True)
+class Model:
+    """Functions of a batch, which is a matrix with one flat row for each point.
+
+    Attributes:
+        evaluate: Gives log densities and scores.
+        start: The model's own initial point, on the unconstrained scale.
+        spread: Starting points lie within this of `start` in each coordinate.
+        parameters: The name and shape of each parameter, on the constrained scale.
+        derived: Those of the values that the model computes from them.
+        constrain: Gives the parameters and then the derived values.
+        unconstrain: Takes the parameters, and gives points.
+    """
+
+    evaluate: Callable[[Array], tuple[Array, Array]]
+    start: Array
+    spread: float
+    parameters: Shapes
+    derived: Shapes
+    constrain: Callable[[Array], Array] = _same
+    unconstrain: Callable[[Array], Array] = _same
+
+
+class _Native(PythonTarget):
+    def __init__(self, model: Model) -> None:
+        super().__init__(model.evaluate, len(model.start))
+        self.model = model
+
+    def evaluate_batch(self, points: Array) -> tuple[Array, Array]:
+        log_density, scores = super().evaluate_batch(points)
+        # These libraries give NaN outside a domain, as after a failed Cholesky factorisation.
+        return np.where(np.isnan(log_density), -np.inf, log_density), scores
+
+    def constrain_batch(self, points: Array) -> Array:
+        with np.errstate(all="ignore"):
+            return np.array(self.model.constrain(points), dtype=np.float64, order="C")
+
+    def move_starts(self, around_zero: Array) -> Array:
+        return self.model.start + around_zero * (self.model.spread / 2)
+
+
+class ModelTarget(Target):
+    def __init__(self, model: Model) -> None:
+        if len(model.start) == 0:
+            raise ValueError("the model has no parameters to sample")
+        self.model = model
+        self.native = _Native(model)
+
+    def draws(self, points: ArrayLike, seed: int = 0) -> dict[str, Array]:
+        values = self.native.constrain(self.as_points("points", points))
+        return unpack(values, {**self.model.parameters, **self.model.derived})
+
+    def parameter_labels(self) -> Sequence[str]:
+        return list(scatter({k: np.empty((0, *s)) for k, s in self.model.parameters.items()}, 0))
+
+    def unconstrain(self, values: ArrayLike) -> Array:
+        """The points (n, d) for rows that hold the parameters, in the order of `draws`."""
+        values, count = as_points("values", values), len(self.parameter_labels())
+        if values.shape[1] < count:
+            raise ValueError(f"values must have {count} columns, not {values.shape[1]}")
+        return np.array(self.model.unconstrain(values[:, :count]), dtype=np.float64, order="C")
+
+
+def unpack(flat: Any, shapes: Shapes) -> dict[str, Any]:
+    """Cuts the last axis of any library's array into named arrays."""
+    ends = np.cumsum([0, *map(math.prod, shapes.values())]).tolist()
+    leading = tuple(flat.shape[k] for k in range(flat.ndim - 1))
+    return {
+        name: flat[..., first:last].reshape((*leading, *shape))
+        for (name, shape), (first, last) in zip(shapes.items(), pairwise(ends), strict=True)
+    }
+
+
+def refuse_discrete(names: Sequence[str]) -> None:
+    if names:
+        raise ValueError(
+            f"radonflow follows gradients, and cannot sample the discrete {', '.join(names)}. "
+            "Sum such variables out of the model"
+        )

@@ -1,0 +1,137 @@
+"""PyMC models as targets. Numba compiles the gradient to a C function for native threads."""
+
+from collections.abc import Callable, Sequence
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from radonflow import _core
+from radonflow._arguments import Array, require_packages
+from radonflow._models.adapter import Model, ModelTarget, Shapes, refuse_discrete, unpack
+from radonflow._target import Target, picklable
+
+
+def from_pymc(model: Any = None) -> Target:
+    """The posterior of a PyMC model, by default the one of the enclosing `with` block.
+
+    It holds the model's data as they are now. Draws include deterministic variables.
+    """
+    require_packages("from_pymc", "pymc", "pymc", "numba")
+    import pymc
+    import pytensor.tensor as pt
+
+    model = pymc.modelcontext(model)
+    refuse_discrete([model.values_to_rvs[value].name for value in model.discrete_value_vars])
+    if not model.free_RVs:
+        raise ValueError("the model has no parameters to sample")
+    initial = model.initial_point(random_seed=0)
+    free = {value.name: initial[value.name].shape for value in model.value_vars}
+    start = np.concatenate([np.ravel(initial[name]) for name in free]).astype(np.float64)
+
+    log_density = pymc.pytensorf.rewrite_pregrad(model.logp())
+    scores = pt.grad(log_density, model.value_vars, disconnected_inputs="ignore")
+    shown = [*model.free_RVs, *model.deterministics]
+    values = model.replace_rvs_by_values(shown)
+    value_at_start = pymc.pytensorf.compile(
+        model.value_vars, values, mode="FAST_COMPILE", on_unused_input="ignore"
+    )(**initial)
+    shapes = {rv.name: np.shape(value) for rv, value in zip(shown, value_at_start, strict=True)}
+    parameters = {rv.name: shapes.pop(rv.name) for rv in model.free_RVs}
+    unconstrained = [
+        transform.forward(rv, *rv.owner.inputs)
+        if (transform := model.rvs_to_transforms[rv])
+        else rv
+        for rv in model.free_RVs
+    ]
+    return _from_graphs(
+        _flat_graph(model.value_vars, free, [log_density, *scores]),
+        _flat_graph(model.value_vars, free, values),
+        _flat_graph(model.free_RVs, parameters, unconstrained),
+        start,
+        parameters,
+        shapes,
+    )
+
+
+def _flat_graph(inputs: Sequence[Any], shapes: Shapes, outputs: Sequence[Any]) -> tuple[Any, Any]:
+    """A graph from one flat vector to another, with the present values of any shared data."""
+    import pytensor.tensor as pt
+    from pytensor import clone_replace
+    from pytensor.compile import SharedVariable
+    from pytensor.graph import graph_inputs
+
+    flat = pt.tensor(dtype="float64", shape=(sum(int(np.prod(s)) for s in shapes.values()),))
+    pieces = zip(inputs, unpack(flat, shapes).values(), strict=True)
+    replacements = {old: old.type.filter_variable(new.astype(old.dtype)) for old, new in pieces}
+    joined = pt.concatenate([output.ravel().astype("float64") for output in outputs])
+    joined = clone_replace(joined, replacements)
+    shared = [node for node in graph_inputs([joined]) if isinstance(node, SharedVariable)]
+    if any(not hasattr(node, "ndim") for node in shared):
+        raise ValueError("the model draws random numbers, as a minibatch or a simulator does")
+    constants = {node: node.type.filter_variable(node.get_value()) for node in shared}
+    return flat, clone_replace(joined, constants)
+
+
+@picklable
+def _from_graphs(
+    gradient: tuple[Any, Any],
+    constrain: tuple[Any, Any],
+    unconstrain: tuple[Any, Any],
+    start: Array,
+    parameters: Shapes,
+    derived: Shapes,
+) -> Target:
+    return ModelTarget(
+        Model(
+            evaluate=_on_native_threads(_compile(gradient), len(start)),
+            start=start,
+            spread=1,
+            parameters=parameters,
+            derived=derived,
+            constrain=_row_by_row(constrain),
+            unconstrain=_row_by_row(unconstrain),
+        )
+    )
+
+
+def _compile(graph: tuple[Any, Any]) -> Any:
+    """Numba's function from a vector to a tuple of one vector."""
+    import pymc
+
+    flat, output = graph
+    return pymc.pytensorf.compile([flat], output, mode="NUMBA", on_unused_input="ignore").vm.jit_fn
+
+
+def _row_by_row(graph: tuple[Any, Any]) -> Callable[[Array], Array]:
+    compiled = cache(lambda: _compile(graph))
+    return lambda rows: np.array([compiled()(row)[0] for row in np.array(rows, order="C")])
+
+
+def _on_native_threads(gradient: Any, dim: int) -> Callable[[Array], tuple[Array, Array]]:
+    import numba
+
+    raised = np.inf  # stands for the log density where Numba's code raised an exception
+    pointer = numba.types.CPointer(numba.float64)
+
+    def of_one_point(point: Any, score: Any) -> float:
+        try:
+            result = gradient(numba.carray(point, (dim,)))[0]
+        except Exception:
+            return raised
+        for j in range(dim):
+            score[j] = result[1 + j]
+        return result[0]  # type: ignore[no-any-return]
+
+    function = numba.cfunc(numba.float64(pointer, pointer))(of_one_point)
+
+    def evaluate(points: Array) -> tuple[Array, Array]:
+        log_density, scores = _core.compiled_target(dim, function.address).evaluate(points)
+        for row in np.flatnonzero(log_density == raised):
+            try:
+                gradient(points[row].copy())  # again from Python, which can see the exception
+            except (np.linalg.LinAlgError, ZeroDivisionError):
+                log_density[row], scores[row] = -np.inf, 0
+        return log_density, scores
+
+    return evaluate

@@ -1,0 +1,250 @@
+"""Long runs lose nothing."""
+
+import os
+import resource
+import signal
+import subprocess
+import sys
+import threading
+import time
+from dataclasses import asdict
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+import radonflow as rf
+from radonflow._checkpoints import Checkpoint
+from radonflow._methods import METHODS
+
+pytestmark = pytest.mark.filterwarnings("ignore::radonflow.ConvergenceWarning")
+
+KEPT = Path(__file__).with_name("kept")
+BANANA = rf.targets.banana(2)
+PLAIN = {"n_particles": 8, "method": rf.RadonSobolev(step_size=0.1)}
+
+
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "run.npz"
+
+
+def assert_same(result, expected):
+    np.testing.assert_equal(asdict(result), asdict(expected))
+
+
+def in_stages(start, path, every):
+    """Runs to the end, starting afresh from the checkpoint after each few steps."""
+    while True:
+        result = start(checkpoint=path, resume=True, callback=lambda run: run.steps % every != 0)
+        if result.status != "interrupted":
+            return result
+
+
+@pytest.mark.parametrize("target", [BANANA, rf.targets.gaussian_mixture([[-9, 0], [9, 0]], 1.0)])
+def test_the_default_sampler_resumes_at_any_stage(path, target):
+    steps = sum(1 for _ in rf.start_sampling(target, 64))
+    resumed = in_stages(lambda **options: rf.sample(target, 64, **options), path, steps // 25 + 1)
+    assert_same(resumed, rf.sample(target, 64))
+
+
+@pytest.mark.parametrize("step_size", [None, 0.01])
+@pytest.mark.parametrize("name", METHODS)
+def test_every_method_resumes(path, name, step_size):
+    def start(**options):
+        method = METHODS[name](step_size=step_size)
+        return rf.sample(BANANA, method=method, init=BANANA.draw(32), steps=7, **options)
+
+    assert_same(in_stages(start, path, 3), start())
+
+
+def test_a_plain_run_can_be_made_longer(path):
+    rf.sample(BANANA, steps=5, checkpoint=path, **PLAIN)
+    assert_same(
+        rf.sample(BANANA, steps=9, resume=path, **PLAIN), rf.sample(BANANA, steps=9, **PLAIN)
+    )
+    with pytest.raises(ValueError, match="at step 5, beyond steps=3"):
+        rf.sample(BANANA, steps=3, resume=path, **PLAIN)
+
+
+def test_an_exception_comes_after_the_checkpoint(path):
+    failure, calls = KeyError("mine"), []
+
+    def fragile(x):
+        calls.append(time.sleep(0.01))
+        if len(calls) == 12:
+            raise failure
+        return BANANA(x)
+
+    options = {"steps": 14, "check_gradient": False, **PLAIN}
+    with pytest.raises(KeyError) as caught:
+        rf.sample(rf.Target(fragile, 2), checkpoint=path, **options)
+    assert caught.value is failure
+    assert Checkpoint.read(path).number("steps") > 1
+    assert_same(rf.sample(BANANA, resume=path, **options), rf.sample(BANANA, **options))
+
+
+def test_a_run_does_not_go_on_from_half_a_step():
+    run = rf.start_sampling(rf.Target(lambda x: 1 / 0, 1))
+    with pytest.raises(ZeroDivisionError):
+        run.step()
+    with pytest.raises(RuntimeError, match="cut short"):
+        run.step()
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"target": rf.targets.banana(3)}, "dim was 2, not 3"),
+        ({"target": rf.targets.funnel(2)}, "another target"),
+        ({"seed": 1}, "seed was 0, not 1"),
+        ({"n_particles": 9}, "n_particles was 8, not 9"),
+        ({"method": "svgd" if "svgd" in METHODS else "auto"}, "method was RadonSobolev"),
+        ({"init": np.eye(8, 2)}, "init was None"),
+    ],
+)
+def test_another_runs_checkpoint_is_refused_and_left(path, changes, message):
+    arguments = {"target": BANANA, "steps": 3, "checkpoint": path, **PLAIN}
+    rf.sample(**arguments)
+    before = path.read_bytes()
+    with pytest.raises(ValueError, match=message):
+        rf.sample(**arguments | changes, resume=path)
+    assert path.read_bytes() == before
+
+
+def test_nothing_of_value_is_overwritten(path):
+    rf.sample(BANANA, checkpoint=path, callback=lambda run: False)
+    with pytest.raises(FileExistsError, match="unfinished run"):
+        rf.sample(BANANA, checkpoint=path)
+    rf.sample(BANANA, steps=1, **PLAIN).save(path)
+    with pytest.raises(ValueError, match="is a radonflow result, not a radonflow checkpoint"):
+        rf.sample(BANANA, checkpoint=path)
+    with pytest.raises(FileNotFoundError):
+        rf.sample(BANANA, resume=path.with_name("none"))
+    with pytest.raises(FileNotFoundError, match="nowhere"):
+        rf.sample(rf.Target(lambda x: 1 / 0, 1), checkpoint=path.parent / "nowhere/run")
+
+
+@given(st.data())
+@settings(
+    max_examples=200, derandomize=True, deadline=None, suppress_health_check=list(HealthCheck)
+)
+def test_a_damaged_checkpoint_is_refused_or_harmless(path, data):
+    whole = (KEPT / "checkpoint-1.npz").read_bytes()
+    first = data.draw(
+        st.integers(0, len(whole) - 1) | st.integers(len(whole) - 250, len(whole) - 1)
+    )
+    last = data.draw(st.sampled_from([first, first + 1, first + 4, len(whole)]))
+    damaged = whole[:first] + data.draw(st.binary(max_size=4)) + whole[last:]
+    path.write_bytes(damaged)
+    try:
+        resumed = rf.sample(BANANA, steps=3, resume=path, **PLAIN)
+    except ValueError as error:
+        assert path.name in str(error)
+    else:
+        assert_same(resumed, rf.sample(BANANA, steps=3, resume=KEPT / "checkpoint-1.npz", **PLAIN))
+    assert path.read_bytes() == damaged
+
+
+def test_an_edited_checkpoint_is_refused(path):
+    arrays = dict(np.load(KEPT / "checkpoint-1.npz"))
+    np.savez(path, **arrays | {"header": str(arrays["header"]).replace("[8, 2]", "[2, 8]")})
+    with pytest.raises(ValueError, match="has been changed"):
+        rf.sample(BANANA, steps=3, resume=path, **PLAIN)
+    np.savez(
+        path, **arrays | {"header": str(arrays["header"]).replace('"version": 1', '"version": 99')}
+    )
+    with pytest.raises(ValueError, match="needs a newer radonflow"):
+        rf.sample(BANANA, steps=3, resume=path, **PLAIN)
+
+
+def test_files_of_each_format_version_still_open():
+    """These files are never rewritten. A new format version adds new ones."""
+    result = rf.load(KEPT / "result-1.npz")
+    assert (result.status, result.n_gradients, result.indices.tolist()) == ("converged", 7, [5, 2])
+    assert result.columns()["m[1,2]"].tolist() == [1, 7]
+    assert result.weights.tolist() == [0.25, 0.75]
+
+    stored = rf.load(KEPT / "checkpoint-1.npz").points
+    assert stored.shape == (8, 2)
+    np.testing.assert_array_equal(
+        rf.sample(BANANA, steps=3, resume=KEPT / "checkpoint-1.npz", **PLAIN).points, stored
+    )
+    longer = rf.sample(BANANA, steps=5, resume=KEPT / "checkpoint-1.npz", **PLAIN)
+    assert longer.history["step"].tolist() == [0, 1, 2, 3, 4, 5]
+
+
+def test_a_full_disk_leaves_the_last_good_checkpoint(path):
+    rf.sample(BANANA, steps=3, checkpoint=path, **PLAIN)
+    before, limits = path.read_bytes(), resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (1000, limits[1]))  # writes now fail part of the way
+    try:
+        with pytest.warns(UserWarning, match="was not updated"):
+            result = rf.sample(BANANA, steps=9, checkpoint=path, resume=True, **PLAIN)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert result.status == "completed"
+    assert (path.read_bytes(), list(path.parent.iterdir())) == (before, [path])
+
+
+def test_ctrl_c_gives_the_particles_and_keeps_the_state(path):
+    threading.Timer(0.2, os.kill, (os.getpid(), signal.SIGINT)).start()
+    options = {"n_particles": 2000, "method": PLAIN["method"]}
+    result = rf.sample(BANANA, steps=10**9, checkpoint=path, **options)
+    assert (result.status, result.draws["x"].shape) == ("interrupted", (2000, 2))
+    steps = Checkpoint.read(path).number("steps") + 3
+    assert_same(
+        rf.sample(BANANA, steps=steps, resume=path, **options),
+        rf.sample(BANANA, steps=steps, **options),
+    )
+
+
+KILLED_RUN = """
+import os, signal, sys, time
+import numpy as np
+import radonflow as rf
+
+banana, path = rf.targets.banana(3), sys.argv[1]
+calls = []
+rf.sample(rf.Target(lambda x: calls.append(1) or banana(x), 3), 256)
+slow = rf.Target(lambda x: time.sleep(8 / len(calls)) or banana(x), 3)
+random, kills = np.random.default_rng(0), 0
+while True:
+    if (child := os.fork()) == 0:
+        rf.sample(slow, 256, checkpoint=path, resume=True).save(path + ".result")
+        os._exit(0)
+    if kills < 50:
+        time.sleep(random.uniform(0, 0.3))
+        os.kill(child, signal.SIGKILL)
+    if os.waitpid(child, 0)[1] != signal.SIGKILL:
+        break
+    kills += 1
+    steps = rf._checkpoints.Checkpoint.read(path).number("steps") if os.path.exists(path) else 0
+    print(steps, flush=True)
+"""
+
+
+@pytest.mark.slow
+def test_fifty_kills_change_no_bit(path):
+    steps = subprocess.check_output([sys.executable, "-c", KILLED_RUN, path], timeout=300).split()
+    assert len(steps) == 50
+    assert len(set(steps)) > 10
+    assert_same(rf.load(f"{path}.result"), rf.sample(rf.targets.banana(3), 256))
+    assert len(list(path.parent.iterdir())) == 2
+
+
+@pytest.mark.slow
+def test_memory_stays_flat(path):
+    import psutil
+
+    resident = {}
+
+    def watch(run):
+        if run.steps in (10_000, 100_000):
+            resident[run.steps] = psutil.Process().memory_info().rss
+
+    target = rf.Target(lambda x: (-0.5 * (x * x).sum(1), -x), 2)
+    rf.sample(target, steps=100_000, checkpoint=path, callback=watch, **PLAIN)
+    assert resident[100_000] - resident[10_000] < 1e6
