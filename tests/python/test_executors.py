@@ -113,24 +113,29 @@ def test_a_size_beyond_memory_is_refused_at_once():
         rf.sample(rf.targets.banana(2**20), 2**44)
 
 
+def local_cluster(workers):
+    from distributed import LocalCluster
+
+    return LocalCluster(
+        n_workers=workers,
+        threads_per_worker=1,
+        host="127.0.0.1",
+        dashboard_address="127.0.0.1:0",
+        worker_dashboard_address="127.0.0.1:0",
+        scheduler_kwargs={"dashboard": False},
+    )
+
+
 @slow
 def test_dask_survives_a_killed_worker():
-    from distributed import Client, LocalCluster
+    from distributed import Client
     from test_stan import rich
 
     def sleepy(x):
         time.sleep(0.1)
         return BANANA(x)
 
-    loopback = {
-        "host": "127.0.0.1",
-        "dashboard_address": None,
-        "scheduler_kwargs": {"dashboard": False, "dashboard_address": "127.0.0.1:0"},
-    }
-    with (
-        LocalCluster(n_workers=2, threads_per_worker=1, **loopback) as cluster,
-        Client(cluster) as client,
-    ):
+    with local_cluster(2) as cluster, Client(cluster) as client:
         victim = min(client.run(os.getpid).values())
 
         def kill_during_the_next_step(run):

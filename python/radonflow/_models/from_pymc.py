@@ -1,5 +1,6 @@
 """PyMC models as targets. Numba compiles the gradient to a C function for native threads."""
 
+import warnings
 from collections.abc import Callable, Sequence
 from functools import cache
 from typing import Any
@@ -123,7 +124,9 @@ def _on_native_threads(gradient: Any, dim: int) -> Callable[[Array], tuple[Array
             score[j] = result[1 + j]
         return result[0]  # type: ignore[no-any-return]
 
-    function = numba.cfunc(numba.float64(pointer, pointer))(of_one_point)
+    with warnings.catch_warnings():  # they are about generated code, which users cannot change
+        warnings.simplefilter("ignore", numba.NumbaPerformanceWarning)
+        function = numba.cfunc(numba.float64(pointer, pointer))(of_one_point)
 
     def evaluate(points: Array) -> tuple[Array, Array]:
         log_density, scores = _core.compiled_target(dim, function.address).evaluate(points)

@@ -1,0 +1,177 @@
+"""Options that several commands share. Each group hands its command one object."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import wraps
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import click
+
+from radonflow import _core
+from radonflow._files.formats import TABLE_FORMATS
+from radonflow._files.layout import TextFormat
+from radonflow._inputs import read_files
+from radonflow._table import Table
+from radonflow._target import Target
+from radonflow.cli.output import Output
+from radonflow.cli.targets import load_target
+
+Command: TypeAlias = Callable[..., None]
+
+FILE = click.Path(dir_okay=False, path_type=Path)
+COUNT = click.IntRange(min=1)
+KERNELS: dict[str, Callable[..., _core.Kernel]] = {
+    "gaussian": _core.GaussianKernel,
+    "laplace": _core.LaplaceKernel,
+}
+
+
+def _group(
+    name: str, build: Callable[..., Any], *options: click.Option
+) -> Callable[[Command], Command]:
+    """Adds the options to a command, which gets what `build` makes of them as `name`."""
+
+    def decorate(command: Command) -> Command:
+        @wraps(command)
+        def gathered(**values: Any) -> None:
+            own = {str(option.name): values.pop(str(option.name)) for option in options}
+            command(**values, **{name: build(**own)})
+
+        vars(gathered).setdefault("__click_params__", []).extend(reversed(options))
+        return gathered
+
+    return decorate
+
+
+@dataclass(frozen=True)
+class Reader:
+    columns: list[str] | None
+    format: TextFormat
+
+    def read(self, paths: Sequence[str | Path], finite: bool = True) -> Table:
+        return read_files(list(map(Path, paths)), self.columns, self.format, finite)
+
+
+def _reader(
+    columns: tuple[str, ...], separator: str | None, decimal: str | None, header: bool | None
+) -> Reader:
+    names = [name.strip() for text in columns for name in re.split(r",(?![^\[]*\])", text)]
+    separator = "\t" if separator in ("tab", r"\t") else separator
+    return Reader(names or None, TextFormat(separator=separator, decimal=decimal, header=header))
+
+
+reader_options = _group(
+    "reader",
+    _reader,
+    click.Option(
+        ["--columns"],
+        multiple=True,
+        metavar="A,B",
+        help="Names, variables, patterns or numbers from 1.",
+    ),
+    click.Option(["--separator"], metavar="CHAR", help="Of a text table. [default: detected]"),
+    click.Option(["--decimal"], metavar="CHAR", help="The decimal mark. [default: detected]"),
+    click.Option(
+        ["--header/--no-header"],
+        default=None,
+        help="Whether the first row holds names. [default: detected]",
+    ),
+)
+
+
+@dataclass(frozen=True)
+class Model:
+    """The options that go with a target's name."""
+
+    data: Path | None
+    dim: int | None
+    df: float | None
+
+    def load(self, name: str) -> Target:
+        return load_target(name, self.data, self.dim, self.df)
+
+    def load_if_named(self, name: str | None) -> Target | None:
+        if name is None and self != Model(None, None, None):
+            raise ValueError("--data, --dim and --df describe a model, but none is given")
+        return None if name is None else self.load(name)
+
+
+model_options = _group(
+    "model",
+    Model,
+    click.Option(["--data"], type=FILE, help="JSON: a Stan model's data, or a target's arguments."),
+    click.Option(["--dim"], type=COUNT, help="Of a built-in target or a plain function."),
+    click.Option(["--df"], type=float, help="Degrees of freedom of student-t."),
+)
+
+
+def _kernel(
+    kernel: str | None, bandwidth: float | None, beta: float | None, nu: float | None
+) -> _core.Kernel | None:
+    for value, option, family in ((beta, "--beta", "imq"), (nu, "--nu", "matern")):
+        if value is not None and kernel != family:
+            raise ValueError(f"{option} needs --kernel {family}")
+    if kernel is None and bandwidth is None:
+        return None
+    return KERNELS[kernel or "gaussian"](bandwidth, *(v for v in (beta, nu) if v is not None))
+
+
+kernel_options = _group(
+    "kernel",
+    _kernel,
+    click.Option(["--kernel"], type=click.Choice(list(KERNELS)), help="[default: the method's]"),
+    click.Option(
+        ["--bandwidth"],
+        type=float,
+        help="Alone, it means a Gaussian kernel. [default: from the data]",
+    ),
+    click.Option(["--beta"], type=float, help="The exponent of the imq kernel."),
+    click.Option(["--nu"], type=float, help="The smoothness of the matern kernel."),
+)
+
+output_options = _group(
+    "output",
+    Output,
+    click.Option(
+        ["-o", "--output", "path"],
+        type=FILE,
+        default="-",
+        help=".csv, .tsv, .txt, .parquet, .npy, .nc, or .npz for the whole result. "
+        "[default: CSV on standard output]",
+    ),
+    click.Option(
+        ["--format"],
+        type=click.Choice([*TABLE_FORMATS, "result"]),
+        metavar="NAME",
+        help=f"{', '.join(TABLE_FORMATS)} or result. [default: by suffix]",
+    ),
+    click.Option(["--plot"], type=FILE, help="Also draw the points: .png, .pdf or .svg."),
+    click.Option(["--summary"], is_flag=True, help="Also show means and quantiles."),
+    click.Option(["-q", "--quiet"], is_flag=True, help="Show only warnings and errors."),
+)
+
+SEED = click.Option(["--seed"], type=click.IntRange(min=0), default=0, show_default=True)
+THREADS = click.Option(["--threads"], type=COUNT, help="At most this many. [default: every core]")
+
+
+def _running(resume: str | None, **others: Any) -> dict[str, Any]:
+    return {"resume": True if resume == "" else resume, **others}
+
+
+seed_options = _group("running", dict, SEED, THREADS)
+run_options = _group(
+    "running",
+    _running,
+    SEED,
+    THREADS,
+    click.Option(["--checkpoint"], type=FILE, help="Keep the run's state in this file."),
+    click.Option(
+        ["--resume"],
+        is_flag=False,
+        flag_value="",
+        metavar="[FILE]",
+        help="Go on from this checkpoint, or from --checkpoint if it exists.",
+    ),
+)

@@ -1,0 +1,107 @@
+"""Where a command's result goes. All is checked before the work, and nothing is lost after it."""
+
+import os
+import sys
+import tempfile
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from radonflow._files.formats import STANDARD_OUTPUT, format_of, require_format, write_table
+from radonflow._result import Result
+from radonflow._storage import replacing, require_writable
+from radonflow._table import Table
+from radonflow.cli.reporting import INTERRUPTED, NOT_CONVERGED, say
+
+PLOT_SUFFIXES = (".png", ".pdf", ".svg", ".jpg", ".jpeg", ".eps", ".webp")
+
+
+@dataclass
+class Output:
+    path: Path
+    format: str | None
+    plot: Path | None
+    summary: bool
+    quiet: bool
+
+    @property
+    def progress_bar(self) -> bool | None:
+        return False if self.quiet else None
+
+    @property
+    def chosen_format(self) -> str:
+        suffix = self.path.suffix.lower()
+        default = "result" if suffix == ".npz" else "csv" if suffix in ("", ".dat") else None
+        if format := self.format or format_of(self.path) or default:
+            return format
+        raise ValueError(
+            f"cannot tell a format from '{suffix}'. Use .csv or the like, or give --format"
+        )
+
+    def check(self, other_files: Iterable[object]) -> None:
+        """`other_files` holds all that the command reads or keeps, and may hold other things."""
+        if self.chosen_format != "result":
+            require_format(self.chosen_format)
+        elif self.path == STANDARD_OUTPUT:
+            raise ValueError("the result format needs a file: give -o")
+        if self.plot and self.plot.suffix.lower() not in PLOT_SUFFIXES:
+            raise ValueError(f"--plot must end in {', '.join(PLOT_SUFFIXES)}; not {self.plot}")
+        taken = {Path(item).resolve() for item in other_files if isinstance(item, str | Path)}
+        for path in (self.path, self.plot):
+            if path and path != STANDARD_OUTPUT:
+                if path.resolve() in taken:
+                    raise ValueError(f"{path} is both an output and another of the command's files")
+                require_writable(path)
+                taken.add(path.resolve())
+
+    def deliver(self, result: Result, table: Table | None = None) -> None:
+        """Writes `table`, by default the result's own, and exits with the result's code."""
+        is_interrupted = result.status == "interrupted"
+        if is_interrupted and not result.draws:
+            raise KeyboardInterrupt
+        if is_interrupted and self.path.is_file():  # it may hold a finished run
+            self.path = self.path.with_stem(f"{self.path.stem}.interrupted")
+        self._write(result, table)
+        if self.plot and not is_interrupted:
+            _draw(result, self.plot)
+        if self.summary and not is_interrupted:
+            say(result.summary().to_string(float_format="{:.4g}".format))
+        code = {"interrupted": INTERRUPTED, "not converged": NOT_CONVERGED}.get(result.status, 0)
+        if code or not self.quiet:
+            cost = f", {result.n_gradients:,} gradients" if result.n_gradients else ""
+            place = "" if self.path == STANDARD_OUTPUT else f" to {self.path}"
+            say(f"Wrote {len(result.points)} points{place} ({result.method}{cost}).")
+            say(f"{result.status.capitalize()}: {result.message}".removesuffix(": "))
+        sys.exit(code)
+
+    def _write(self, result: Result, table: Table | None) -> None:
+        try:
+            if self.chosen_format == "result":
+                result.save(self.path, "result")
+            else:
+                write_table(self.path, table or result.table(), self.chosen_format)
+        except BrokenPipeError:
+            raise
+        except (OSError, ValueError) as error:
+            if place := _rescue(result, self.path):
+                error.add_note(f"The result is kept in {place}, which radonflow.load reads.")
+            raise
+
+
+def _rescue(result: Result, intended: Path) -> Path | None:
+    for folder in (intended.parent, Path(tempfile.gettempdir())):
+        place = folder / f"radonflow-{os.urandom(4).hex()}.npz"
+        try:
+            result.save(place)
+        except OSError:
+            continue
+        return place
+    return None
+
+
+def _draw(result: Result, path: Path) -> None:
+    import matplotlib
+
+    matplotlib.use("agg")
+    with replacing(path) as scratch:
+        result.plot().savefig(scratch)

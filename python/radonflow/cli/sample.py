@@ -1,0 +1,134 @@
+"""radonflow sample"""
+
+import json
+import signal
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import fields
+from pathlib import Path
+from typing import Any
+
+import click
+
+from radonflow import _core, _sample
+from radonflow._arguments import require_packages
+from radonflow._inputs import as_table
+from radonflow._methods import METHODS, Method
+from radonflow.cli import options
+from radonflow.cli.output import Output
+from radonflow.cli.targets import BUILT_IN
+
+
+@click.command(epilog=f"Built-in targets: {', '.join(BUILT_IN)}.")
+@click.argument("name", metavar="TARGET")
+@click.option("-n", "--n-particles", type=options.COUNT, help="[default: 1024]")
+@options.model_options
+@options.output_options
+@click.option(
+    "--method",
+    type=click.Choice(["auto", *METHODS]),
+    default="auto",
+    metavar="NAME",
+    help=f"auto (the default), {', '.join(METHODS)}.",
+)
+@click.option("--steps", type=click.IntRange(min=0), help="Exactly this many flow steps.")
+@click.option("--step-size", type=float, help="Take plain Euler steps, with no tuning.")
+@click.option("--directions", type=click.Choice(["single", "frame"]), help="Of a Radon flow.")
+@options.kernel_options
+@click.option(
+    "--set", "settings", multiple=True, metavar="NAME=VALUE", help="Any other option of the method."
+)
+@click.option(
+    "--init", type=options.FILE, help="Starting points: constrained values, as in the output."
+)
+@click.option("--check-gradient/--no-check-gradient", default=True, help="[default: check]")
+@options.run_options
+@click.option("--workers", type=options.COUNT, help="Evaluate the target in this many processes.")
+@click.option(
+    "--scheduler", metavar="ADDRESS", help="Evaluate the target on this Dask scheduler's workers."
+)
+def sample(
+    name: str,
+    n_particles: int | None,
+    model: options.Model,
+    output: Output,
+    method: str,
+    steps: int | None,
+    step_size: float | None,
+    directions: str | None,
+    kernel: _core.Kernel | None,
+    settings: tuple[str, ...],
+    init: Path | None,
+    check_gradient: bool,
+    running: dict[str, Any],
+    workers: int | None,
+    scheduler: str | None,
+) -> None:
+    """Find particles that stand for a distribution.
+
+    TARGET is model.stan, file.py:name or a built-in target.
+    """
+    output.check([name, model.data, init, *running.values()])
+    given = {"step_size": step_size, "directions": directions, "kernel": kernel}
+    chosen = _method(method, {k: v for k, v in given.items() if v is not None} | _parse(settings))
+    target = model.load(name)
+    with _executor(workers, scheduler) as executor:
+        result = _sample.sample(
+            target,
+            n_particles,
+            method=chosen,
+            init=target.points_of(as_table("--init", init, finite=False)) if init else None,
+            steps=steps,
+            check_gradient=check_gradient,
+            executor=executor,
+            progress_bar=output.progress_bar,
+            **running,
+        )
+        output.deliver(result)
+
+
+def _parse(settings: tuple[str, ...]) -> dict[str, Any]:
+    parsed = {}
+    for setting in settings:
+        name, equals, text = setting.partition("=")
+        if not equals:
+            raise ValueError(f"--set takes NAME=VALUE, not {setting!r}")
+        try:
+            parsed[name.replace("-", "_")] = json.loads(text)
+        except ValueError:
+            parsed[name.replace("-", "_")] = text
+    return parsed
+
+
+def _method(name: str, settings: dict[str, Any]) -> Method | str:
+    known = [field.name for field in fields(METHODS[name])] if name in METHODS else []
+    if unknown := [setting for setting in settings if setting not in known]:
+        choices = f"Its options are {', '.join(known)}" if known else "Name a method with --method"
+        raise ValueError(f"the method {name} takes no {unknown[0]}. {choices}")
+    return METHODS[name](**settings) if name in METHODS else name
+
+
+@contextmanager
+def _executor(workers: int | None, scheduler: str | None) -> Iterator[Any]:
+    if workers and scheduler:
+        raise ValueError("give --workers or --scheduler, not both")
+    if scheduler:
+        require_packages("--scheduler", "dask", "distributed")
+        from distributed import Client
+
+        with Client(scheduler) as client:
+            yield client
+    elif workers:
+        import multiprocessing
+        from concurrent.futures import ProcessPoolExecutor
+
+        context = multiprocessing.get_context("spawn")  # JAX's threads do not survive a fork
+        pool = ProcessPoolExecutor(workers, context, signal.signal, (signal.SIGINT, signal.SIG_IGN))
+        try:
+            yield pool
+        finally:
+            for worker in multiprocessing.active_children():
+                worker.terminate()  # after Ctrl-C, it may be deep in a chunk
+            pool.shutdown(cancel_futures=True)
+    else:
+        yield None
