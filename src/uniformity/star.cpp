@@ -10,74 +10,16 @@
 #include <utility>
 #include <vector>
 
-#include "backend/sort.hpp"
 #include "backend/threads.hpp"
-#include "radonflow/random.hpp"
 #include "radonflow/uniformity.hpp"
 #include "uniformity/cube.hpp"
+#include "uniformity/first_bounds.hpp"
 
 namespace radonflow {
 namespace {
 
 constexpr double work_per_effort = 1e8;  // coordinates looked at
 constexpr double effort_for_exact = 100;
-
-/// A lower bound, from moving one side of a box at a time to its best place.
-class Climber {
- public:
-  Climber(const MatrixView& x, const Vector& weights)
-      : weights_(weights), sorted_(x.cols(), x.rows()), order_(x.size()) {
-    backend::parallel_for(x.cols(), 5.0 * x.rows(), [&](Index k) {
-      const Vector column = x.col(k);
-      backend::sort(column.data(), x.rows(), &sorted_(k, 0), &order_[k * x.rows()]);
-    });
-  }
-
-  /// Looks for a closed box with too much weight, or an open one with too little.
-  [[nodiscard]] double climb(bool is_closed, Random random) const {
-    const Index dim = sorted_.rows(), count = sorted_.cols();
-    Vector sides(dim);
-    IndexVector ends(dim);                  // side k lets in the ranks below ends[k]
-    std::vector<Index> barriers(count, 0);  // the number of sides that keep each point out
-    const auto bar = [&](Index k, Index change) {
-      for (Index rank = ends[k]; rank < count; ++rank) barriers[order_[k * count + rank]] += change;
-    };
-    for (Index k = 0; k < dim; ++k) {
-      sides[k] = std::pow(random.uniform(), 1.0 / dim);
-      ends[k] = std::upper_bound(&sorted_(k, 0), &sorted_(k, 0) + count, sides[k]) - &sorted_(k, 0);
-      bar(k, 1);
-    }
-    double best = 0;
-    for (Index step = 0; step < (dim == 1 ? 1 : sweeps * dim); ++step) {
-      const Index k = step % dim;
-      bar(k, -1);
-      sides[k] = 1;
-      const double base = sides.prod();
-      double weight = 0, line_best = -1;
-      for (Index end = 0; end <= count; ++end) {
-        // Stopping among ties only understates the discrepancy.
-        const double side =
-            is_closed ? (end > 0 ? sorted_(k, end - 1) : 0) : (end < count ? sorted_(k, end) : 1);
-        const double value = is_closed ? weight - base * side : base * side - weight;
-        if (value > line_best)
-          std::tie(line_best, sides[k], ends[k]) = std::tuple(value, side, end);
-        if (end == count) break;
-        const Index i = order_[k * count + end];
-        weight += barriers[i] == 0 ? weights_[i] : 0;
-      }
-      bar(k, 1);
-      best = std::max(best, line_best);
-    }
-    return best;
-  }
-
-  static constexpr Index sweeps = 4;
-
- private:
-  const Vector& weights_;
-  Matrix sorted_;
-  IndexVector order_;
-};
 
 /// One thread's search of one of the 2^shared_levels branches of the tree of cells.
 class Search {
@@ -195,18 +137,6 @@ class Search {
   bool is_spent_ = false;
 };
 
-double climbed_bound(const MatrixView& x, const Vector& weights, double work) {
-  const Climber climber(x, weights);
-  const double each = 2.0 * Climber::sweeps * (x.rows() + x.cols()) * x.cols();
-  // Few points in few dimensions leave little to find.
-  const double useful = x.cols() == 1 ? 2 : x.size() * (x.cols() - 1) / 16.0;
-  Vector found(static_cast<Index>(std::max(2.0, std::min(useful, work / each))));
-  backend::parallel_for(found.size(), each, [&](Index start) {
-    found[start] = climber.climb(start % 2 == 0, Random(start));
-  });
-  return found.maxCoeff();
-}
-
 /// Tightens `bounds` until they meet or the work runs out. A pass that it cuts short is dropped,
 /// since how far each branch got depends on timing.
 Bounds tighten(const MatrixView& x, const Vector& weights, Bounds bounds, double work) {
@@ -245,8 +175,11 @@ Bounds star_discrepancy_bounds(const MatrixView& x, const Vector& x_weights, dou
   require_positive("effort", effort);
   const Vector weights = normalised_weights("x_weights", x_weights, x.rows());
   const double work = effort * work_per_effort;
-  const double lower = climbed_bound(x, weights, std::min(work / 2, 1e12));
-  return tighten(x, weights, {lower, x.cols() == 1 ? lower : std::max(lower, 1.0)}, work);
+  const double lower = uniformity::climbed_bound(x, weights, std::min(work / 2, 1e12));
+  if (x.cols() == 1) return {lower, lower};
+  const Bounds lattice = uniformity::lattice_bounds(x, weights, work / 2);
+  return tighten(x, weights, {std::max(lower, lattice.lower), std::max(lower, lattice.upper)},
+                 work);
 }
 
 double star_discrepancy(const MatrixView& x, const Vector& x_weights) {

@@ -55,6 +55,12 @@ def test_bounds_tighten_with_effort_on_any_number_of_threads():
     assert rf.star_discrepancy_bounds(x, effort=0.02, threads=1) == loose
 
 
+def test_many_points_in_the_plane_get_close_bounds():
+    line = (np.arange(300) + 0.5) / 300
+    lower, upper = rf.star_discrepancy_bounds(list(itertools.product(line, line)), effort=0.2)
+    assert lower - 1e-11 <= 1 - (1 - 1 / 600) ** 2 <= upper < lower + 1e-3
+
+
 def test_an_intractable_size_is_refused_with_bounds():
     with pytest.raises(ValueError, match=r"between .* star_discrepancy_bounds"):
         rf.star_discrepancy(np.random.default_rng(0).random((1000, 20)))
