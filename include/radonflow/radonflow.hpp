@@ -3,9 +3,11 @@
 
 #include "radonflow/execution.hpp"
 #include "radonflow/kernel.hpp"
+#include "radonflow/radon.hpp"
 #include "radonflow/radon_flows.hpp"
 #include "radonflow/sample.hpp"
 #include "radonflow/stan.hpp"
+#include "radonflow/study.hpp"
 #include "radonflow/targets.hpp"
 #include "radonflow/transport.hpp"
 #include "radonflow/uniformity.hpp"

@@ -37,6 +37,8 @@ void bind_targets(nb::module_& module);
 void bind_models(nb::module_& module);
 
 void bind_transport(nb::module_& module);
+void bind_radon(nb::module_& module);
+void bind_study(nb::module_& module);
 
 void bind_solvers(nb::module_& module);
 

@@ -28,6 +28,8 @@ NB_MODULE(_core, module) {
   python::bind_models(module);
 
   python::bind_transport(module);
+  python::bind_radon(module);
+  python::bind_study(module);
 
   python::bind_solvers(module);
 

@@ -1,6 +1,6 @@
 """A few points that stand for a distribution far better than random draws."""
 
-from radonflow import targets
+from radonflow import radon, targets
 from radonflow._core import GaussianKernel, Kernel, LaplaceKernel
 from radonflow._inputs import load
 from radonflow._models.from_jax import from_jax, from_numpyro
@@ -62,6 +62,7 @@ __all__ = [
     "l2_star_discrepancy",
     "load",
     "optimal_transport",
+    "radon",
     "sample",
     "sliced_wasserstein",
     "sliced_wasserstein_estimate",

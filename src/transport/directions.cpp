@@ -5,20 +5,21 @@
 
 namespace radonflow::transport {
 
-Matrix unit_directions(const MatrixView& given, Index count, Index dim, Seed seed) {
-  if (given.cols() > 0) {
-    require_points("directions", given);
-    require(given.cols() == dim, "directions must have shape (m, ", dim, "), not (", given.rows(),
-            ", ", given.cols(), ")");
-    Matrix directions = given;
-    for (Index k = 0; k < given.rows(); ++k) {
-      const double largest = given.row(k).cwiseAbs().maxCoeff();
-      require(largest > 0, "directions has a zero vector in row ", k);
-      directions.row(k) /= largest;
-      directions.row(k).normalize();
-    }
-    return directions;
+Matrix unit_directions(const MatrixView& given, Index dim) {
+  require_points("directions", given);
+  require(given.cols() == dim, "directions must have shape (m, ", dim, "), not (", given.rows(),
+          ", ", given.cols(), ")");
+  Matrix directions = given;
+  for (Index k = 0; k < given.rows(); ++k) {
+    const double largest = given.row(k).cwiseAbs().maxCoeff();
+    require(largest > 0, "directions has a zero vector in row ", k);
+    directions.row(k) /= largest;
+    directions.row(k).normalize();
   }
+  return directions;
+}
+
+Matrix random_directions(Index count, Index dim, Seed seed) {
   require(count > 0, "n_directions must be at least 1, not ", count);
   if (dim == 1) return Matrix::Ones(1, 1);
   require_memory(8.0 * count * (dim + 2), text("n_directions = ", count));
