@@ -112,28 +112,27 @@ def measure(name, target, reference, n=1024, scored=lambda x: x):
     print_row(name, describe(worth(errors)), gradients, duration(seconds), converged, flows)
 
 
-def mode_weights(dim):
-    """Four Gaussians of unequal widths, placed afresh for each seed, and seen only as a function."""
+def mode_weights(dim, width_ratio):
+    """Four Gaussians, placed afresh for each seed, and seen only as a function."""
     weights, worst, gradients = np.array([0.5, 0.1, 0.1, 0.3]), [], []
     while len(worst) < 5 * SEEDS:
         means = stats.uniform_direction(dim).rvs(4, random_state=rng) * rng.uniform(8, 15, (4, 1))
         if np.sort(np.linalg.norm(means[:, None] - means, axis=2))[:, 1].min() < 10:
             continue
-        mixture = rf.targets.gaussian_mixture(
-            means, rng.permutation([0.5, 0.75, 1, 1.5]) ** 2, weights
-        )
+        widths = rng.permutation(np.geomspace(1.5 / width_ratio, 1.5, 4))
+        mixture = rf.targets.gaussian_mixture(means, widths**2, weights)
         fit = rf.sample(rf.Target(mixture, dim), seed=len(worst), progress_bar=False)
         nearest = np.linalg.norm(fit.points[:, None] - means, axis=2).argmin(1)
         worst.append(abs(np.bincount(nearest, minlength=4) / 1024 - weights).max())
         gradients.append(fit.n_gradients)
     right = f"{np.sum(np.array(worst) < 0.02)} of {len(worst)}"
-    print_row(dim, right, f"{np.median(worst):.4f}", describe([np.mean(gradients)]))
+    print_row(dim, width_ratio, right, f"{np.median(worst):.4f}", describe([np.mean(gradients)]))
 
 
 if __name__ == "__main__":
     print_header("Target", "Worth", "Gradients", "Time", f"Converged, of {SEEDS}", "From the flow")
     for name, case in CASES.items():
         measure(name, **case())
-    print_header("Dimensions", "All weights within 0.02", "Median error", "Gradients")
-    for dim in (2, 10):
-        mode_weights(dim)
+    print_header("d", "Widest / narrowest", "All weights within 0.02", "Median error", "Gradients")
+    for dim, width_ratio in ((2, 3), (2, 10), (10, 2), (10, 3), (10, 5)):
+        mode_weights(dim, width_ratio)

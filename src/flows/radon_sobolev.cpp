@@ -168,7 +168,7 @@ void RadonSobolev::add_correlation_step(const Particles& particles, MatrixSpan v
   backend::multiply(backend::transposed(scores), centred_, mismatch_);
   const double damping = curvature * std::max(1.0, -mismatch_.diagonal().minCoeff() / n);
   for (Index j = 0; j < dim; ++j) {
-    mismatch_(j, j) = 0;  // the slices mend the variances
+    mismatch_(j, j) = (mismatch_(j, j) / n + 1) / (4 * damping);  // half, as slices help here
     for (Index k = 0; k < j; ++k) {
       mismatch_(j, k) = mismatch_(k, j) = (mismatch_(j, k) + mismatch_(k, j)) / (4 * n * damping);
     }

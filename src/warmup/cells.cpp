@@ -16,15 +16,26 @@ Cells::Cells(const std::vector<Basin>& basins) {
   }
 }
 
+// A typical draw of N(0, I) lies d/2 below the summit.
+Vector Cells::predict(Index cell, const MatrixView& points) const {
+  return approximations_[cell].log_approximation(points).array() + log_masses_[cell] +
+         points.cols() / 2.0;
+}
+
+Vector Cells::predict(const MatrixView& points) const {
+  Vector highest = Vector::Constant(points.rows(), -INFINITY);
+  for (Index k = 0; k < std::ssize(approximations_); ++k) {
+    const Vector level = predict(k, points);
+    highest = (level.array() > highest.array()).select(level, highest);
+  }
+  return highest;
+}
+
 std::vector<bool> Cells::contains(Index cell, const MatrixView& points) const {
   std::vector<bool> inside(points.rows(), true);
   if (approximations_.size() < 2) return inside;
-  const Vector own = approximations_[cell].log_approximation(points).array() + log_masses_[cell];
-  for (Index k = 0; k < std::ssize(approximations_); ++k) {
-    if (k == cell) continue;
-    const Vector other = approximations_[k].log_approximation(points).array() + log_masses_[k];
-    for (Index i = 0; i < points.rows(); ++i) inside[i] = inside[i] && !(other[i] > own[i]);
-  }
+  const Vector excess = predict(points) - predict(cell, points);
+  for (Index i = 0; i < points.rows(); ++i) inside[i] = !(excess[i] > 0);
   return inside;
 }
 

@@ -16,12 +16,17 @@ class Cells {
   Cells() = default;
   explicit Cells(const std::vector<Basin>& basins);
 
+  /// The log density that the approximations predict at each point of the target's coordinates.
+  [[nodiscard]] Vector predict(const MatrixView& points) const;
+
   /// Whether each point, in the target's coordinates, lies in `cell`.
   [[nodiscard]] std::vector<bool> contains(Index cell, const MatrixView& points) const;
 
   void persist(Archive& archive);
 
  private:
+  [[nodiscard]] Vector predict(Index cell, const MatrixView& points) const;
+
   std::vector<Coordinates> approximations_;
   std::vector<double> log_masses_;
 };

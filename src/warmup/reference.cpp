@@ -86,8 +86,9 @@ Matrix Reference::sums(const MatrixView& columns, const MatrixView& weights) con
 
 Errors Reference::averaged(const Matrix& errors) const {
   const auto average = [&](Index first, Index count) {
-    const Index used = (precisions_.middleRows(first, count).array() > 0).count();
-    return errors.middleRows(first, count).sum() / std::max<Index>(used, 1);
+    const Index reported = errors.cols() - 1;
+    const Index used = (precisions_.block(first, 0, count, reported).array() > 0).count();
+    return errors.block(first, 0, count, reported).sum() / std::max<Index>(used, 1);
   };
   return {average(0, 1), average(1, 1), average(2, level_count)};
 }
@@ -110,7 +111,9 @@ Reference::Disagreement Reference::compare(const MatrixView& columns, const Vect
       });
   // The largest of k squared normals is seldom above 2 log k + 8.
   const double usual = 2 * std::log(errors.size()) + 8;
-  return {averaged(errors), (errors.array() / (own_errors_.array() + allowed)).maxCoeff() / usual};
+  Matrix tolerances = own_errors_.array() + allowed;
+  tolerances.rightCols(1).array() += weights.squaredNorm();
+  return {averaged(errors), errors.cwiseQuotient(tolerances).maxCoeff() / usual};
 }
 
 void Reference::persist(Archive& archive) {

@@ -15,7 +15,8 @@ class Reference {
   Reference() = default;
 
   /// Each column of `weights` gives an independent estimate. Constant and non-finite columns are
-  /// left out.
+  /// left out. The last column is the log density. It stands for the joint shape, so it counts in
+  /// no average, and need only be matched as well as independent draws would match it.
   Reference(const MatrixView& columns, const MatrixView& weights);
 
   /// The pool's own error, from the differences between those estimates.

@@ -10,7 +10,7 @@ namespace {
 constexpr Index scout_count = 64, oldest = 40;
 constexpr Index first_budget = 2560, budget_for_each_mode = 100'000;
 // How far out scouts start: in the target's own units, and in those of the first basin.
-constexpr double own_reach = 25, whitened_reach = 40;
+constexpr double own_reach = 20, whitened_reach = 40;
 
 }  // namespace
 
@@ -43,7 +43,7 @@ bool Scouts::is_known(const VectorView& z) const {
   return z.norm() < 2 || (visited_.rowwise() - z.transpose()).rowwise().norm().minCoeff() < 0.7;
 }
 
-void Scouts::step(const Target& target, double usual_level, Random random) {
+void Scouts::step(const Target& target, const Cells& known, double usual_level, Random random) {
   const TargetIn whitened(coordinates_, target);
   Matrix points = scouts_.proposals();
   for (Index i = 0; i < scout_count; ++i) {
@@ -51,11 +51,18 @@ void Scouts::step(const Target& target, double usual_level, Random random) {
   }
   const Particles moved = evaluated(whitened, std::move(points));
   budget_ -= scout_count;
+  const Vector predicted = known.predict(coordinates_.points_to_target(moved.points));
+  Index explained = 0;
 
   for (Index i = 0; i < scout_count; ++i) {
     const bool is_new = ages_[i]++ == 0;
-    if (is_new && !std::isfinite(moved.log_density[i])) {
+    // A start that the known basins account for needs no climb.
+    const double start_level = moved.log_density[i] - coordinates_.log_determinant();
+    const bool is_explained =
+        std::abs(start_level - predicted[i]) < 1 + 0.03 * (usual_level - start_level);
+    if (is_new && (is_explained || !std::isfinite(start_level))) {
       ages_[i] = 0;
+      explained += is_explained;
       continue;
     }
     if (is_new) {
@@ -71,25 +78,27 @@ void Scouts::step(const Target& target, double usual_level, Random random) {
       const double level = scouts_.log_density[i] - coordinates_.log_determinant();
       // A lower summit may still hold mass if it is wider, the more so in more dimensions.
       const double margin = arrived ? 12 + std::min(1.5 * target.dim(), 30.0) : 3;
-      if (level > usual_level - margin && !is_new) consider(whitened, i);
+      if (level > usual_level - margin && !is_new) add_summit(i);
     }
   }
+  // Where modes are plain enough to be ruled out at a glance, it pays to search further.
+  if (centres_.rows() > 1 && !finished()) budget_ += 3 * explained / 4;
 }
 
-void Scouts::consider(const Target& whitened, Index scout) {
-  const Vector summit = scouts_.points.row(scout);
-  append_rows(visited_, summit.transpose());
-  const auto apart = across_a_valley(whitened, summit, centres_);
-  if (std::find(apart.begin(), apart.end(), false) != apart.end()) return;
-  Matrix row(1, summit.size() + 1);
-  row << summit.transpose(), std::sqrt(scouts_.rates[scout]);
+void Scouts::add_summit(Index scout) {
+  append_rows(visited_, scouts_.points.row(scout));
+  Matrix row(1, origin_.size() + 1);
+  row << scouts_.points.row(scout), std::sqrt(scouts_.rates[scout]);
   append_rows(summits_, row);
 }
 
-Particles Scouts::take_summit(const Target& target, Index chains, Random random) {
+std::optional<Particles> Scouts::take_summit(const Target& target, Index chains, Random random) {
   const Index dim = target.dim();
   const Vector summit = summits_.bottomRows(1).transpose();
   summits_.conservativeResize(summits_.rows() - 1, dim + 1);
+  const auto apart = across_a_valley(TargetIn(coordinates_, target), summit.head(dim), centres_);
+  if (std::find(apart.begin(), apart.end(), false) != apart.end()) return {};
+
   Matrix points = 0.5 * summit[dim] * random.normal_matrix(chains, dim);
   points.row(0).setZero();
   points.rowwise() += summit.head(dim).transpose();

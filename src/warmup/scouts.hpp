@@ -2,8 +2,8 @@
 // new summit.
 #pragma once
 
+#include "warmup/cells.hpp"
 #include "warmup/climbers.hpp"
-#include "warmup/coordinates.hpp"
 
 namespace radonflow {
 
@@ -17,13 +17,14 @@ class Scouts {
 
   /// One gradient for each scout. Summits far below `usual_level`, the log density of a typical
   /// draw so far, are ignored.
-  void step(const Target& target, double usual_level, Random random);
+  void step(const Target& target, const Cells& known, double usual_level, Random random);
 
   [[nodiscard]] bool finished() const { return budget_ <= 0; }
   [[nodiscard]] bool has_summit() const { return summits_.rows() > 0; }
 
-  /// Starting points for `chains` chains on a new summit, in the target's coordinates.
-  Particles take_summit(const Target& target, Index chains, Random random);
+  /// Starting points for `chains` chains on the latest summit, in the target's coordinates. There
+  /// are none unless a valley parts it from every known basin.
+  std::optional<Particles> take_summit(const Target& target, Index chains, Random random);
 
   /// Where there are two modes there may be more, so each new one buys a longer search.
   void add_basin(const VectorView& centre);
@@ -34,7 +35,7 @@ class Scouts {
  private:
   Vector next_start(Random random);
   [[nodiscard]] bool is_known(const VectorView& z) const;
-  void consider(const Target& whitened, Index scout);
+  void add_summit(Index scout);
 
   Coordinates coordinates_;
   Matrix first_starts_;

@@ -14,9 +14,9 @@ namespace {
 constexpr Index most_judged_columns = 2048;
 constexpr Index most_basins = 24, most_dead_ends = 4;
 constexpr double negligible_log_mass = 12;
-// Missing a share δ of the mass costs a 5% quantile as much as having 0.05/δ² draws, and
-// trajectories diverge about as often as they should enter the part that they miss.
-constexpr double tolerable_divergences = 0.002;
+// Trajectories diverge about as often as they should enter the part that they miss. Missing a share
+// δ of the mass, five standard deviations out, spoils a variance as having 1/(300 δ²) draws would.
+constexpr double tolerable_divergences = 7e-4;
 constexpr double least_wall_rate = 5e-4;
 // About what NUTS spends at its greatest depth, with four chains of 2000 iterations.
 constexpr double gradient_limit = 8e6;
@@ -130,6 +130,7 @@ void WarmUp::settle(const Target& target, bool out_of_time, Random random) {
         basin.coordinates().points_to_target(Matrix::Zero(1, target.dim())).row(0).transpose());
   }
   active_ = std::ssize(basins_) - 1;
+  cells_ = Cells(basins_);
   stage_ = Stage::scouting;
   if (!basins_.back().mixed()) {
     doubt_ =
@@ -156,14 +157,16 @@ bool WarmUp::newest_is_a_dead_end() const {
 
 void WarmUp::scout(const Target& target, Random random) {
   if (scouts_.has_summit()) {
-    basins_.emplace_back(scouts_.take_summit(target, chain_count, random), scouts_.coordinates());
+    const auto starts = scouts_.take_summit(target, chain_count, random);
+    if (!starts) return;
+    basins_.emplace_back(*starts, scouts_.coordinates());
     active_ = std::ssize(basins_) - 1;
     stage_ = Stage::settling;
   } else if (scouts_.finished()) {
     start_pooling();
   } else {
     const double level = best_log_mass(basins_) - basins_[0].coordinates().log_determinant();
-    scouts_.step(target, level, random);
+    scouts_.step(target, cells_, level, random);
   }
 }
 
