@@ -17,6 +17,8 @@ _BRACKETED = re.compile(r"(?P<name>.+?)(?P<part>\.real|\.imag|)\[(?P<index>\d+(?
 
 def split_label(label: str) -> tuple[str, tuple[int, ...]]:
     """("m", (1, 2)) from "m[1,2]" or "m.1.2"."""
+    if "." not in label and "[" not in label:
+        return label, ()
     match = _BRACKETED.fullmatch(label) or _DOTTED.fullmatch(label)
     assert match, "the dotted form matches any text"
     return match["name"] + match["part"], tuple(map(int, re.findall(r"\d+", match["index"])))

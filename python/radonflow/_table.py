@@ -77,9 +77,10 @@ class Table:
         """Names the columns of `values`, (k, m), as this table's are named."""
         if self.names is None:
             return {"x": values}
-        arrays = gather(self.names, values, self.first_index)
-        if self.has_arrays or tuple(scatter(arrays, self.first_index)) == self.names:
-            return arrays
+        if any(split_label(name)[1] for name in self.names):
+            arrays = gather(self.names, values, self.first_index)
+            if self.has_arrays or tuple(scatter(arrays, self.first_index)) == self.names:
+                return arrays
         return dict(zip(self.names, np.ascontiguousarray(values.T), strict=True))
 
     def take_columns(self, positions: Sequence[int]) -> "Table":

@@ -120,7 +120,7 @@ def test_method_options_and_starting_points():
         ("sample student-t", "needs --df"),
         ("sample gaussian-mixture", "gives means and covs"),
         ("sample gaussian --data model.py", "model.py is not JSON"),
-        ("sample banana -n 0", "--n-particles"),
+        ("sample banana -n 0", "n_particles must be at least 1"),
         ("sample banana --step-size 0.1", "Name a method"),
         ("sample banana --method radon-sobolev --bandwidth 1", "takes no kernel"),
         ("sample banana --resume", "needs a checkpoint"),

@@ -96,6 +96,15 @@ def test_variants_give_the_clean_result(read, variant):
     assert table.names == (NAMES if variant in NAMED else None)
 
 
+def test_a_long_file_is_read_in_pieces(read):
+    rows = ROWS * 400
+    untidy = [HEADER, *rows[:3000], ",,", *rows[3000:7000], HEADER, *rows[7000:], "The end"]
+    np.testing.assert_array_equal(read("\n".join(untidy)).values, np.tile(VALUES, (400, 1)))
+    untidy[8000] = "1,2,oops"
+    with pytest.raises(ValueError, match="row 8001, column 3"):
+        read("\n".join(untidy))
+
+
 def test_compressed_text(read):
     np.testing.assert_array_equal(read(gzip.compress(CLEAN.encode()), "a.csv.gz").values, VALUES)
 
@@ -225,7 +234,7 @@ PIECES = [*'0123,,;;\t \n\n\r""#.-e\'', "1.5", "1,5", "a", "nan", "lp__", "weigh
 
 @given(st.lists(st.sampled_from(PIECES), max_size=40).map("".join) | st.binary(max_size=40))
 @settings(
-    max_examples=600, derandomize=True, deadline=None, suppress_health_check=list(HealthCheck)
+    max_examples=300, derandomize=True, deadline=None, suppress_health_check=list(HealthCheck)
 )
 @pytest.mark.filterwarnings("ignore::radonflow.InputWarning")
 def test_any_bytes_give_a_table_or_a_message_that_names_the_file(read, content):

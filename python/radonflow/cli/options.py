@@ -1,7 +1,8 @@
 """Options that several commands share. Each group hands its command one object."""
 
 import re
-from collections.abc import Callable, Sequence
+import textwrap
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import wraps
 from pathlib import Path
@@ -21,11 +22,16 @@ from radonflow.cli.targets import load_target
 Command: TypeAlias = Callable[..., None]
 
 FILE = click.Path(dir_okay=False, path_type=Path)
-COUNT = click.IntRange(min=1)
 KERNELS: dict[str, Callable[..., _core.Kernel]] = {
     "gaussian": _core.GaussianKernel,
     "laplace": _core.LaplaceKernel,
 }
+
+
+def lists(titled: Mapping[str, Iterable[str]]) -> str:
+    """For the end of a help page. \\b stops click from breaking names at their hyphens."""
+    lines = (f"{title}: {', '.join(names)}." for title, names in titled.items())
+    return "\n\n".join("\b\n" + textwrap.fill(line, 76, break_on_hyphens=False) for line in lines)
 
 
 def _group(
@@ -88,12 +94,13 @@ class Model:
     data: Path | None
     dim: int | None
     df: float | None
+    stanc_flags: str
 
     def load(self, name: str) -> Target:
-        return load_target(name, self.data, self.dim, self.df)
+        return load_target(name, self.data, self.dim, self.df, self.stanc_flags.split())
 
     def load_if_named(self, name: str | None) -> Target | None:
-        if name is None and self != Model(None, None, None):
+        if name is None and self != Model(None, None, None, ""):
             raise ValueError("--data, --dim and --df describe a model, but none is given")
         return None if name is None else self.load(name)
 
@@ -102,8 +109,11 @@ model_options = _group(
     "model",
     Model,
     click.Option(["--data"], type=FILE, help="JSON: a Stan model's data, or a target's arguments."),
-    click.Option(["--dim"], type=COUNT, help="Of a built-in target or a plain function."),
+    click.Option(
+        ["--dim"], type=int, metavar="N", help="Of a built-in target or a plain function."
+    ),
     click.Option(["--df"], type=float, help="Degrees of freedom of student-t."),
+    click.Option(["--stanc-flags"], default="", help="For Stan's compiler, such as --O1."),
 )
 
 
@@ -152,8 +162,10 @@ output_options = _group(
     click.Option(["-q", "--quiet"], is_flag=True, help="Show only warnings and errors."),
 )
 
-SEED = click.Option(["--seed"], type=click.IntRange(min=0), default=0, show_default=True)
-THREADS = click.Option(["--threads"], type=COUNT, help="At most this many. [default: every core]")
+SEED = click.Option(["--seed"], type=int, metavar="N", default=0, show_default=True)
+THREADS = click.Option(
+    ["--threads"], type=int, metavar="N", help="At most this many. [default: every core]"
+)
 
 
 def _running(resume: str | None, **others: Any) -> dict[str, Any]:

@@ -19,9 +19,9 @@ from radonflow.cli.output import Output
 from radonflow.cli.targets import BUILT_IN
 
 
-@click.command(epilog=f"Built-in targets: {', '.join(BUILT_IN)}.")
+@click.command(epilog=options.lists({"Built-in targets": BUILT_IN, "Methods": ["auto", *METHODS]}))
 @click.argument("name", metavar="TARGET")
-@click.option("-n", "--n-particles", type=options.COUNT, help="[default: 1024]")
+@click.option("-n", "--n-particles", type=int, metavar="N", help="[default: 1024]")
 @options.model_options
 @options.output_options
 @click.option(
@@ -29,9 +29,9 @@ from radonflow.cli.targets import BUILT_IN
     type=click.Choice(["auto", *METHODS]),
     default="auto",
     metavar="NAME",
-    help=f"auto (the default), {', '.join(METHODS)}.",
+    show_default=True,
 )
-@click.option("--steps", type=click.IntRange(min=0), help="Exactly this many flow steps.")
+@click.option("--steps", type=int, metavar="N", help="Exactly this many flow steps.")
 @click.option("--step-size", type=float, help="Take plain Euler steps, with no tuning.")
 @click.option("--directions", type=click.Choice(["single", "frame"]), help="Of a Radon flow.")
 @options.kernel_options
@@ -43,7 +43,12 @@ from radonflow.cli.targets import BUILT_IN
 )
 @click.option("--check-gradient/--no-check-gradient", default=True, help="[default: check]")
 @options.run_options
-@click.option("--workers", type=options.COUNT, help="Evaluate the target in this many processes.")
+@click.option(
+    "--workers",
+    metavar="N",
+    type=click.IntRange(min=1),
+    help="Evaluate the target in this many processes.",
+)
 @click.option(
     "--scheduler", metavar="ADDRESS", help="Evaluate the target on this Dask scheduler's workers."
 )

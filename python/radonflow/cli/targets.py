@@ -31,14 +31,16 @@ def names_a_target(text: str) -> bool:
     return is_built_in or text.endswith((".stan", ".py", *LIBRARY_SUFFIXES)) or ".py:" in text
 
 
-def load_target(text: str, data: Path | None, dim: int | None, df: float | None) -> Target:
+def load_target(
+    text: str, data: Path | None, dim: int | None, df: float | None, stanc_flags: list[str]
+) -> Target:
     name = text.replace("_", "-")
     if df is not None and name != "student-t":
         raise ValueError("--df is for student-t")
     if name in BUILT_IN:
         target = _built_in(name, data, dim, df)
     elif text.endswith((".stan", *LIBRARY_SUFFIXES)):
-        target = from_stan(text, data)
+        target = from_stan(text, data, stanc_flags=stanc_flags)
     elif text.endswith(".py") or ".py:" in text:
         target = _from_script(text, data, dim)
     else:

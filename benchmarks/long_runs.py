@@ -1,0 +1,76 @@
+"""What executors gain, and what checkpoints cost."""
+
+import tempfile
+import time
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from pathlib import Path
+
+from distributed import Client, LocalCluster
+from timing import best_seconds, duration, print_header, print_row
+
+import radonflow as rf
+
+WORKERS = 16
+
+
+def sleepy(x):
+    time.sleep(0.01 * len(x))
+    return -0.5 * (x * x).sum(1), -x
+
+
+def whole_run(executor):
+    """The default sampler, with its warm-up and its gradient check."""
+    start = time.perf_counter()
+    fit = rf.sample(rf.Target(sleepy, 2), 64, executor=executor)
+    return time.perf_counter() - start, fit.n_gradients
+
+
+def flow_steps(executor):
+    start = time.perf_counter()
+    method = rf.RadonSobolev(step_size=0.1)
+    fit = rf.sample(rf.Target(sleepy, 2), 1024, method=method, steps=2, executor=executor)
+    return time.perf_counter() - start, fit.n_gradients
+
+
+def executors():
+    # One worker takes at least 10 ms a gradient, so these speed-ups are lower bounds.
+    print_header(f"{WORKERS} workers", "Run", "Gradients", "Time", "Speed-up")
+
+    def report(name, executor):
+        rf.sample(
+            rf.Target(sleepy, 2),
+            64,
+            method=rf.RadonSobolev(step_size=0.1),
+            steps=3,
+            executor=executor,
+        )
+        for label, run in [("default, 64 particles", whole_run), ("2 steps of 1024", flow_steps)]:
+            seconds, count = run(executor)
+            print_row(name, label, f"{count:,}", duration(seconds), f"{0.01 * count / seconds:.1f}")
+
+    with ProcessPoolExecutor(WORKERS) as pool:
+        report("processes", pool)
+    with ThreadPoolExecutor(WORKERS) as pool:
+        report("threads", pool)
+    loopback = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    with (
+        LocalCluster(n_workers=2, threads_per_worker=WORKERS // 2, **loopback) as cluster,
+        Client(cluster) as client,
+    ):
+        report("Dask, 2 processes of 8 threads", client)
+
+
+def checkpoints(path):
+    print_header("Default sampler on a banana", "Alone", "With a checkpoint")
+    for dim in (10, 100):
+        target = rf.targets.banana(dim)
+        times = [
+            best_seconds(lambda t=target, p=p: rf.sample(t, checkpoint=p)) for p in (None, path)
+        ]
+        print_row(f"d = {dim}", *map(duration, times))
+
+
+if __name__ == "__main__":
+    executors()
+    with tempfile.TemporaryDirectory() as folder:
+        checkpoints(Path(folder, "run.npz"))
