@@ -70,7 +70,8 @@ def make(folder):
     program = max(folder.glob("*.stan"), key=lambda path: path.stem == "reference")
     draws = 8000 if data.get("N", 0) >= 1000 else 30_000
     care = 0.999 if folder.name == "horseshoe" else 0.9
-    fit, _ = nuts.run(program, seed=1, iter_sampling=draws, adapt_delta=care, inits=1)
+    start = {"centre_": [-4, 0, 3]} if folder.name == "label_switching" else 1
+    fit, _ = nuts.run(program, seed=1, iter_sampling=draws, adapt_delta=care, inits=start)
 
     variables, errors = {}, []
     for name, values in fit.stan_variables().items():

@@ -13,8 +13,7 @@ namespace {
 
 constexpr Index approach_round = 2, most_approach_rounds = 60;
 constexpr Index first_window = 6, longest_window = 400, most_window_rows = 8192;
-constexpr Index most_leaps = 256;
-constexpr Index most_splits = 3;
+constexpr Index most_leaps = 256, most_strays = 128;
 constexpr double least_rejection_goal = 0.01;
 
 // A quarter period gives a Gaussian independent draws, and a little less gives the most for each
@@ -122,19 +121,20 @@ void Basin::end_window(const Target& target) {
     return start_window(first_window);
   }
 
-  const Trace::Mixing mixing = trace_.mixing();
-  const Particles means = trace_.chain_means();
+  const Particles means = trace_.recent_means();
   std::vector<bool> kept = near_the_rest(means.log_density);
-  const bool lags = mixing.worst_size < (windows_ > 3 ? 2 : 1.3) && windows_ > 1;
-  if (lags && splits_ < most_splits) {
-    leave_out_other_basins(TargetIn(coordinates_, target), means, kept);
-  }
+  if (windows_ > 1) leave_out_other_basins(TargetIn(coordinates_, target), means, kept);
+  // A few chains may leak to another basin in every window, so only the rest are judged.
+  const Trace::Mixing mixing = trace_.mixing(kept);
+  const Index kept_count = std::count(kept.begin(), kept.end(), true);
+  const bool kept_most = 4 * kept_count > 3 * std::ssize(kept);
+  mixed_ = mixing.worst_size >= 2 && !mixing.drifting && kept_most && windows_ > 1;
   const bool diverges = divergence_rate() > 0.01 && windows_ > 1;
   if (diverges) rejection_goal_ = std::max(rejection_goal_ / 2, 4 * least_rejection_goal);
-  mixed_ = mixing.worst_size >= 2 && !mixing.drifting && windows_ > 1;
   typical_time_ = mixing.typical_time;
   refit(kept);
   if (mixed_ || window_length_ >= longest_window) phase_ = Phase::settled;
+  if (mixed_ && kept_count < std::ssize(kept)) burn_in_ = window_length_ / 2;
   start_window(2 * ((3 * window_length_ + 3) / 4));
 }
 
@@ -159,22 +159,20 @@ void Basin::leave_out_other_basins(const Target& target, const Particles& means,
                                    std::vector<bool>& kept) {
   Index best = 0;
   means.log_density.maxCoeff(&best);
-  const auto apart = across_a_valley(target, means.points.row(best).transpose(), means.points);
-  const Index known = strays_.rows();
+  // In many dimensions even a shallow valley can hold chains apart, as shows when they lag.
+  const double depth = windows_ > 3 ? 0.5 : 2;
+  const auto apart =
+      across_a_valley(target, means.points.row(best).transpose(), means.points, depth);
   for (Index c = 0; c < std::ssize(apart); ++c) {
     if (!apart[c]) continue;
     kept[c] = false;
-    append_rows(strays_, coordinates_.points_to_target(chains_.points.row(c)));
+    if (strays_.rows() < most_strays)
+      append_rows(strays_, coordinates_.points_to_target(chains_.points.row(c)));
   }
-  if (strays_.rows() > known) ++splits_;
 }
 
 void Basin::refit(const std::vector<bool>& kept) {
-  std::vector<Index> rows;
-  for (Index row = 0; row < trace_.rows(); ++row) {
-    if (kept[row % kept.size()]) rows.push_back(row);
-  }
-  const Particles draws = coordinates_.to_target(rows_of(trace_.draws(), rows));
+  const Particles draws = coordinates_.to_target(trace_.draws(kept));
   replace_chains(kept, std::ssize(kept));
   const Particles chains = coordinates_.to_target(chains_);
   if (phase_ == Phase::approaching) {
@@ -199,7 +197,7 @@ void Basin::replace_chains(const std::vector<bool>& kept, Index count) {
 
 void Basin::start_pool(Index chains, Index most_rows, const std::vector<bool>& is_inside) {
   const bool has_copies = chains > std::count(is_inside.begin(), is_inside.end(), true);
-  burn_in_ = has_copies ? window_length_ / 2 : 0;
+  if (has_copies) burn_in_ = window_length_ / 2;
   replace_chains(is_inside, std::max(chains, chains_.points.rows()));
   start_window(window_length_);
   trace_.restart(std::max<Index>(1, typical_time_ / 2), most_rows);
@@ -240,7 +238,6 @@ void Basin::persist(Archive& archive) {
   archive("window_length", window_length_);
   archive("windows", windows_);
   archive("flat_rounds", flat_rounds_);
-  archive("splits", splits_);
   archive("burn_in", burn_in_);
   archive("trajectories", trajectories_);
   archive("diverged", diverged_);

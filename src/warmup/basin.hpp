@@ -67,7 +67,7 @@ class Basin {
   Vector own_step_sizes_;
   double step_size_ = 0.5, duration_ = 1.5, rejection_goal_ = 0.2, typical_time_ = 1;
   double best_level_ = -HUGE_VAL;  // the highest median log density so far
-  Index window_length_ = 0, windows_ = 0, flat_rounds_ = 0, splits_ = 0, burn_in_ = 0;
+  Index window_length_ = 0, windows_ = 0, flat_rounds_ = 0, burn_in_ = 0;
   Index trajectories_ = 0, diverged_ = 0, wall_hits_ = 0, undefined_ = 0;
   bool mixed_ = false, walled_ = false;
 };

@@ -8,15 +8,14 @@
 namespace radonflow {
 namespace {
 
-constexpr Index stops = 7, slides = 24;
-constexpr double least_depth = 3;
+constexpr Index stops = 9, slides = 24;
 
 /// Whether some level lies well below one before it and one after it.
-bool dips(const VectorView& given) {
+bool dips(const VectorView& given, double depth) {
   const Vector levels = given.array().isNaN().select(-INFINITY, given);
   for (Index k = 1; k + 1 < stops; ++k) {
     const double rim = std::min(levels.head(k).maxCoeff(), levels.tail(stops - 1 - k).maxCoeff());
-    if (levels[k] < rim - least_depth) return true;
+    if (levels[k] < rim - depth) return true;
   }
   return false;
 }
@@ -49,7 +48,7 @@ void Climbers::persist(Archive& archive) {
 }
 
 std::vector<bool> across_a_valley(const Target& target, const VectorView& origin,
-                                  const MatrixView& ends) {
+                                  const MatrixView& ends, double depth) {
   std::vector<Index> open(ends.rows());  // the ways that still dip
   std::iota(open.begin(), open.end(), 0);
   const auto evaluated_sideways = [&](Matrix points) {
@@ -75,7 +74,7 @@ std::vector<bool> across_a_valley(const Target& target, const VectorView& origin
     if (slide % 8 != 0) continue;
     std::vector<Index> rows, still_open;
     for (Index k = 0; k < std::ssize(open); ++k) {
-      if (!dips(path.log_density.segment(k * stops, stops))) continue;
+      if (!dips(path.log_density.segment(k * stops, stops), depth)) continue;
       still_open.push_back(open[k]);
       for (Index stop = 0; stop < stops; ++stop) rows.push_back(k * stops + stop);
     }

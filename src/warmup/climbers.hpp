@@ -24,9 +24,9 @@ struct Climbers : Particles {
   void persist(Archive& archive);
 };
 
-/// For each row of `ends`, whether every way from there to `origin` leads through low density.
+/// For each row of `ends`, whether the log density dips by `depth` on the way to `origin`.
 /// The straight way is tried first, and then let slide sideways onto any ridge.
 std::vector<bool> across_a_valley(const Target& target, const VectorView& origin,
-                                  const MatrixView& ends);
+                                  const MatrixView& ends, double depth);
 
 }  // namespace radonflow

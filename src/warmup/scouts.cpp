@@ -96,7 +96,7 @@ std::optional<Particles> Scouts::take_summit(const Target& target, Index chains,
   const Index dim = target.dim();
   const Vector summit = summits_.bottomRows(1).transpose();
   summits_.conservativeResize(summits_.rows() - 1, dim + 1);
-  const auto apart = across_a_valley(TargetIn(coordinates_, target), summit.head(dim), centres_);
+  const auto apart = across_a_valley(TargetIn(coordinates_, target), summit.head(dim), centres_, 1);
   if (std::find(apart.begin(), apart.end(), false) != apart.end()) return {};
 
   Matrix points = 0.5 * summit[dim] * random.normal_matrix(chains, dim);

@@ -39,34 +39,44 @@ Particles Trace::draws() const {
           stored_.log_density.head(rows()), stored_.scores.topRows(rows())};
 }
 
-Particles Trace::chain_means() const {
+Particles Trace::draws(const std::vector<bool>& kept) const {
+  std::vector<Index> chosen;
+  for (Index row = 0; row < rows(); ++row) {
+    if (kept[row % chains_]) chosen.push_back(row);
+  }
+  return rows_of(stored_, chosen);
+}
+
+Particles Trace::recent_means() const {
+  const Index count = (length_ + 1) / 2;
   Particles means{Matrix::Zero(chains_, stored_.points.cols()), {}, Vector::Zero(chains_), {}};
-  for (Index t = 0; t < length_; ++t) {
-    means.points += stored_.points.middleRows(t * chains_, chains_) / length_;
-    means.log_density += stored_.log_density.segment(t * chains_, chains_) / length_;
+  for (Index t = length_ - count; t < length_; ++t) {
+    means.points += stored_.points.middleRows(t * chains_, chains_) / count;
+    means.log_density += stored_.log_density.segment(t * chains_, chains_) / count;
   }
   return means;
 }
 
-Trace::Mixing Trace::mixing() const {
+Trace::Mixing Trace::mixing(const std::vector<bool>& kept) const {
+  const Particles judged = draws(kept);
+  const Index chains = judged.points.rows() / length_;
   const Index half = length_ / 2;
-  const Index dim = stored_.points.cols();
-  const auto points = stored_.points.topRows(2 * half * chains_);
-  Matrix statistics(points.rows(), 2 * dim + 1);
-  statistics.leftCols(dim) = centred(points);
+  const Index dim = judged.points.cols();
+  Matrix statistics(judged.points.rows(), 2 * dim + 1);
+  statistics.leftCols(dim) = centred(judged.points);
   statistics.middleCols(dim, dim) = statistics.leftCols(dim).cwiseAbs();
-  statistics.col(2 * dim) = stored_.log_density.head(points.rows());
+  statistics.col(2 * dim) = judged.log_density;
 
-  Matrix means = Matrix::Zero(2 * chains_, statistics.cols());
+  Matrix means = Matrix::Zero(2 * chains, statistics.cols());
   for (Index t = 0; t < 2 * half; ++t) {
-    means.middleRows(t / half * chains_, chains_) += statistics.middleRows(t * chains_, chains_);
+    means.middleRows(t / half * chains, chains) += statistics.middleRows(t * chains, chains);
   }
   means /= half;
   const Vector total = column_variances(statistics);
   const Vector between = column_variances(means);
-  const Matrix changes = means.bottomRows(chains_) - means.topRows(chains_);
+  const Matrix changes = means.bottomRows(chains) - means.topRows(chains);
   const Vector drift = column_means(changes);
-  const Vector drift_noise = column_variances(changes) / chains_;
+  const Vector drift_noise = column_variances(changes) / chains;
 
   Mixing mixing{static_cast<double>(half), 0, false};
   for (Index j = 0; j < statistics.cols(); ++j) {

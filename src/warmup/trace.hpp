@@ -15,9 +15,10 @@ class Trace {
   [[nodiscard]] Index transitions() const { return transitions_; }
   [[nodiscard]] Index rows() const { return length_ * chains_; }
   [[nodiscard]] Particles draws() const;
+  [[nodiscard]] Particles draws(const std::vector<bool>& kept) const;  ///< of those chains
 
-  /// Each chain's mean point and mean log density.
-  [[nodiscard]] Particles chain_means() const;
+  /// Each chain's mean point and mean log density over the last half of its draws.
+  [[nodiscard]] Particles recent_means() const;
 
   /// Judged from each coordinate, its distance from its mean, and the log density.
   struct Mixing {
@@ -25,7 +26,7 @@ class Trace {
     double typical_time;  ///< transitions for each effective draw
     bool drifting;        ///< whether the two halves differ
   };
-  [[nodiscard]] Mixing mixing() const;
+  [[nodiscard]] Mixing mixing(const std::vector<bool>& kept) const;
 
   void persist(Archive& archive);
 
