@@ -3,6 +3,7 @@
 
 #include "radonflow/execution.hpp"
 #include "radonflow/kernel.hpp"
+#include "radonflow/measures.hpp"
 #include "radonflow/radon.hpp"
 #include "radonflow/radon_flows.hpp"
 #include "radonflow/sample.hpp"

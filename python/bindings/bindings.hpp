@@ -32,6 +32,7 @@ class NativeWork {
 using native_work = nb::call_guard<NativeWork>;
 
 void bind_kernels(nb::module_& module);
+void bind_measures(nb::module_& module);
 
 void bind_targets(nb::module_& module);
 void bind_models(nb::module_& module);

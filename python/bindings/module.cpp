@@ -32,6 +32,7 @@ NB_MODULE(_core, module) {
   python::bind_study(module);
 
   python::bind_solvers(module);
+  python::bind_measures(module);
 
   python::bind_sampling(module);
 }

@@ -1,8 +1,20 @@
 """A few points that stand for a distribution far better than random draws."""
 
 from radonflow import radon, targets
-from radonflow._core import GaussianKernel, Kernel, LaplaceKernel
+from radonflow._core import GaussianKernel, IMQKernel, Kernel, LaplaceKernel, MaternKernel
 from radonflow._inputs import load
+from radonflow._measures import (
+    energy_distance,
+    energy_squared_gradient,
+    energy_squared_unbiased,
+    ksd,
+    ksd_squared_gradient,
+    ksd_squared_unbiased,
+    median_distance,
+    mmd,
+    mmd_squared_gradient,
+    mmd_squared_unbiased,
+)
 from radonflow._models.from_jax import from_jax, from_numpyro
 from radonflow._models.from_pymc import from_pymc
 from radonflow._models.from_stan import from_stan
@@ -42,9 +54,11 @@ __all__ = [
     "ConvergenceWarning",
     "Estimate",
     "GaussianKernel",
+    "IMQKernel",
     "InputWarning",
     "Kernel",
     "LaplaceKernel",
+    "MaternKernel",
     "RadonSobolev",
     "RadonStein",
     "RadonWasserstein",
@@ -53,14 +67,24 @@ __all__ = [
     "Run",
     "Target",
     "Transport",
+    "energy_distance",
+    "energy_squared_gradient",
+    "energy_squared_unbiased",
     "from_jax",
     "from_numpyro",
     "from_pymc",
     "from_stan",
     "from_torch",
     "hellinger",
+    "ksd",
+    "ksd_squared_gradient",
+    "ksd_squared_unbiased",
     "l2_star_discrepancy",
     "load",
+    "median_distance",
+    "mmd",
+    "mmd_squared_gradient",
+    "mmd_squared_unbiased",
     "optimal_transport",
     "radon",
     "sample",

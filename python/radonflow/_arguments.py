@@ -73,6 +73,12 @@ def as_count(name: str, value: SupportsIndex, least: int = 1) -> int:
     return count
 
 
+def as_kernel(kernel: _core.Kernel | None) -> _core.Kernel | None:
+    if kernel is None or isinstance(kernel, _core.Kernel):
+        return kernel
+    raise TypeError(f"kernel must be a kernel such as GaussianKernel(1.0), not {kernel!r}")
+
+
 def as_seed(seed: SupportsIndex) -> int:
     return as_count("seed", seed, least=0)
 

@@ -1,0 +1,263 @@
+#include "backend/pairs.hpp"
+
+#include <cmath>
+#include <utility>
+
+#include "backend/dispatch.hpp"
+#include "core/checks.hpp"
+#include "core/scale_mixture.hpp"
+
+namespace radonflow::backend {
+namespace {
+
+using Tile = PairLoops::Tile;
+using Tiles = PairLoops::Tiles;
+constexpr Index block = PairLoops::block;
+
+/// The profile of a kernel, and the arrays that it points into.
+class OwnedProfile : public Profile {
+ public:
+  explicit OwnedProfile(const Kernel& kernel)
+      : Profile{form_of(kernel), 0, kernel.order, {}, {}, 0} {
+    require(kernel.bandwidth.has_value(), "the kernel of a pair sum must have a bandwidth");
+    inverse_b2 = std::pow(kernel.bandwidth.value_or(1), -2);
+    if (form != Form::mixture) return;
+    mixture_ = scale_mixture(kernel);
+    rates = mixture_.rates.data();
+    weights = mixture_.weights.data();
+    terms = std::ssize(mixture_.rates);
+  }
+  OwnedProfile(const OwnedProfile&) = delete;
+
+ private:
+  static Form form_of(const Kernel& kernel) {
+    using Family = Kernel::Family;
+    if (kernel.family == Family::distance) return Form::distance;
+    if (kernel.family == Family::imq) return kernel.order == 0.5 ? Form::imq_half : Form::imq;
+    if (kernel.family == Family::gaussian || std::isinf(kernel.order)) return Form::gaussian;
+    if (kernel.family == Family::laplace || kernel.order == 0.5) return Form::laplace;
+    if (kernel.order == 1.5) return Form::matern_3_2;
+    return kernel.order == 2.5 ? Form::matern_5_2 : Form::mixture;
+  }
+
+  ScaleMixture mixture_;
+};
+
+Tiles& scratch_tiles() {
+  thread_local const auto tiles = std::make_unique<Tiles>();
+  return *tiles;
+}
+
+PairLoops::Blocks blocks_of(const PackedPoints& x, Index a, const PackedPoints& y, Index b) {
+  return {x.points.data(a), y.points.data(b), x.scores.data(a),
+          y.scores.data(b), x.points.cols(),  y.points.rows_in(b)};
+}
+
+class Summation {
+ public:
+  Summation(const Kernel& kernel, const PackedPoints& x, const PackedPoints& y,
+            const VectorView& weights, std::span<const PairTerm> terms, PairScope scope)
+      : profile_(kernel), x_(x), y_(y), weights_(weights), terms_(terms), scope_(scope) {
+    for (const PairTerm& term : terms) {
+      stein_ |= term.factor == &Tiles::stein || term.factor == &Tiles::stein_slope;
+      slopes_ |= term.factor == &Tiles::slope || term.factor == &Tiles::stein_slope;
+      if (term.offsets && centre_.size() == 0) find_centre(kernel);
+      carried_.push_back(carried_by(term));
+      width_ += carried_.back().cols();
+    }
+    const double per_coordinate = stein_ ? 3 : 1;
+    tile_nanoseconds_ = 16 * (20 + per_coordinate * x.points.cols() + 2.0 * width_);
+  }
+
+  std::vector<PairSum> run() {
+    const PackedRows sums = &x_ == &y_ ? sum_symmetric() : sum_rectangular();
+    std::vector<PairSum> results;
+    for (Index first = 0; const PairTerm& term : terms_) {
+      const Index width = carried_[results.size()].cols();
+      results.push_back(unpack(sums, first, width - 1, term.offsets));
+      first += width;
+    }
+    return results;
+  }
+
+ private:
+  void find_centre(const Kernel& kernel) {
+    const PackedRows& x = x_.points;
+    using Block = Eigen::Map<const Eigen::Matrix<double, block, Eigen::Dynamic>>;
+    const auto rows = [&](Index a) { return Block(x.data(a), block, x.cols()); };
+    centre_ = Vector::Zero(x.cols());
+    for (Index a = 0; a < x.blocks(); ++a) centre_ += rows(a).colwise().sum().transpose();
+    centre_ /= static_cast<double>(x.rows());
+    close_r2_.resize(x.blocks());
+    x.for_each_block([&](Index a, Index /*first*/, Index size) {
+      Eigen::Array<double, block, 1> radii2 = Eigen::Array<double, block, 1>::Zero();
+      for (Index k = 0; k < x.cols(); ++k) radii2 += (rows(a).col(k).array() - centre_[k]).square();
+      close_r2_[a] = close_share * close_share * radii2.head(size).maxCoeff();
+      // A smooth kernel's slope is bounded, so it is the bandwidth that the digits must resolve.
+      if (kernel.is_smooth() && !stein_ && close_r2_[a] * profile_.inverse_b2 < 1) close_r2_[a] = 0;
+    });
+  }
+
+  /// Rows (w_j, w_j v_j), where v_j is y_j less the centre for offsets.
+  [[nodiscard]] PackedRows carried_by(const PairTerm& term) const {
+    const PackedRows* values = term.offsets ? &y_.points : term.values;
+    return {y_.points.rows(), 1 + (values ? values->cols() : 0), [&](Index j, Index c) {
+              if (c == 0) return weights_[j];
+              return weights_[j] * ((*values)(j, c - 1) - (term.offsets ? centre_[c - 1] : 0));
+            }};
+  }
+
+  // In round r, groups a ≤ b with a + b ≡ r meet. No group is in two meetings of a round, so each
+  // may add to the sums of both, in an order that does not depend on threads.
+  [[nodiscard]] PackedRows sum_symmetric() const {
+    PackedRows sums = PackedRows::zeros(x_.points.rows(), width_);
+    const Index blocks = x_.points.blocks();
+    const Index group = std::clamp<Index>(blocks / 12, 1, 16);
+    const Index groups = block_count(blocks, group);
+    for (Index round = 0; round < groups; ++round) {
+      const Index low_meetings = round / 2 + 1;  // those with a + b = r, before a + b = r + groups
+      const Index meetings = low_meetings + (groups - round) / 2;
+      parallel_for(meetings, tile_nanoseconds_ * group * group, [&](Index meeting) {
+        const Index a = meeting < low_meetings ? meeting : meeting - low_meetings + round + 1;
+        const Index b = (round + groups - a) % groups;
+        for (Index i = a * group; i < std::min(blocks, (a + 1) * group); ++i) {
+          for (Index j = std::max(i, b * group); j < std::min(blocks, (b + 1) * group); ++j) {
+            add_tile(i, j, sums.data(i),
+                     i != j && scope_ == PairScope::rows ? sums.data(j) : nullptr);
+          }
+        }
+      });
+    }
+    return sums;
+  }
+
+  // Few rows against many columns still make enough tasks, as each strand of the columns has sums
+  // of its own. Columns come a panel at a time, which stays in cache and keeps tasks short.
+  [[nodiscard]] PackedRows sum_rectangular() const {
+    const Index rows = x_.points.blocks(), cols = y_.points.blocks();
+    const Index strands = std::clamp<Index>(std::min(32 / rows, cols / 8), 1, 32);
+    const Index run = std::min<Index>(block_count(cols, strands), 64);
+    std::vector<PackedRows> sums(strands);
+    for (PackedRows& strand : sums) strand = PackedRows::zeros(x_.points.rows(), width_);
+    const double nanoseconds =
+        tile_nanoseconds_ * std::min<double>(run, 0.1 + y_.points.rows() / 32.0);
+    for (Index panel = 0; panel < cols; panel += strands * run) {
+      parallel_rows(rows * strands, nanoseconds, [&](Index task) {
+        const Index i = task % rows, strand = task / rows, first = panel + strand * run;
+        for (Index j = first; j < std::min(cols, first + run); ++j) {
+          add_tile(i, j, sums[strand].data(i), nullptr);
+        }
+      });
+    }
+    for (Index strand = 1; strand < strands; ++strand) {
+      for (Index k = 0; k < rows * block * width_; ++k)
+        sums[0].data(0)[k] += sums[strand].data(0)[k];
+    }
+    return std::move(sums[0]);
+  }
+
+  /// Adds the pairs of block a of x and block b of y to a's sums, and to b's if they are given.
+  void add_tile(Index a, Index b, double* sums, double* mirrored_sums) const {
+    Tiles& tiles = scratch_tiles();
+    const PairLoops::Blocks blocks = blocks_of(x_, a, y_, b);
+    (stein_ ? loops_.stein_kernels : loops_.kernels)(profile_, blocks, slopes_, tiles);
+    Tile spare;
+    const bool has_close =
+        !close_r2_.empty() && close_r2_[a] > 0 &&
+        loops_.filter(tiles.r2, blocks.count, 0x1p-1074, close_r2_[a], spare.at).kept > 0;
+    for (size_t t = 0; t < terms_.size(); ++t) {
+      Tile& tile = tiles.*terms_[t].factor;
+      const Index width = carried_[t].cols();
+      if (a == b && scope_ != PairScope::rows) keep_lower_triangle(tile);
+      if (has_close && terms_[t].offsets)
+        move_close_pairs(a, b, tiles.r2, tile, sums, mirrored_sums);
+      loops_.accumulate(tile, blocks.count, carried_[t].data(b), width, sums);
+      sums += width * block;
+      if (mirrored_sums == nullptr) continue;
+      loops_.transpose(tile, spare);
+      loops_.accumulate(spare, block, carried_[t].data(a), width, mirrored_sums);
+      mirrored_sums += width * block;
+    }
+  }
+
+  void keep_lower_triangle(Tile& tile) const {
+    for (Index j = 0; j < block; ++j) {
+      std::fill_n(tile.at + j * block, j, 0.0);
+      tile.at[j * block + j] *= scope_ == PairScope::total ? 0.5 : 0;
+    }
+  }
+
+  /// Takes close pairs out of a tile of slopes, and adds their exact offsets to the sums.
+  void move_close_pairs(Index a, Index b, const Tile& r2, Tile& tile, double* sums,
+                        double* mirrored_sums) const {
+    const double *x = x_.points.data(a), *y = y_.points.data(b);
+    for (Index j = 0; j < y_.points.rows_in(b); ++j) {
+      for (Index i = 0; i < x_.points.rows_in(a); ++i) {
+        if (r2.at[j * block + i] > close_r2_[a]) continue;
+        const double slope = std::exchange(tile.at[j * block + i], 0);
+        for (Index k = 0; k < x_.points.cols() * block; k += block) {
+          const double pull = slope * (x[k + i] - y[k + j]);
+          sums[block + k + i] -= weights_[b * block + j] * pull;
+          if (mirrored_sums) mirrored_sums[block + k + j] += weights_[a * block + i] * pull;
+        }
+      }
+    }
+  }
+
+  [[nodiscard]] PairSum unpack(const PackedRows& sums, Index col, Index width, bool offsets) const {
+    PairSum result{Vector(sums.rows()), Matrix(sums.rows(), width)};
+    const double halves = scope_ == PairScope::rows ? 1 : 2;
+    sums.for_each_block([&](Index /*block*/, Index first, Index size) {
+      for (Index i = first; i < first + size; ++i) {
+        const double scalar = result.scalars[i] = halves * sums(i, col);
+        for (Index k = 0; k < width; ++k) {
+          const double sum = sums(i, col + 1 + k);
+          result.rows(i, k) = offsets ? (x_.points(i, k) - centre_[k]) * scalar - sum : sum;
+        }
+      }
+    });
+    return result;
+  }
+
+  const PairLoops& loops_ = vectorised<PairLoops>();
+  const OwnedProfile profile_;
+  const PackedPoints &x_, &y_;
+  const VectorView& weights_;
+  std::span<const PairTerm> terms_;
+  PairScope scope_;
+  bool stein_ = false, slopes_ = false;
+  std::vector<PackedRows> carried_;
+  Index width_ = 0;
+  double tile_nanoseconds_;
+  Vector centre_;
+  std::vector<double> close_r2_;  // for each block of x
+};
+
+}  // namespace
+
+std::vector<PairSum> pair_sums(const Kernel& kernel, const PackedPoints& x, const PackedPoints& y,
+                               const VectorView& weights, std::span<const PairTerm> terms,
+                               PairScope scope) {
+  return Summation(kernel, x, y, weights, terms, scope).run();
+}
+
+Matrix pair_matrix(const Kernel& kernel, const PackedPoints& x, const PackedPoints& y) {
+  const OwnedProfile profile(kernel);
+  const auto kernels = vectorised<PairLoops>().kernels;
+  Matrix result(x.points.rows(), y.points.rows());
+  const Index across = y.points.blocks();
+  const double nanoseconds = 0.5 * (30 + x.points.cols()) * x.points.rows_in(0);
+  parallel_rows(x.points.blocks() * across, nanoseconds, [&](Index task) {
+    const Index a = task / across, b = task % across;
+    Tiles& tiles = scratch_tiles();
+    kernels(profile, blocks_of(y, b, x, a), false,
+            tiles);  // so that a tile's rows are the result's
+    for (Index i = 0; i < x.points.rows_in(a); ++i) {
+      std::copy_n(tiles.kernel.at + i * block, y.points.rows_in(b),
+                  &result(a * block + i, b * block));
+    }
+  });
+  return result;
+}
+
+}  // namespace radonflow::backend
