@@ -18,6 +18,7 @@ double mean_over_profiles(const Grid& grid, const std::vector<Vector>& fields, c
   for (Index axis = 0; axis < directions.cols(); ++axis) {
     const Shear shear(grid.shape, axis);
     std::vector<Matrix> lines;
+    lines.reserve(fields.size());
     for (const Vector& field : fields) lines.push_back(shear.lines(field));
     const std::vector<Index> rows = nearest_to(axis, directions);
     backend::parallel_for(std::ssize(rows), 0.2 * grid.values.size(), [&](Index task) {
