@@ -52,6 +52,10 @@ double sobolev_norm(const Grid& grid, double s, double t = 0);
 /// that f has at s and t (Sharafutdinov's isometry).
 double sobolev_norm(const Sinogram& sinogram, double s, double t = 0);
 
+/// The homogeneous norm of order −(d + 1)/2 of the difference of two weighted point sets.
+double sobolev_distance(const MatrixView& x, const MatrixView& y, const Vector& x_weights = {},
+                        const Vector& y_weights = {});
+
 /// The speed in SW₂ of a density ρ that `velocity` carries, with one row for each of its cells:
 /// (mean of ∫ R(ρ v·θ)² / Rρ dp)^½. The density is rescaled to mass 1.
 double metric_derivative(const Grid& density, const MatrixView& velocity);

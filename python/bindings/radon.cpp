@@ -27,6 +27,7 @@ void bind_radon(nb::module_& module) {
              native_work{});
   module.def("sobolev_norm", nb::overload_cast<const Sinogram&, double, double>(&sobolev_norm),
              native_work{});
+  module.def("sobolev_distance", &sobolev_distance, native_work{});
   module.def("metric_derivative", &metric_derivative, native_work{});
   module.def("particle_metric_derivative", &particle_metric_derivative, native_work{});
   module.def("path_length", &path_length, native_work{});

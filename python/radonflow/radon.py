@@ -35,6 +35,7 @@ __all__ = [
     "path_length",
     "project",
     "sj2",
+    "sobolev_distance",
     "sobolev_norm",
     "transform",
     "transform_points",
@@ -147,6 +148,20 @@ def sobolev_norm(
         if spacing not in (None, f.spacing):
             raise ValueError(f"spacing is {spacing}, but the sinogram's own is {f.spacing}")
         return _core.sobolev_norm(_sinogram(f), s, t)
+
+
+def sobolev_distance(
+    x: ArrayLike,
+    y: ArrayLike,
+    *,
+    x_weights: ArrayLike | None = None,
+    y_weights: ArrayLike | None = None,
+    threads: int | None = None,
+) -> float:
+    """The homogeneous Sobolev norm of order −(d + 1)/2 of the difference of two point sets."""
+    a, b = as_vector("x_weights", x_weights), as_vector("y_weights", y_weights)
+    with thread_limit(threads):
+        return _core.sobolev_distance(as_points("x", x), as_points("y", y), a, b)
 
 
 def metric_derivative(

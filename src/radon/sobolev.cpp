@@ -8,6 +8,7 @@
 #include "core/quadrature.hpp"
 #include "radon/constants.hpp"
 #include "radon/shear.hpp"
+#include "radonflow/measures.hpp"
 
 namespace radonflow::radon {
 namespace {
@@ -73,6 +74,20 @@ double sobolev_norm(const Sinogram& sinogram, double s, double t) {
 double sobolev_norm(const Grid& grid, double s, double t) {
   const double gain = (static_cast<double>(grid.shape.size()) - 1) / 2;
   return sobolev_norm(transform(grid), s + gain, t + gain);
+}
+
+// By the isometry its square is C_d times the mean of ∫(F_θ − G_θ)² dp. The squared energy distance
+// is 2 c_d times that mean, with c_d = √π Γ((d + 1)/2) / Γ(d/2).
+double sobolev_distance(const MatrixView& x, const MatrixView& y, const Vector& x_weights,
+                        const Vector& y_weights) {
+  const double energy = energy_distance(x, y, {.x_weights = x_weights, .y_weights = y_weights});
+  const double dim = x.cols();
+  const double log_slicing =
+      std::log(4 * pi) / 2 + std::lgamma((dim + 1) / 2) - std::lgamma(dim / 2);
+  const double factor = std::exp((log_inversion_constant(dim) - log_slicing) / 2);
+  require(factor > 1e-290, "the norm underflows in ", dim,
+          " dimensions. Use energy_distance, a multiple of it");
+  return factor * energy;
 }
 
 }  // namespace radonflow::radon

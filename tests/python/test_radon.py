@@ -108,6 +108,22 @@ def test_homogeneous_norms_of_a_gaussian(s, sd):
     assert radon.sobolev_norm(f, s, s, sd / 10) == pytest.approx(expected, rel=2e-3)
 
 
+@GRIDS
+def test_the_negative_norm_is_the_energy_distance(shape, spacing):
+    x, d = lattice(shape, spacing), len(shape)
+    laws = [(0.6, 0.7), (-0.5, 0.8)]
+    first, second = (normal(x, *law) / normal(x, *law).sum() / spacing**d for law in laws)
+    norm = radon.sobolev_norm(first - second, -(d + 1) / 2, -(d + 1) / 2, spacing)
+    draws = [
+        stats.qmc.MultivariateNormalQMC(np.full(d, mean), sd**2 * np.eye(d), seed=0).random(2048)
+        for mean, sd in laws
+    ]
+    assert radon.sobolev_distance(*draws) == pytest.approx(norm, rel=5e-3)
+    assert norm / rf.energy_distance(*draws) == pytest.approx(
+        {2: 2 * pi, 3: 8 * pi}[d] ** -0.5, rel=5e-3
+    )
+
+
 def test_sliced_wasserstein_is_comparable_to_the_negative_norm():
     """Near the uniform law on a disc, SW₂ lies between two multiples of the norm, at any ripple."""
     spacing = 1 / 128
