@@ -4,8 +4,8 @@
 #include <utility>
 
 #include "backend/dispatch.hpp"
+#include "backend/owned_profile.hpp"
 #include "core/checks.hpp"
-#include "core/scale_mixture.hpp"
 
 namespace radonflow::backend {
 namespace {
@@ -13,35 +13,6 @@ namespace {
 using Tile = PairLoops::Tile;
 using Tiles = PairLoops::Tiles;
 constexpr Index block = PairLoops::block;
-
-/// The profile of a kernel, and the arrays that it points into.
-class OwnedProfile : public Profile {
- public:
-  explicit OwnedProfile(const Kernel& kernel)
-      : Profile{form_of(kernel), 0, kernel.order, {}, {}, 0} {
-    require(kernel.bandwidth.has_value(), "the kernel of a pair sum must have a bandwidth");
-    inverse_b2 = std::pow(kernel.bandwidth.value_or(1), -2);
-    if (form != Form::mixture) return;
-    mixture_ = scale_mixture(kernel);
-    rates = mixture_.rates.data();
-    weights = mixture_.weights.data();
-    terms = std::ssize(mixture_.rates);
-  }
-  OwnedProfile(const OwnedProfile&) = delete;
-
- private:
-  static Form form_of(const Kernel& kernel) {
-    using Family = Kernel::Family;
-    if (kernel.family == Family::distance) return Form::distance;
-    if (kernel.family == Family::imq) return kernel.order == 0.5 ? Form::imq_half : Form::imq;
-    if (kernel.family == Family::gaussian || std::isinf(kernel.order)) return Form::gaussian;
-    if (kernel.family == Family::laplace || kernel.order == 0.5) return Form::laplace;
-    if (kernel.order == 1.5) return Form::matern_3_2;
-    return kernel.order == 2.5 ? Form::matern_5_2 : Form::mixture;
-  }
-
-  ScaleMixture mixture_;
-};
 
 Tiles& scratch_tiles() {
   thread_local const auto tiles = std::make_unique<Tiles>();
