@@ -43,6 +43,8 @@ void bind_study(nb::module_& module);
 
 void bind_solvers(nb::module_& module);
 
+void bind_compression(nb::module_& module);
+
 void bind_sampling(nb::module_& module);
 
 }  // namespace radonflow::python

@@ -34,5 +34,7 @@ NB_MODULE(_core, module) {
   python::bind_solvers(module);
   python::bind_measures(module);
 
+  python::bind_compression(module);
+
   python::bind_sampling(module);
 }

@@ -1,6 +1,7 @@
 """A few points that stand for a distribution far better than random draws."""
 
 from radonflow import radon, targets
+from radonflow._compress import quantize, start_quantizing, start_thinning, thin
 from radonflow._core import GaussianKernel, IMQKernel, Kernel, LaplaceKernel, MaternKernel
 from radonflow._inputs import load
 from radonflow._measures import (
@@ -86,6 +87,7 @@ __all__ = [
     "mmd_squared_gradient",
     "mmd_squared_unbiased",
     "optimal_transport",
+    "quantize",
     "radon",
     "sample",
     "sliced_wasserstein",
@@ -93,7 +95,10 @@ __all__ = [
     "spherical_hellinger",
     "star_discrepancy",
     "star_discrepancy_bounds",
+    "start_quantizing",
     "start_sampling",
+    "start_thinning",
     "targets",
+    "thin",
     "wasserstein",
 ]

@@ -1,21 +1,23 @@
 #include "quantize/balanced_rows.hpp"
 
 #include "backend/products.hpp"
-#include "backend/threads.hpp"
 #include "core/checks.hpp"
 #include "quantize/marginals.hpp"
 
 namespace radonflow {
 
+using namespace compression;
+
 IndexVector balanced_rows(const MatrixView& columns, const VectorView& weights, Index n,
                           Random random) {
-  const Vector shares = weights / weights.sum();
+  const Vector shares = weights.size() > 0 ? Vector(weights / weights.sum())
+                                           : normalised_weights("weights", weights, columns.rows());
   const Index available = (shares.array() > 0).count();
   require(n >= 1 && n <= available, "n must be from 1 to ", available, ", not ", n);
   IndexVector line =
       random_line(shares.cwiseMax(0.0), n, std::max<Index>(16384, 8 * n), random.stream(0));
 
-  std::vector<std::unique_ptr<Mismatch>> terms;
+  Mismatches terms;
   auto marginals = std::make_unique<MarginalMismatch>(columns, shares, line, n, 1.0);
   if (columns.cols() > 1) {
     const Matrix directions = marginals->inverse_scales().asDiagonal() *
@@ -25,11 +27,11 @@ IndexVector balanced_rows(const MatrixView& columns, const VectorView& weights, 
   }
   terms.push_back(std::move(marginals));
 
-  const Index attempts = 256 + 3 * std::min(n, available - n) / 2;
-  Exchanges exchanges(std::move(line), n, std::move(terms), {.chosen = 64, .spare = 384});
-  for (Index attempt = 0; attempt < attempts; ++attempt) {
-    backend::check_interrupt();
-    exchanges.attempt(random, 0.7 * std::max(0.0, 1 - 1.2 * attempt / attempts));
+  const Index attempts = 256 + 3 * std::min(n, line.size() - n) / 2;
+  Exchanges exchanges(std::move(line), n, std::move(terms),
+                      {.attempts = attempts, .chosen = 64, .spare = 384, .tolerance = 0.7},
+                      random.stream(2));
+  while (exchanges.advance()) {
   }
   return exchanges.chosen();
 }

@@ -7,9 +7,9 @@
 namespace radonflow {
 
 /// n distinct rows, ascending, that match the mean, variance and distribution function of each
-/// column, and of a few mixtures of the columns. Rows with negative `weights`, as control variates
-/// give, count in what is matched but are never chosen. Columns that are constant or not finite are
-/// ignored. Time and memory are linear in the size of `columns`.
+/// column, and of a few mixtures of the columns. Empty `weights` are equal. Rows with negative
+/// ones, as control variates give, count in what is matched but are never chosen. Columns that are
+/// constant or not finite are ignored. Time and memory are linear in the size of `columns`.
 IndexVector balanced_rows(const MatrixView& columns, const VectorView& weights, Index n,
                           Random random);
 

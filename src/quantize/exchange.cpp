@@ -2,9 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
-namespace radonflow {
+#include "backend/threads.hpp"
+
+namespace radonflow::compression {
 namespace {
 
 /// The start of a random run of `size` among `count` places, which covers the ends no less often
@@ -45,27 +46,38 @@ IndexVector random_line(const VectorView& weights, Index n, Index most_spare, Ra
   return shuffled;
 }
 
-Exchanges::Exchanges(IndexVector line, Index n, std::vector<std::unique_ptr<Mismatch>> terms,
-                     Reach reach)
+Exchanges::Exchanges(IndexVector line, Index n, Mismatches terms, Effort effort, Random random)
     : line_(std::move(line)),
       n_(n),
       terms_(std::move(terms)),
+      effort_(effort),
+      random_(random),
       is_chosen_(line_.maxCoeff() + 1),
-      leaving_costs_(std::min(reach.chosen, n)),
-      entering_costs_(std::min(reach.spare, line_.size() - n)) {
+      leaving_costs_(std::min(effort.chosen, (n + 3) / 4)),
+      entering_costs_(std::min(effort.spare, line_.size() - n)) {
   for (const Index row : line_.head(n)) is_chosen_[row] = true;
 }
 
-double Exchanges::attempt(Random& random, double tolerance) {
-  if (entering_costs_.size() == 0) return 0;
-  const Index first_chosen = random_run(n_, leaving_costs_.size(), random);
+bool Exchanges::advance() {
+  if (entering_costs_.size() == 0) return false;
+  const Index end = std::min(attempts_made_ + 64, effort_.attempts);
+  for (; attempts_made_ < end; ++attempts_made_) {
+    backend::check_interrupt();
+    const double progress = static_cast<double>(attempts_made_) / effort_.attempts;
+    attempt(effort_.tolerance * std::max(0.0, 1 - 1.2 * progress));
+  }
+  return attempts_made_ < effort_.attempts;
+}
+
+void Exchanges::attempt(double tolerance) {
+  const Index first_chosen = random_run(n_, leaving_costs_.size(), random_);
   leaving_costs_.setZero();
   for (const auto& term : terms_) term->add_leaving_costs(first_chosen, leaving_costs_);
   Index leaving = 0;
   leaving_costs_.minCoeff(&leaving);
   leaving += first_chosen;
 
-  const Index first_spare = n_ + random_run(line_.size() - n_, entering_costs_.size(), random);
+  const Index first_spare = n_ + random_run(line_.size() - n_, entering_costs_.size(), random_);
   entering_costs_.setZero();
   for (const auto& term : terms_) term->add_entering_costs(leaving, first_spare, entering_costs_);
   Index entering = -1;
@@ -76,13 +88,12 @@ double Exchanges::attempt(Random& random, double tolerance) {
       entering = first_spare + i;
     }
   }
-  if (entering < 0) return 0;
+  if (entering < 0) return;
 
   for (const auto& term : terms_) term->exchange(leaving, entering);
   is_chosen_[line_[leaving]] = false;
   is_chosen_[line_[entering]] = true;
   std::swap(line_[leaving], line_[entering]);
-  return change;
 }
 
 IndexVector Exchanges::chosen() const {
@@ -91,4 +102,4 @@ IndexVector Exchanges::chosen() const {
   return rows;
 }
 
-}  // namespace radonflow
+}  // namespace radonflow::compression

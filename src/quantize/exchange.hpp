@@ -9,7 +9,7 @@
 #include "radonflow/arrays.hpp"
 #include "radonflow/random.hpp"
 
-namespace radonflow {
+namespace radonflow::compression {
 
 using Costs = Eigen::Matrix<float, Eigen::Dynamic, 1, Eigen::DontAlign>;
 
@@ -25,6 +25,7 @@ class Mismatch {
   /// Adds the exact change if a spare row replaced the one at `leaving`.
   virtual void add_entering_costs(Index leaving, Index first, Costs& costs) = 0;
 
+  /// Follows `add_entering_costs` for the same `leaving`.
   virtual void exchange(Index leaving, Index entering) = 0;
 };
 
@@ -32,27 +33,37 @@ class Mismatch {
 /// so a heavy row may stand in several spare places. At least n weights must be positive.
 IndexVector random_line(const VectorView& weights, Index n, Index most_spare, Random random);
 
+using Mismatches = std::vector<std::unique_ptr<Mismatch>>;
+
 class Exchanges {
  public:
-  /// How many places of each kind one attempt looks at.
-  struct Reach {
-    Index chosen, spare;
+  struct Effort {
+    Index attempts;
+    Index chosen, spare;  ///< how many places of each kind one attempt looks at
+    /// The first exchanges are kept even if they add this much, which gets out of poor minima. The
+    /// tolerance falls to zero well before the end.
+    double tolerance;
   };
 
-  Exchanges(IndexVector line, Index n, std::vector<std::unique_ptr<Mismatch>> terms, Reach reach);
+  Exchanges(IndexVector line, Index n, Mismatches terms, Effort effort, Random random);
 
-  /// Tries one exchange, and keeps it if it adds less than `tolerance`. Returns the change.
-  double attempt(Random& random, double tolerance = 0);
+  /// Makes a few more attempts, and returns whether any remain.
+  bool advance();
 
   /// The chosen rows, ascending.
   [[nodiscard]] IndexVector chosen() const;
 
  private:
+  void attempt(double tolerance);
+
   IndexVector line_;
   Index n_;
-  std::vector<std::unique_ptr<Mismatch>> terms_;
+  Mismatches terms_;
+  Effort effort_;
+  Random random_;
+  Index attempts_made_ = 0;
   std::vector<bool> is_chosen_;  // by row
   Costs leaving_costs_, entering_costs_;
 };
 
-}  // namespace radonflow
+}  // namespace radonflow::compression

@@ -6,9 +6,10 @@
 #include <numbers>
 
 #include "backend/dispatch.hpp"
+#include "backend/sort.hpp"
 #include "backend/threads.hpp"
 
-namespace radonflow {
+namespace radonflow::compression {
 namespace {
 
 using backend::marginal_bins;
@@ -31,8 +32,9 @@ Edges bin_edges(const Vector& values, const IndexVector& line) {
     }
     return result;
   }();
-  Vector few = values(line.head(std::min<Index>(line.size(), 1024)));
-  std::sort(few.begin(), few.end());
+  const Vector head = values(line.head(std::min<Index>(line.size(), 1024)));
+  Vector few(head.size());
+  backend::sort(head.data(), head.size(), few.data());
   Edges edges;
   for (size_t edge = 0; edge < edges.size(); ++edge) {
     edges[edge] = few[static_cast<Index>(levels[edge] * static_cast<double>(few.size()))];
@@ -71,9 +73,9 @@ double MarginalMismatch::describe(Vector values, const VectorView& weights, cons
   z = z * (1 / largest) - z[line[0]] * (1 / largest);  // no power overflows; a constant is zero
   z -= weights.dot(values);
   const double sd = std::sqrt((weights.array() * z.square()).sum());
-  if (sd < 1e-100) return 0;
+  if (!(sd > 1e-100)) return 0;  // negative weights can make it NaN
   z *= 1 / sd;
-  const double square_variance = (weights.array() * (z.square() - 1).square()).sum();
+  const double square_variance = (weights.array().abs() * (z.square() - 1).square()).sum();
 
   column.z.resize(line.size());
   column.bins.resize(line.size());
@@ -135,4 +137,4 @@ void MarginalMismatch::exchange(Index leaving, Index entering) {
   }
 }
 
-}  // namespace radonflow
+}  // namespace radonflow::compression

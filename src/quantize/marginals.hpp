@@ -10,7 +10,7 @@
 #include "backend/marginal_loops.hpp"
 #include "quantize/exchange.hpp"
 
-namespace radonflow {
+namespace radonflow::compression {
 
 class MarginalMismatch final : public Mismatch {
  public:
@@ -50,4 +50,4 @@ class MarginalMismatch final : public Mismatch {
   std::vector<Costs> partial_costs_;
 };
 
-}  // namespace radonflow
+}  // namespace radonflow::compression

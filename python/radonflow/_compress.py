@@ -1,0 +1,269 @@
+"""Compression: from many draws, or a target, to n rows or n free points."""
+
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from radonflow import _core
+from radonflow._arguments import (
+    Array,
+    as_count,
+    as_kernel,
+    as_number,
+    as_points,
+    as_seed,
+    as_vector,
+    thread_limit,
+)
+from radonflow._inputs import DrawsLike, as_table
+from radonflow._result import Result
+from radonflow._run import Callback, Run
+from radonflow._table import Columns, Table
+from radonflow._target import Target
+
+
+class _Thinning(Run):
+    """Reports rows of the table, whichever scale the core chose them on."""
+
+    def __init__(
+        self, native: _core.Run, table: Table, points: Array | None, threads: int | None
+    ) -> None:
+        super().__init__(
+            native,
+            lambda state: table.draws(table.values[state.indices]),
+            threads,
+            table.first_index,
+        )
+        self._all_points = table.values if points is None else points
+
+    @property
+    def points(self) -> Array:
+        with self._lock:
+            return self._all_points[self._native.state.indices]
+
+    def _as_result(self, state: _core.State) -> Result:
+        return replace(super()._as_result(state), points=self.points)
+
+
+def start_thinning(
+    draws: DrawsLike,
+    n: int,
+    method: str = "auto",
+    *,
+    scores: ArrayLike | Target | None = None,
+    kernel: _core.Kernel | None = None,
+    weights: ArrayLike | None = None,
+    columns: Columns = None,
+    standardize: bool | None = None,
+    oversampling: int = 4,
+    seed: int = 0,
+    threads: int | None = None,
+) -> Run:
+    """The run that `thin` finishes, to take step by step. The arguments are `thin`'s."""
+    table = as_table("draws", draws, columns)
+    target = scores if isinstance(scores, Target) else None
+    points = target.points_of(table) if target else table.points
+    with thread_limit(threads):
+        native = _core.start_thinning(
+            table.values if scores is None or points is None else points,
+            as_count("n", n),
+            _as_name(method),
+            as_kernel(kernel),
+            as_vector("weights", table.weights if weights is None else weights),
+            _optional_points("scores", None if isinstance(scores, Target) else scores),
+            target.native if target else None,
+            None if standardize is None else bool(standardize),
+            as_count("oversampling", oversampling, least=0),
+            as_seed(seed),
+        )
+    return _Thinning(native, table, points, threads)
+
+
+def thin(
+    draws: DrawsLike,
+    n: int,
+    method: str = "auto",
+    *,
+    scores: ArrayLike | Target | None = None,
+    kernel: _core.Kernel | None = None,
+    weights: ArrayLike | None = None,
+    columns: Columns = None,
+    standardize: bool | None = None,
+    oversampling: int = 4,
+    seed: int = 0,
+    threads: int | None = None,
+    progress_bar: bool | None = None,
+    callback: Callback | None = None,
+) -> Result:
+    """Picks the n rows of `draws` that stand for them best. The result's `indices` are the rows.
+
+    Args:
+        draws: An (N, d) array, a data frame, a dict of arrays, an ArviZ object, a `Result`, or
+            the path of a file or a list of them. Names of columns are kept.
+        n: How many rows, at most N.
+        method: "auto" matches each column's mean, variance and distribution, and the joint shape.
+            The others are "herding", "stein" and "kernel-thinning". Only "stein" may pick a row
+            twice.
+        scores: The gradient of the log density at each draw, (N, d), or a `Target` that gives it.
+            "stein" needs it. The others use it to correct the draws' own means and variances.
+        kernel: With one, "auto" minimises its MMD and nothing else.
+        weights: (N,), in place of equal ones or those that `draws` hold.
+        columns: Names, variables, patterns such as "beta*", or positions. By default all but an
+            index and diagnostics.
+        standardize: Whether distances are taken after dividing each column by its mean absolute
+            deviation. By default they are, unless `kernel` has a bandwidth.
+        oversampling: Compress++'s g, for "kernel-thinning". Less is quicker and rougher.
+        seed: The same seed gives the same rows, on any number of threads.
+        threads: At most this many. By default every core that the process may use.
+        progress_bar: By default, shown when standard error is a terminal.
+        callback: Called with the `Run` after each step. Returning False stops it.
+
+    Warns:
+        ConvergenceWarning: If the weights are too uneven for n distinct rows to stand for them.
+    """
+    run = start_thinning(
+        draws,
+        n,
+        method,
+        scores=scores,
+        kernel=kernel,
+        weights=weights,
+        columns=columns,
+        standardize=standardize,
+        oversampling=oversampling,
+        seed=seed,
+        threads=threads,
+    )
+    return run.finish(progress_bar, callback)
+
+
+def start_quantizing(
+    draws: DrawsLike | Target,
+    n: int,
+    method: str = "auto",
+    *,
+    scores: Target | None = None,
+    kernel: _core.Kernel | None = None,
+    weights: ArrayLike | None = None,
+    columns: Columns = None,
+    standardize: bool | None = None,
+    init: ArrayLike | None = None,
+    steps: int | None = None,
+    step_size: float | None = None,
+    noise: float = 0.0,
+    seed: int = 0,
+    threads: int | None = None,
+) -> Run:
+    """The run that `quantize` finishes, to take step by step. The arguments are `quantize`'s."""
+    if not isinstance(scores, Target | None):
+        raise TypeError("scores must be a Target, since free points leave the draws")
+    if isinstance(draws, Target):
+        if scores is not None or columns is not None:
+            raise ValueError("scores and columns go with draws, not with a target")
+        named_by: Table | Target = draws
+        values = None
+    else:
+        table = as_table("draws", draws, columns)
+        named_by = scores or table
+        values = scores.points_of(table) if scores else table.values
+        weights = table.weights if weights is None else weights
+    with thread_limit(threads):
+        native = _core.start_quantizing(
+            named_by.native if isinstance(named_by, Target) else None,
+            _optional_points("draws", values),
+            as_count("n", n),
+            _as_name(method),
+            as_kernel(kernel),
+            as_vector("weights", weights),
+            None if standardize is None else bool(standardize),
+            _optional_points("init", init),
+            None if steps is None else as_count("steps", steps, least=0),
+            None if step_size is None else as_number("step_size", step_size),
+            as_number("noise", noise),
+            as_seed(seed),
+        )
+
+    def name_draws(state: _core.State) -> dict[str, Array]:
+        if isinstance(named_by, Target):
+            return named_by.draws(state.points, seed)
+        return named_by.draws(state.points)
+
+    return Run(native, name_draws, threads, named_by.first_index)
+
+
+def quantize(
+    draws: DrawsLike | Target,
+    n: int,
+    method: str = "auto",
+    *,
+    scores: Target | None = None,
+    kernel: _core.Kernel | None = None,
+    weights: ArrayLike | None = None,
+    columns: Columns = None,
+    standardize: bool | None = None,
+    init: ArrayLike | None = None,
+    steps: int | None = None,
+    step_size: float | None = None,
+    noise: float = 0.0,
+    seed: int = 0,
+    threads: int | None = None,
+    progress_bar: bool | None = None,
+    callback: Callback | None = None,
+) -> Result:
+    """Places n free points that stand for some draws or a target.
+
+    Args:
+        draws: Whatever `thin` takes, or a `Target`. A target that has no exact draws is sampled
+            first.
+        n: How many points.
+        method: "auto" lowers the energy distance and matches each marginal, so that every value
+            stays in its column's range and integers stay integers. The others are the descents
+            "mmd", "ksd" and "energy", the flows "mmd-flow" and "sliced-wasserstein", and the
+            greedy "herding" and "stein-points".
+        scores: The target behind the draws. "ksd" and "stein-points" need it, unless `draws` is
+            a target.
+        kernel: By default Gaussian, or IMQ for "ksd" and "stein-points". With one, "auto" is
+            "mmd".
+        standardize: As for `thin`, and off by default with a `step_size`.
+        init: Starting points (n, d), in place of well-chosen draws. Greedy methods keep any
+            number of them, and add the rest.
+        steps: This many steps of a flow, or of a descent unless it gets stuck first.
+        step_size: With one, a flow takes plain Euler steps. Without, it tunes itself.
+        noise: "mmd-flow" reads each velocity at a point moved by normal noise of this standard
+            deviation.
+        weights, columns, seed, threads, progress_bar, callback: As for `thin`.
+    """
+    run = start_quantizing(
+        draws,
+        n,
+        method,
+        scores=scores,
+        kernel=kernel,
+        weights=weights,
+        columns=columns,
+        standardize=standardize,
+        init=init,
+        steps=steps,
+        step_size=step_size,
+        noise=noise,
+        seed=seed,
+        threads=threads,
+    )
+    return run.finish(progress_bar, callback)
+
+
+def _as_name(method: str) -> str:
+    if not isinstance(method, str):
+        raise TypeError(f"method must be a name, not {method!r}")
+    return method
+
+
+def _optional_points(name: str, values: ArrayLike | None) -> Array:
+    """The core takes an empty array for none."""
+    if values is None:
+        return np.empty((0, 0))
+    points = as_points(name, values)
+    if points.size == 0:
+        raise ValueError(f"{name} is empty: its shape is {points.shape}")
+    return points

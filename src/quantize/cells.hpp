@@ -1,0 +1,34 @@
+// Weighted values on a line, cut into n cells of equal weight. The i-th smallest of n points should
+// stand for the i-th cell.
+#pragma once
+
+#include "radonflow/arrays.hpp"
+
+namespace radonflow::compression {
+
+class Cells {
+ public:
+  /// `weights` sum to 1.
+  Cells(const Vector& values, const VectorView& weights, Index n);
+
+  /// The n points nearest the values in W₂. They have the right mean, but too little variance.
+  [[nodiscard]] Vector means() const;
+
+  /// One of the values from each cell, such that the mean and the variance are nearly right too.
+  [[nodiscard]] Vector representatives() const;
+
+  [[nodiscard]] const Vector& sorted() const { return sorted_; }
+
+ private:
+  /// Calls visit(cell, rank, weight) for the part of each value that falls in each cell.
+  template <class Visit>
+  void for_each_piece(const Visit& visit) const;
+
+  Index n_;
+  Vector sorted_, weights_;  // of the values of positive weight
+};
+
+/// The row that has each rank.
+IndexVector ranking(const Vector& values);
+
+}  // namespace radonflow::compression

@@ -1,0 +1,45 @@
+// The solver that runs L-BFGS on free points.
+#pragma once
+
+#include <vector>
+
+#include "quantize/placement.hpp"
+#include "solvers/lbfgs.hpp"
+
+namespace radonflow::compression {
+
+class Descent : public Compression {
+ public:
+  /// It has converged when `window` steps lower the objective by less than `least_gain` of itself.
+  struct Patience {
+    Index window;
+    double least_gain;
+    Index most_steps;
+  };
+
+  Descent(Placement placement, std::unique_ptr<Discrepancy> discrepancy, Patience patience);
+
+ protected:
+  /// The squared discrepancy less its constant, with its gradient.
+  virtual double objective(const Matrix& points, Matrix& gradient) const;
+
+  /// Called with the state after every step. Unless overridden it does nothing.
+  virtual void tidy(State& /*state*/) const {}
+
+  [[nodiscard]] const Placement& placement() const { return placement_; }
+
+ private:
+  void advance(State& state) final;
+  void begin();
+  void stop_if_done(bool moved, State& state) const;
+
+  Placement placement_;
+  std::unique_ptr<Discrepancy> discrepancy_;
+  Patience patience_;
+  Vector weights_;
+  double constant_ = 0;
+  std::optional<Lbfgs> search_;
+  std::vector<double> values_;
+};
+
+}  // namespace radonflow::compression

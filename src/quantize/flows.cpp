@@ -1,0 +1,151 @@
+// The flows of `quantize`, which take a fixed number of Euler steps.
+#include <cmath>
+
+#include "backend/products.hpp"
+#include "backend/threads.hpp"
+#include "core/checks.hpp"
+#include "core/normal.hpp"
+#include "quantize/cells.hpp"
+#include "quantize/placement.hpp"
+#include "transport/directions.hpp"
+
+namespace radonflow::compression {
+namespace {
+
+class QuantizingFlow : public Compression {
+ protected:
+  QuantizingFlow(Placement placement, Index default_steps)
+      : Compression(placement.options.method),
+        task_(std::move(placement)),
+        steps_(task_.options.steps.value_or(default_steps)),
+        points_(task_.start) {}
+
+  /// `fading` is 1 for plain steps. Otherwise it falls from 1 to 0 over the run's second half.
+  [[nodiscard]] virtual Matrix velocity(const Matrix& points, double fading,
+                                        Random random) const = 0;
+  [[nodiscard]] virtual double natural_step() const = 0;
+
+  [[nodiscard]] const Placement& task() const { return task_; }
+
+ private:
+  void advance(State& state) final {
+    const QuantizeOptions& options = task_.options;
+    if (state.steps == 0) {
+      step_size_ = options.step_size ? *options.step_size : natural_step();
+    } else {
+      const double left =
+          static_cast<double>(steps_ + 1 - state.steps) / static_cast<double>(steps_);
+      const double fading = options.step_size ? 1 : std::min(1.0, 2 * left);
+      const Matrix v = velocity(points_, fading, Random(options.seed).stream(state.steps));
+      points_ += fading * step_size_ * v;
+      require(points_.allFinite(), "method '", options.method, "' diverged at step ", state.steps,
+              ": use a smaller step_size");
+      state.record({{"speed", v.norm() / std::sqrt(v.rows())}});
+    }
+    task_.publish(points_, state.steps == 0 ? task_.n : 0, state);
+    if (state.steps == steps_) state.stop(Status::completed, text("took ", steps_, " steps"));
+  }
+
+  Placement task_;
+  Index steps_;
+  Matrix points_;
+  double step_size_ = 0;
+};
+
+/// v_i = −∇f(x_i + noise · ξ_i), with f(x) = (1/n) Σ_j k(x, x_j) − ∫k(x, y) dπ(y).
+/// The noise is that of Arbel, Korba, Salim and Gretton (2019).
+class MmdFlow final : public QuantizingFlow {
+ public:
+  explicit MmdFlow(Placement placement) : QuantizingFlow(std::move(placement), 500) {}
+
+ private:
+  [[nodiscard]] Matrix velocity(const Matrix& points, double fading, Random random) const override {
+    const double noise = task().options.noise * fading;
+    Matrix probes = points;
+    if (noise > 0) probes += noise * random.normal_matrix(points.rows(), points.cols());
+    const PointSet x(points);
+    const Vector weights = normalised_weights("weights", Vector(), points.rows());
+    return task().mean->field(probes).gradients -
+           kernel_field(task().kernel, noise > 0 ? PointSet(probes) : x, x, weights).gradients;
+  }
+
+  /// One over the kernel's curvature near zero.
+  [[nodiscard]] double natural_step() const override {
+    const double r = task().length / 4;
+    const PointSet ends(Matrix{{0.0}, {r}});
+    const Matrix k = kernel_matrix(task().kernel, ends, ends);
+    return r * r / (2 * (k(0, 0) - k(0, 1)));
+  }
+};
+
+/// v(x) = avg_θ [T_θ(θ·x) − θ·x] θ, where T_θ sends the point of each rank to the mean of that cell
+/// of the projected distribution.
+class SlicedWassersteinFlow final : public QuantizingFlow {
+ public:
+  explicit SlicedWassersteinFlow(Placement placement)
+      : QuantizingFlow(std::move(placement), 300), normal_means_(task().n) {
+    const auto n = static_cast<double>(task().n);
+    for (Index i = 0; i < task().n; ++i) {
+      normal_means_[i] = n * (normal_density(normal_quantile(static_cast<double>(i) / n)) -
+                              normal_density(normal_quantile(static_cast<double>(i + 1) / n)));
+    }
+  }
+
+ private:
+  static constexpr Index directions_per_step = 32;
+
+  [[nodiscard]] Matrix velocity(const Matrix& points, double /*fading*/,
+                                Random random) const override {
+    const Matrix directions =
+        transport::unit_directions(Matrix(), directions_per_step, points.cols(), random.bits());
+    const Matrix goals = task().gaussian ? normal_goals(directions) : pool_goals(directions);
+    Matrix moves = backend::product(directions, backend::transposed(points));
+    backend::parallel_for(moves.rows(), 15.0 * points.rows(), [&](Index k) {
+      const IndexVector order = ranking(moves.row(k));
+      for (Index i = 0; i < order.size(); ++i)
+        moves(k, order[i]) = goals(k, i) - moves(k, order[i]);
+    });
+    return backend::product(backend::transposed(moves), directions) / directions.rows();
+  }
+
+  /// Under m random directions, a shift shrinks fastest with a step of md/(m + d − 1).
+  [[nodiscard]] double natural_step() const override {
+    const auto dim = static_cast<double>(task().start.cols());
+    return directions_per_step * dim / (directions_per_step + dim - 1);
+  }
+
+  [[nodiscard]] Matrix pool_goals(const Matrix& directions) const {
+    const Matrix projections = backend::product(directions, backend::transposed(task().pool));
+    Matrix goals(directions.rows(), task().n);
+    backend::parallel_for(goals.rows(), 10.0 * projections.cols(), [&](Index k) {
+      goals.row(k) = Cells(projections.row(k), task().pool_weights, task().n).means();
+    });
+    return goals;
+  }
+
+  [[nodiscard]] Matrix normal_goals(const Matrix& directions) const {
+    const targets::Gaussian& gaussian = *task().gaussian;
+    const Matrix along_axes =
+        gaussian.axes().size() > 0 ? backend::product(directions, gaussian.axes()) : directions;
+    Matrix goals(directions.rows(), task().n);
+    for (Index k = 0; k < goals.rows(); ++k) {
+      const double sd = std::sqrt(along_axes.row(k).cwiseAbs2().dot(gaussian.variances()));
+      goals.row(k) = directions.row(k).dot(gaussian.mean()) + sd * normal_means_.array();
+    }
+    return goals;
+  }
+
+  Vector normal_means_;
+};
+
+}  // namespace
+
+std::unique_ptr<Solver> mmd_flow(Placement placement) {
+  return std::make_unique<MmdFlow>(std::move(placement));
+}
+
+std::unique_ptr<Solver> sliced_wasserstein_flow(Placement placement) {
+  return std::make_unique<SlicedWassersteinFlow>(std::move(placement));
+}
+
+}  // namespace radonflow::compression

@@ -1,0 +1,29 @@
+// n² times the squared MMD between the chosen rows and a pool. It keeps the witness
+// f(x) = Σ_chosen k(x, x_i) − n ∫k(x, y) dπ(y) at every candidate, so that replacing a by b changes
+// the mismatch by 2 (f(b) − f(a) + k(a, a) − k(a, b)).
+#pragma once
+
+#include "backend/kernel_rows.hpp"
+#include "quantize/exchange.hpp"
+
+namespace radonflow::compression {
+
+class KernelMismatch final : public Mismatch {
+ public:
+  /// `line` holds rows of the pool `points`, whose `weights` sum to 1. The mismatch is scaled so
+  /// that of n independent draws is about n.
+  KernelMismatch(const Kernel& kernel, const MatrixView& points, const VectorView& weights,
+                 IndexVector line, Index n);
+
+  void add_leaving_costs(Index first, Costs& costs) override;
+  void add_entering_costs(Index leaving, Index first, Costs& costs) override;
+  void exchange(Index leaving, Index entering) override;
+
+ private:
+  backend::KernelRows rows_;
+  IndexVector line_;
+  Vector witness_, without_leaving_;  // by row of the pool
+  double factor_;
+};
+
+}  // namespace radonflow::compression

@@ -1,0 +1,254 @@
+#include "radonflow/quantize.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/checks.hpp"
+#include "quantize/balanced_rows.hpp"
+#include "quantize/cells.hpp"
+#include "quantize/placement.hpp"
+#include "quantize/scores.hpp"
+#include "quantize/selection.hpp"
+#include "radonflow/sample.hpp"
+
+namespace radonflow {
+namespace {
+
+using namespace compression;
+
+using targets::Gaussian;
+
+bool is_any(std::string_view method, std::initializer_list<std::string_view> names) {
+  return std::find(names.begin(), names.end(), method) != names.end();
+}
+bool uses_scores(std::string_view method) { return is_any(method, {"ksd", "stein-points"}); }
+bool is_greedy(std::string_view method) { return is_any(method, {"herding", "stein-points"}); }
+
+/// Checks the options, and settles the method and the scaling where they depend on other options.
+QuantizeOptions settled(QuantizeOptions options, Index n, Index dim) {
+  require_method(options.method, {"auto", "mmd", "ksd", "mmd-flow", "energy", "sliced-wasserstein",
+                                  "herding", "stein-points"});
+  if (options.method == "auto" && options.kernel) options.method = "mmd";
+  const std::string& method = options.method;
+  const auto refuse = [&](bool given, std::string_view option) {
+    require(!given, "method '", method, "' takes no ", option);
+  };
+  refuse(options.kernel && is_any(method, {"energy", "sliced-wasserstein"}), "kernel");
+  refuse(options.step_size && !is_any(method, {"mmd-flow", "sliced-wasserstein"}), "step_size");
+  refuse(options.noise != 0 && method != "mmd-flow", "noise");
+  refuse(options.steps && is_greedy(method), "steps: it takes one for each point");
+
+  require(n >= 1, "n must be at least 1, not ", n);
+  require_memory(400.0 * n * dim, text("quantizing to ", n, " points"));
+  require(options.steps.value_or(0) >= 0, "steps must not be negative");
+  if (options.step_size) require_positive("step_size", *options.step_size);
+  if (options.noise != 0) require_positive("noise", options.noise);
+  if (options.init.size() > 0) {
+    require_points("init", options.init);
+    const Index rows = options.init.rows();
+    require(options.init.cols() == dim && (is_greedy(method) ? rows <= n : rows == n),
+            "init has shape (", rows, ", ", options.init.cols(), "), but ", n, " points in ", dim,
+            " dimensions are asked for");
+  }
+  if (options.step_size && !options.standardize) options.standardize = false;
+  return options;
+}
+
+Kernel kernel_of(const QuantizeOptions& options) {
+  if (options.kernel) return *options.kernel;
+  if (is_any(options.method, {"auto", "energy", "sliced-wasserstein"})) return DistanceKernel();
+  return uses_scores(options.method) ? Kernel(IMQKernel()) : Kernel(GaussianKernel());
+}
+
+/// Whether the method has all that it needs in the target, and uses draws only to start.
+bool is_exact_for(const Target& target, const QuantizeOptions& options) {
+  if (options.method == "sliced-wasserstein") return dynamic_cast<const Gaussian*>(&target);
+  return uses_scores(options.method) ||
+         (options.method != "auto" && has_closed_form(kernel_of(options), target));
+}
+
+Gaussian scaled(const Gaussian& gaussian, const Scaling& scaling) {
+  const Vector mean = scaling.apply(gaussian.mean().transpose()).row(0);
+  const Vector& factors = scaling.inverse_scales();
+  if (gaussian.axes().size() == 0) {
+    return {mean, Matrix(gaussian.variances().cwiseProduct(factors.cwiseAbs2()).transpose())};
+  }
+  return {mean, Matrix(gaussian.covariance().cwiseProduct(factors * factors.transpose()))};
+}
+
+void use_closed_form(const Target& target, Placement& task) {
+  if (const auto* gaussian = dynamic_cast<const Gaussian*>(&target)) {
+    task.gaussian = scaled(*gaussian, task.scaling);
+    task.mean = kernel_mean(task.kernel, *task.gaussian);
+  } else if (const auto* mixture = dynamic_cast<const targets::GaussianMixture*>(&target)) {
+    std::vector<Gaussian> components;
+    for (const Gaussian& part : mixture->components())
+      components.push_back(scaled(part, task.scaling));
+    task.mean = kernel_mean(task.kernel, targets::GaussianMixture(components, mixture->weights()));
+  } else {
+    task.mean = kernel_mean(task.kernel, target);
+  }
+}
+
+/// Coincident points feel the same forces for ever, so all but one of them get a nudge.
+void separate(Matrix& points, const Matrix& pool, Random random) {
+  const Vector keys = points * random.normal_matrix(1, points.cols()).row(0).transpose();
+  const IndexVector order = ranking(keys);
+  const Eigen::RowVectorXd spread = (pool.rowwise() - pool.row(0)).cwiseAbs().colwise().mean();
+  for (Index i = order.size() - 1; i > 0; --i) {
+    if (points.row(order[i]) != points.row(order[i - 1])) continue;
+    points.row(order[i]) += 1e-3 * spread.cwiseProduct(random.normal_matrix(1, points.cols()));
+  }
+}
+
+Matrix starting_points(const Draws& draws, const Pool& pool, const Placement& task, Random random) {
+  const QuantizeOptions& options = task.options;
+  if (is_greedy(options.method) && options.init.size() == 0) return {};
+  if (is_greedy(options.method)) return task.scaling.apply(options.init);
+  Matrix points;
+  if (options.init.size() > 0) {
+    points = task.scaling.apply(options.init);
+  } else if (options.method == "auto") {
+    Exchanges exchanges = balancing_exchanges(draws, pool, task.n, 4, random);
+    while (exchanges.advance()) {
+    }
+    points = task.pool(exchanges.chosen(), Eigen::indexing::all);
+  } else {
+    points =
+        task.pool(balanced_rows(task.pool, pool.weights, task.n, random), Eigen::indexing::all);
+  }
+  if (options.method != "auto" || options.init.size() > 0) separate(points, task.pool, random);
+  return points;
+}
+
+/// `exact` is the target, if `is_exact_for` it.
+std::unique_ptr<Solver> solver_for(const MatrixView& values, const Vector& weights, Index n,
+                                   const QuantizeOptions& options, const Target* exact) {
+  const bool is_cube = dynamic_cast<const targets::UniformCube*>(exact) != nullptr;
+  const Draws draws{
+      values, weights,
+      Scaling::chosen(is_cube ? false : options.standardize, options.kernel, values, weights)};
+  double length = draws.typical_length();
+  // Under a narrow Stein kernel, points huddle where the score is small.
+  const Kernel kernel = uses_scores(options.method) ? kernel_of(options).or_bandwidth(length)
+                                                    : draws.fitted(kernel_of(options), n);
+  const Random random = Random(options.seed).stream(0);
+  const Pool pool = draws.compressed(kernel, pool_size_for(n), random.stream(0));
+  if (kernel.family != Kernel::Family::distance)
+    length = std::min(length, kernel.bandwidth.value_or(1));
+
+  Placement task{
+      options,      n,  draws.scaling, kernel,          draws.scaling.apply(values, pool.rows),
+      pool.weights, {}, length,        exact != nullptr};
+  const std::string& method = options.method;
+  if (uses_scores(method)) {
+    task.target = std::make_shared<ScaledTarget>(*exact, task.scaling);
+  } else if (exact) {
+    use_closed_form(*exact, task);
+  } else {
+    task.mean = kernel_mean(kernel, task.pool, task.pool_weights);
+  }
+  task.start = starting_points(draws, pool, task, random.stream(1));
+
+  if (method == "auto") return balanced_descent(task, draws);
+  if (method == "mmd-flow") return mmd_flow(std::move(task));
+  if (method == "sliced-wasserstein") return sliced_wasserstein_flow(std::move(task));
+  return is_greedy(method) ? greedy_points(std::move(task)) : descent(std::move(task));
+}
+
+std::unique_ptr<Solver> solver_in_parts(const MatrixView& values, const Vector& weights, Index n,
+                                        QuantizeOptions options, const Target* exact) {
+  if (options.method != "auto" || options.init.size() > 0) {
+    return solver_for(values, weights, n, options, exact);
+  }
+  options.weights = {};
+  return in_parts(values, weights, n, options.seed, options.method,
+                  [options](const MatrixView& part, const Vector& shares, Index count, Seed seed) {
+                    QuantizeOptions reseeded = options;
+                    reseeded.seed = seed;
+                    return solver_for(part, shares, count, reseeded, nullptr);
+                  });
+}
+
+/// Runs the default sampler, and then quantizes its points.
+class AfterSampling final : public Compression {
+ public:
+  AfterSampling(const Target& target, Index n, QuantizeOptions options)
+      : Compression(options.method),
+        target_(target),
+        n_(n),
+        options_(std::move(options)),
+        run_(start_sampling(
+            target, {.n_particles = std::max<Index>(4 * n, 2048), .seed = options_.seed})) {}
+
+ private:
+  void advance(State& state) override {
+    const bool more = run_.step();
+    const State& inner = run_.state();
+    state.n_gradients = inner.n_gradients;
+    state.message = inner.message;
+    if (!is_sampling_) {
+      state.points = inner.points;
+      state.history = inner.history;
+      state.status = inner.status;
+    } else if (!more) {
+      const Preamble preamble{inner.n_gradients,
+                              inner.status == Status::not_converged ? inner.message : ""};
+      const Target* exact = uses_scores(options_.method) ? &target_ : nullptr;
+      run_ = Run(with_preamble(preamble,
+                               solver_in_parts(inner.points, inner.weights, n_, options_, exact)));
+      is_sampling_ = false;
+    }
+  }
+
+  const Target& target_;
+  Index n_;
+  QuantizeOptions options_;
+  Run run_;
+  bool is_sampling_ = true;
+};
+
+}  // namespace
+
+Run start_quantizing(const MatrixView& draws, Index n, const QuantizeOptions& given) {
+  require_points("draws", draws);
+  Vector weights = normalised_weights("weights", given.weights, draws.rows());
+  require_enough_rows(n, weights);
+  const QuantizeOptions options = settled(given, n, draws.cols());
+  const bool is_exact = uses_scores(options.method);
+  require(options.target || !is_exact, "method '", options.method,
+          "' needs a target: pass one in place of the draws, or as scores");
+  Preamble preamble;
+  if (options.target) {
+    const Matrix scores = scores_of_draws(*options.target, draws, weights);
+    preamble.n_gradients = draws.rows();
+    require_enough_rows(n, weights);
+    if (!is_exact) weights = stein_weights(draws, scores, weights);
+  }
+  return Run(with_preamble(
+      preamble, solver_in_parts(draws, weights, n, options, is_exact ? options.target : nullptr)));
+}
+
+Run start_quantizing(const Target& target, Index n, const QuantizeOptions& given) {
+  require(given.weights.size() == 0 && !given.target,
+          "weights and scores go with draws, not with a target");
+  const QuantizeOptions options = settled(given, n, target.dim());
+  const auto* distribution = dynamic_cast<const targets::Distribution*>(&target);
+  if (!distribution) {
+    // A descent from given points, with a given bandwidth, has no use for draws.
+    const bool is_set = options.method == "ksd" && options.init.size() > 0 && options.kernel &&
+                        options.kernel->bandwidth && !options.standardize.value_or(false);
+    if (!is_set) return Run(std::make_unique<AfterSampling>(target, n, options));
+    const Matrix around = options.init + *options.kernel->bandwidth *
+                                             Random(options.seed).normal_matrix(n, target.dim());
+    return Run(solver_for(around, normalised_weights("weights", Vector(), n), n, options, &target));
+  }
+  const bool is_exact = is_exact_for(target, options);
+  const Index plenty = std::clamp<Index>(1024 * n, 1 << 15, 1 << 18);
+  const Index count = std::max(8 * n, is_exact ? 4096 : std::min(plenty, (1 << 24) / target.dim()));
+  const Matrix draws = distribution->draw(count, Random(options.seed).stream(~Seed{}));
+  return Run(solver_in_parts(draws, normalised_weights("weights", Vector(), count), n, options,
+                             is_exact ? &target : nullptr));
+}
+
+}  // namespace radonflow

@@ -1,0 +1,70 @@
+#include "quantize/scaling.hpp"
+
+#include <cmath>
+
+#include "backend/threads.hpp"
+
+namespace radonflow::compression {
+namespace {
+
+/// Σ_i weights_i · term(i), for terms that are rows of `dim` numbers.
+template <class Term>
+Vector weighted_mean(const VectorView& weights, Index dim, const Term& term) {
+  constexpr Index block = 2048;
+  Matrix parts(backend::block_count(weights.size(), block), dim);
+  backend::parallel_blocks(weights.size(), block, 2.0 + dim, [&](Index first, Index size) {
+    Eigen::RowVectorXd sum = Eigen::RowVectorXd::Zero(dim);
+    for (Index i = first; i < first + size; ++i) sum += weights[i] * term(i);
+    parts.row(first / block) = sum;
+  });
+  return parts.colwise().sum();
+}
+
+}  // namespace
+
+Scaling::Scaling(Index dim)
+    : centre_(Vector::Zero(dim)),
+      scales_(Vector::Ones(dim)),
+      inverse_scales_(scales_),
+      is_identity_(true) {}
+
+Scaling::Scaling(const MatrixView& points, const VectorView& weights) : is_identity_(false) {
+  Index heaviest = 0;
+  weights.maxCoeff(&heaviest);
+  const auto origin = points.row(heaviest);  // so that a constant column's spread is exactly zero
+  centre_ = origin.transpose() +
+            weighted_mean(weights, points.cols(), [&](Index i) { return points.row(i) - origin; });
+  scales_ = weighted_mean(weights, points.cols(), [&](Index i) {
+    return (points.row(i) - centre_.transpose()).cwiseAbs();
+  });
+  inverse_scales_ = scales_.unaryExpr([](double s) { return std::isnormal(s) ? 1 / s : 0.0; });
+}
+
+Scaling Scaling::chosen(std::optional<bool> standardize, const std::optional<Kernel>& kernel,
+                        const MatrixView& points, const VectorView& weights) {
+  const bool has_bandwidth = kernel && kernel->bandwidth;
+  return standardize.value_or(!has_bandwidth) ? Scaling(points, weights) : Scaling(points.cols());
+}
+
+Matrix Scaling::apply(const MatrixView& points) const {
+  return (points.rowwise() - centre_.transpose()) * inverse_scales_.asDiagonal();
+}
+
+Matrix Scaling::undo(const MatrixView& scaled) const {
+  return (scaled * scales_.asDiagonal()).rowwise() + centre_.transpose();
+}
+
+Matrix Scaling::apply_to_scores(const MatrixView& scores) const {
+  return scores * scales_.asDiagonal();
+}
+
+Matrix Scaling::apply(const MatrixView& points, const Eigen::Ref<const IndexVector>& rows) const {
+  Matrix scaled(rows.size(), points.cols());
+  for (Index i = 0; i < rows.size(); ++i) {
+    scaled.row(i) = (points.row(rows[i]).transpose() - centre_).cwiseProduct(inverse_scales_);
+  }
+  if (!is_identity_) scaled = scaled.cast<float>().cast<double>();
+  return scaled;
+}
+
+}  // namespace radonflow::compression
