@@ -3,6 +3,7 @@
 import hashlib
 import pickle
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import Any
 
 import cloudpickle
@@ -31,7 +32,7 @@ def on_executor(target: Target, executor: Any) -> _core.Target:
 class _Spread:
     def __init__(self, target: Target, executor: Any) -> None:
         if hasattr(executor, "get_executor"):  # a Dask client
-            executor = executor.get_executor(pure=False)
+            executor = executor.get_executor()
         if not hasattr(executor, "submit"):
             raise TypeError(f"executor must be a concurrent.futures executor, not {executor!r}")
         self.target, self.executor = target, executor
@@ -50,21 +51,22 @@ class _Spread:
         count = self.workers * (CHUNKS_PER_WORKER if is_large else 1)
         chunks = np.array_split(points, min(count, len(points)))
         results = self._run(chunks, self.pickled if len(self.pickled) < SMALL_PICKLE else None)
-        unserved = [k for k, result in enumerate(results) if result is None]
-        for k, result in zip(
-            unserved, self._run([chunks[k] for k in unserved], self.pickled), strict=True
-        ):
-            results[k] = result
+        if unserved := [k for k, result in enumerate(results) if result is None]:
+            again = iter(self._run([chunks[k] for k in unserved], self.pickled))
+            results = [result or next(again) for result in results]
         log_density, scores = zip(*results, strict=True)
         return np.concatenate(log_density), np.concatenate(scores)
 
     def _run(self, chunks: list[Array], pickled: bytes | None) -> list[Any]:
-        futures = [
-            self.executor.submit(self.target, chunk, threads=1)
+        task = (
+            partial(self.target, threads=1)
             if self.shares_memory
-            else self.executor.submit(_evaluate_on_worker, self.key, pickled, chunk)
-            for chunk in chunks
-        ]
+            else partial(_evaluate_on_worker, self.key, pickled)
+        )
+        if client := _dask_client(self.executor):  # one round trip, and not one for each chunk
+            options = self.executor._kwargs | {"pure": False, "key": "radonflow"}
+            return list(client.gather(client.map(task, chunks, **options)))
+        futures = [self.executor.submit(task, chunk) for chunk in chunks]
         try:
             return [future.result() for future in futures]
         except BaseException:
@@ -73,9 +75,13 @@ class _Spread:
             raise
 
 
+def _dask_client(executor: Any) -> Any:
+    return getattr(executor, "_client", None) if hasattr(executor, "_kwargs") else None
+
+
 def _count_workers(executor: Any) -> int:
-    if hasattr(executor, "_client"):  # Dask. Its workers may be still to come
-        return sum(executor._client.nthreads().values()) or ASSUMED_WORKERS
+    if client := _dask_client(executor):  # its workers may be still to come
+        return sum(client.nthreads().values()) or ASSUMED_WORKERS
     count = getattr(executor, "num_workers", None) or getattr(executor, "_max_workers", None)
     return int(count or ASSUMED_WORKERS)
 
