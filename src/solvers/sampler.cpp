@@ -129,8 +129,10 @@ void Sampler::conclude(State& state, const Target& target) {
         may_fall_back_ ? Errors(rows_errors_.array() + negligible / n) : Errors::Constant(1 / n);
     const auto found =
         reference_.compare(judged_columns(target, state), state.weights, rival.maxCoeff());
-    if (found.worst > 1 ||
-        (found.average > (may_fall_back_ ? 1.5 : 2.5) * reference_.own_errors() + rival).any()) {
+    // Where that is large it could hide a worse flow, and the rows are the safer answer.
+    Errors by_chance = 2.5 * reference_.own_errors();
+    if (may_fall_back_) by_chance = (1.5 * reference_.own_errors()).min(0.12 / n);
+    if (found.worst > 1 || (found.average > by_chance + rival).any()) {
       if (may_fall_back_) return fall_back(state, "the flow was less accurate than the warm-up");
       objection = text("the particles disagree with the warm-up's draws, as if they were only ",
                        std::round(1 / found.average.maxCoeff()), " independent draws");
