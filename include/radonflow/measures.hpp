@@ -19,6 +19,9 @@ struct MeasureOptions {
   Vector x_weights{}, y_weights{};
 };
 
+/// The kernel of MMD between two sets, with its bandwidth.
+Kernel mmd_kernel(const MatrixView& x, const MatrixView& y, const MeasureOptions& = {});
+
 double mmd(const MatrixView& x, const MatrixView& y, const MeasureOptions& = {});
 double mmd_squared_unbiased(const MatrixView& x, const MatrixView& y, const MeasureOptions& = {});
 Matrix mmd_squared_gradient(const MatrixView& x, const MatrixView& y, const MeasureOptions& = {});

@@ -1,6 +1,7 @@
 // radonflow turns a distribution into a few points that stand for it better than random draws.
 #pragma once
 
+#include "radonflow/compare.hpp"
 #include "radonflow/execution.hpp"
 #include "radonflow/kernel.hpp"
 #include "radonflow/measures.hpp"

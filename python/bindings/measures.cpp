@@ -1,6 +1,7 @@
 #include "radonflow/measures.hpp"
 
 #include "bindings.hpp"
+#include "radonflow/compare.hpp"
 
 namespace radonflow::python {
 namespace {
@@ -12,6 +13,12 @@ template <class Value>
 void bind_measure(nb::module_& module, const char* name, Measure<Value, MatrixView> to_points,
                   Measure<Value, Target> to_target) {
   module.def(name, to_points, native_work{}).def(name, to_target, native_work{});
+}
+
+template <class Other>
+std::vector<Distance> compare_to(const MatrixView& x, const Other& y, const MeasureOptions& options,
+                                 Seed seed) {
+  return compare(x, y, {options, seed});
 }
 
 }  // namespace
@@ -32,6 +39,14 @@ void bind_measures(nb::module_& module) {
   bind_measure<double>(module, "ksd_squared_unbiased", ksd_squared_unbiased, ksd_squared_unbiased);
   module.def("ksd_squared_gradient", &ksd_squared_gradient, native_work{});
   module.def("median_distance", &median_distance, native_work{});
+
+  nb::class_<Distance>(module, "Distance")
+      .def_ro("name", &Distance::name)
+      .def_ro("value", &Distance::value)
+      .def_ro("level", &Distance::level)
+      .def_ro("note", &Distance::note);
+  module.def("compare", &compare_to<MatrixView>, native_work{});
+  module.def("compare", &compare_to<Target>, native_work{});
 }
 
 }  // namespace radonflow::python

@@ -1,6 +1,7 @@
 """A few points that stand for a distribution far better than random draws."""
 
 from radonflow import radon, targets
+from radonflow._compare import Comparison, Distance, compare
 from radonflow._compress import quantize, start_quantizing, start_thinning, thin
 from radonflow._core import GaussianKernel, IMQKernel, Kernel, LaplaceKernel, MaternKernel
 from radonflow._inputs import load
@@ -52,7 +53,9 @@ __version__ = "0.1.0"
 
 __all__ = [
     "Bounds",
+    "Comparison",
     "ConvergenceWarning",
+    "Distance",
     "Estimate",
     "GaussianKernel",
     "IMQKernel",
@@ -68,6 +71,7 @@ __all__ = [
     "Run",
     "Target",
     "Transport",
+    "compare",
     "energy_distance",
     "energy_squared_gradient",
     "energy_squared_unbiased",

@@ -143,6 +143,10 @@ Matrix checked_scores(const MatrixView& x, const Target& target) {
 
 }  // namespace
 
+Kernel mmd_kernel(const MatrixView& x, const MatrixView& y, const MeasureOptions& options) {
+  return TwoSets(x, y, options).kernel;
+}
+
 double mmd(const MatrixView& x, const MatrixView& y, const MeasureOptions& options) {
   return root(TwoSets(x, y, options).square(Pairs::all));
 }

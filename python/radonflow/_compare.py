@@ -1,0 +1,127 @@
+"""Every distance that applies, each beside the level that independent draws would give."""
+
+import json
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict, dataclass
+from typing import TYPE_CHECKING, Any
+
+from numpy.typing import ArrayLike
+
+from radonflow import _core
+from radonflow._arguments import as_kernel, as_points, as_seed, as_vector, thread_limit
+from radonflow._inputs import DrawsLike, as_table
+from radonflow._table import Columns, match_columns
+from radonflow._target import Target
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+@dataclass(frozen=True)
+class Distance:
+    """One row of a comparison.
+
+    Attributes:
+        value: The distance.
+        level: Its root mean square if each set were independent draws from y.
+        ratio: value / level, or None if the level is zero. Below 1 beats independent draws.
+        note: The bandwidth, and any subset or bound that stands in for the exact value.
+    """
+
+    value: float
+    level: float
+    ratio: float | None
+    note: str
+
+
+class Comparison(Mapping[str, Distance]):
+    """Distances by the names of their functions. Printing it gives a table."""
+
+    def __init__(self, distances: Mapping[str, Distance]) -> None:
+        self._distances = dict(distances)
+
+    def __getitem__(self, name: str) -> Distance:
+        return self._distances[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._distances)
+
+    def __len__(self) -> int:
+        return len(self._distances)
+
+    def __repr__(self) -> str:
+        lines = [f"{'distance':<18} {'value':>10} {'independent':>12} {'ratio':>8}"]
+        for name, row in self.items():
+            ratio = "-" if row.ratio is None else f"{row.ratio:.3g}"
+            lines.append(f"{name:<18} {row.value:>10.4g} {row.level:>12.4g} {ratio:>8}  {row.note}")
+        return "\n".join(line.rstrip() for line in lines)
+
+    def to_dict(self) -> dict[str, dict[str, Any]]:
+        return {name: asdict(row) for name, row in self.items()}
+
+    def to_json(self) -> str:
+        return json.dumps(self.to_dict(), indent=2)
+
+    def plot(self) -> "Figure":
+        """Each ratio on a log scale, as a bar from the line of independent draws."""
+        import matplotlib.pyplot as plt
+
+        from radonflow._plot import COLOUR
+
+        figure, axes = plt.subplots(figsize=(6.5, 1.2 + 0.45 * len(self)), layout="constrained")
+        ratios = [1 if row.ratio is None else max(row.ratio, 1e-3) for row in self.values()]
+        labels = [f"{name.replace('_', ' ')} = {row.value:.3g}" for name, row in self.items()]
+        axes.barh(labels, [ratio - 1 for ratio in ratios], 0.6, left=1, color=COLOUR)
+        axes.axvline(1, color="black", linewidth=1)
+        reach = 1.3 * max(8, *ratios, 1 / min(ratios))
+        axes.set(xscale="log", xlim=(1 / reach, reach))
+        axes.set_xlabel("ratio to independent draws (less is closer)")
+        axes.invert_yaxis()
+        axes.spines[["top", "right"]].set_visible(False)
+        return figure
+
+
+def compare(
+    x: DrawsLike,
+    y: DrawsLike | Target,
+    kernel: _core.Kernel | None = None,
+    *,
+    x_weights: ArrayLike | None = None,
+    y_weights: ArrayLike | None = None,
+    columns: Columns = None,
+    seed: int = 0,
+    threads: int | None = None,
+) -> Comparison:
+    """Judges x against y by every distance that applies.
+
+    Args:
+        x: Points (n, d), a result, a data frame, an ArviZ object or a file.
+        y: The reference: any of those, or a target. Named columns are matched by name. A target
+            without exact draws gets KSD alone.
+        kernel: For MMD and KSD. By default that of `mmd` and of `ksd`.
+        x_weights: (n,). By default the input's own, or equal.
+        y_weights: (m,), likewise.
+        columns: Names, variables, patterns or positions to compare.
+        seed: For directions, simulated levels, and the rows that stand in for a large set.
+        threads: At most this many. By default every core that the process may use.
+    """
+    first = as_table("x", x, columns)
+    other: Any
+    if isinstance(y, Target):
+        points, other = y.points_of(first), y.native
+    else:
+        first, second = match_columns(first, as_table("y", y, columns))
+        points, other = first.values, as_points("y", second.values)
+        y_weights = second.weights if y_weights is None else y_weights
+    a = as_vector("x_weights", first.weights if x_weights is None else x_weights)
+    options = _core.MeasureOptions(as_kernel(kernel), a, as_vector("y_weights", y_weights))
+    with thread_limit(threads):
+        rows = _core.compare(as_points("x", points), other, options, as_seed(seed))
+    return Comparison(
+        {
+            row.name: Distance(
+                row.value, row.level, row.value / row.level if row.level else None, row.note
+            )
+            for row in rows
+        }
+    )

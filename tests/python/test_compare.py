@@ -1,0 +1,84 @@
+import json
+
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+import pytest
+
+import radonflow as rf
+
+BETWEEN_POINTS = ["mmd", "energy_distance", "sliced_wasserstein", "wasserstein"]
+
+
+def mean_square_ratios(comparisons):
+    return {name: np.mean([c[name].ratio ** 2 for c in comparisons]) for name in comparisons[0]}
+
+
+def test_values_are_those_of_the_functions():
+    rng = np.random.default_rng(0)
+    x, y, a = rng.normal(size=(60, 3)), rng.normal(size=(90, 3)), rng.random(60)
+    comparison = rf.compare(x, y, x_weights=a)
+    assert list(comparison) == BETWEEN_POINTS
+    for name, row in comparison.items():
+        assert row.value == pytest.approx(getattr(rf, name)(x, y, x_weights=a))
+    assert rf.compare(rf.Result(x, a / a.sum(), {"x": x}), y)["mmd"].level == pytest.approx(
+        comparison["mmd"].level
+    )
+
+
+@pytest.mark.parametrize("n, m, weighted", [(30, 30, False), (15, 90, False), (30, 40, True)])
+def test_independent_draws_lie_at_the_level(n, m, weighted):
+    rng = np.random.default_rng(1)
+    a = rng.random(n) if weighted else None
+    comparisons = [
+        rf.compare(rng.normal(size=(n, 3)), rng.normal(size=(m, 3)), x_weights=a, seed=seed)
+        for seed in range(40)
+    ]
+    assert mean_square_ratios(comparisons) == pytest.approx(dict.fromkeys(BETWEEN_POINTS, 1), 0.25)
+
+
+@pytest.mark.parametrize(
+    "target, last",
+    [
+        (rf.targets.gaussian(np.zeros(4), 2.0), "ksd"),
+        (rf.targets.banana(4), "ksd"),
+        (rf.targets.uniform_cube(3), "star_discrepancy"),
+    ],
+)
+def test_targets_get_what_applies(target, last):
+    x = target.native.draw(20, 0)
+    comparison = rf.compare(x, target)
+    assert list(comparison) == [*BETWEEN_POINTS, last]
+    assert all(0.4 < row.ratio < 2 for row in comparison.values())
+
+
+def test_a_wrong_sample_stands_out():
+    x, y = np.random.default_rng(2).normal(size=(2, 200, 2))
+    assert all(row.ratio > 3 for row in rf.compare(x + 1, y).values())
+    normal = rf.Target(lambda z: (-0.5 * np.sum(z**2, axis=1), -z), 2)
+    assert list(rf.compare(x, normal)) == ["ksd"]
+    assert rf.compare(x, normal)["ksd"].ratio < 2 < rf.compare(x + 1, normal)["ksd"].ratio
+
+
+def test_large_sets_are_cut_down_and_say_so():
+    rng = np.random.default_rng(3)
+    comparison = rf.compare(rng.normal(size=(50, 1)), np.sort(rng.normal(size=100_000)))
+    assert all("rows of y" in row.note and row.ratio < 2.5 for row in comparison.values())
+
+
+def test_frames_match_by_name_and_every_form_is_whole():
+    frame = pd.DataFrame(np.random.default_rng(4).normal([0, 9], size=(40, 2)), columns=["a", "b"])
+    comparison = rf.compare(frame, frame[["b", "a"]])
+    assert all(row.value < 1e-7 < row.level for row in comparison.values())
+    assert json.loads(comparison.to_json())["mmd"]["level"] == comparison["mmd"].level
+    assert [line.split()[0] for line in str(comparison).splitlines()[1:]] == BETWEEN_POINTS
+    figure = comparison.plot()
+    assert len(figure.axes[0].patches) == 4
+    plt.close(figure)
+
+
+def test_single_points_and_bad_input():
+    row = rf.compare([[0, 0]], [[3, 4]])["wasserstein"]
+    assert (row.value, row.ratio) == (pytest.approx(5), None)
+    with pytest.raises(ValueError, match="y has NaN in row 1"):
+        rf.compare([0, 1], [0, np.nan])
