@@ -69,8 +69,7 @@ class Checkpoints:
 
     Args:
         checkpoint, resume: As `sample` takes them.
-        arguments: All that the result depends on, but for the target.
-        target: What the run evaluates, if anything.
+        arguments: All that the result depends on. Any "target" is one of the core's.
         last_step: Where the run ends, if its steps do not depend on that. It may then go on from
             the checkpoint of a shorter run.
     """
@@ -80,7 +79,6 @@ class Checkpoints:
         checkpoint: PathLike | None,
         resume: PathLike | bool | None,
         arguments: Mapping[str, Any],
-        target: _core.Target | None = None,
         last_step: int | None = None,
     ) -> None:
         if resume is True and checkpoint is None:
@@ -89,7 +87,8 @@ class Checkpoints:
         self.source = self.path if resume is True else Path(resume) if resume else None
         is_used = self.path or self.source  # digests of large arrays take time
         self.arguments = {name: _describe(value) for name, value in arguments.items() if is_used}
-        self.target, self.last_step = target, last_step
+        self.target: _core.Target | None = arguments.get("target")
+        self.last_step = last_step
         self.snapshot_gap = 0.0
         self._probe = np.empty((0, 0))
         self._started = self._next_write = self._next_snapshot = time.monotonic()
@@ -115,7 +114,7 @@ class Checkpoints:
         for name, value in self.arguments.items():
             if (old := saved.arguments.get(name, "None")) != value:
                 raise ValueError(f"{source} is from a run whose {name} was {old}, not {value}")
-        if self.target and saved.probe.size and not _agrees(self.target, saved.probe):
+        if self.target and not _agrees(self.target, saved.probe):
             raise ValueError(f"{source} is from a run on another target, or on other data")
         if self.last_step is not None and (taken := saved.number("steps") - 1) >= 0:
             if taken > self.last_step:
@@ -132,9 +131,8 @@ class Checkpoints:
         if not (urgent or is_first or start >= self._next_snapshot):
             return
         snapshot = run.snapshot()
-        if is_first and self.target and snapshot["scores"].size:
-            rows = np.hstack([snapshot[name] for name in ("points", "log_density", "scores")])
-            self._probe = rows[np.isfinite(rows).all(axis=1)][:PROBE_ROWS]
+        if self.target and not self._probe.size and snapshot["points"].size:
+            self._probe = _probe(self.target, snapshot, is_first)
         self._whole = Checkpoint(self.arguments, snapshot, self._probe)
         now = time.monotonic()
         self.snapshot_gap = (now - start) / TIME_SHARE
@@ -154,11 +152,25 @@ class Checkpoints:
         self._next_write = now + max(gap, (now - start) / TIME_SHARE)
 
 
+def _probe(target: _core.Target, snapshot: dict[str, Array], is_first: bool) -> Array:
+    """A sampler's first state holds its points' scores. Later ones may lag behind the points."""
+    if is_first and snapshot["scores"].size:
+        parts = [snapshot[name] for name in ("points", "log_density", "scores")]
+    else:
+        points = snapshot["points"][:PROBE_ROWS]
+        parts = [points, *target.evaluate(points)]
+    rows = np.column_stack(parts)
+    return rows[np.argsort(~np.isfinite(rows).all(axis=1), kind="stable")[:PROBE_ROWS]]
+
+
 def _agrees(target: _core.Target, probe: Array) -> bool:
+    probe = probe[np.isfinite(probe).all(axis=1)]  # elsewhere the score means nothing
+    if len(probe) == 0:
+        return True
     points, log_density, scores = np.split(probe, [target.dim, target.dim + 1], axis=1)
     found = target.evaluate(np.ascontiguousarray(points))
     return all(
-        np.allclose(new, old, rtol=0, atol=PROBE_TOLERANCE * np.abs(old).max())
+        np.abs(new - old).max() <= PROBE_TOLERANCE * np.abs(old).max()
         for new, old in zip(found, (log_density[:, 0], scores), strict=True)
     )
 
@@ -166,7 +178,7 @@ def _agrees(target: _core.Target, probe: Array) -> bool:
 def _describe(value: Any) -> str:
     if isinstance(value, np.ndarray):
         return f"an array {value.shape} with digest {_digest(value, None)[:16]}"
-    return str(value)
+    return f"{value.dim}-dimensional" if isinstance(value, _core.Target) else str(value)
 
 
 def _digest(values: Array, shapes: Any) -> str:

@@ -1,6 +1,7 @@
 """Compression: from many draws, or a target, to n rows or n free points."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -8,6 +9,7 @@ from numpy.typing import ArrayLike
 from radonflow import _core
 from radonflow._arguments import (
     Array,
+    PathLike,
     as_count,
     as_kernel,
     as_number,
@@ -16,6 +18,7 @@ from radonflow._arguments import (
     as_vector,
     thread_limit,
 )
+from radonflow._checkpoints import Checkpoints
 from radonflow._inputs import DrawsLike, as_table
 from radonflow._result import Result
 from radonflow._run import Callback, Run
@@ -59,25 +62,29 @@ def start_thinning(
     oversampling: int = 4,
     seed: int = 0,
     threads: int | None = None,
+    checkpoint: PathLike | None = None,
+    resume: PathLike | bool | None = None,
 ) -> Run:
     """The run that `thin` finishes, to take step by step. The arguments are `thin`'s."""
-    table = as_table("draws", draws, columns)
     target = scores if isinstance(scores, Target) else None
+    table = as_table("draws", draws, columns, finite=target is None)  # it needs only parameters
     points = target.points_of(table) if target else table.points
+    arguments: dict[str, Any] = {
+        "draws": table.values if scores is None or points is None else points,
+        "n": as_count("n", n),
+        "method": _as_name(method),
+        "kernel": as_kernel(kernel),
+        "weights": as_vector("weights", table.weights if weights is None else weights),
+        "scores": _optional_points("scores", None if isinstance(scores, Target) else scores),
+        "target": target.native if target else None,
+        "standardize": None if standardize is None else bool(standardize),
+        "oversampling": as_count("oversampling", oversampling, least=0),
+        "seed": as_seed(seed),
+    }
     with thread_limit(threads):
-        native = _core.start_thinning(
-            table.values if scores is None or points is None else points,
-            as_count("n", n),
-            _as_name(method),
-            as_kernel(kernel),
-            as_vector("weights", table.weights if weights is None else weights),
-            _optional_points("scores", None if isinstance(scores, Target) else scores),
-            target.native if target else None,
-            None if standardize is None else bool(standardize),
-            as_count("oversampling", oversampling, least=0),
-            as_seed(seed),
-        )
-    return _Thinning(native, table, points, threads)
+        native = _core.start_thinning(*arguments.values())
+    checkpoints = Checkpoints(checkpoint, resume, {"function": "thin", **arguments})
+    return _Thinning(native, table, points, threads).keep(checkpoints)
 
 
 def thin(
@@ -93,6 +100,8 @@ def thin(
     oversampling: int = 4,
     seed: int = 0,
     threads: int | None = None,
+    checkpoint: PathLike | None = None,
+    resume: PathLike | bool | None = None,
     progress_bar: bool | None = None,
     callback: Callback | None = None,
 ) -> Result:
@@ -116,6 +125,7 @@ def thin(
         oversampling: Compress++'s g, for "kernel-thinning". Less is quicker and rougher.
         seed: The same seed gives the same rows, on any number of threads.
         threads: At most this many. By default every core that the process may use.
+        checkpoint, resume: As for `sample`.
         progress_bar: By default, shown when standard error is a terminal.
         callback: Called with the `Run` after each step. Returning False stops it.
 
@@ -134,6 +144,8 @@ def thin(
         oversampling=oversampling,
         seed=seed,
         threads=threads,
+        checkpoint=checkpoint,
+        resume=resume,
     )
     return run.finish(progress_bar, callback)
 
@@ -154,6 +166,8 @@ def start_quantizing(
     noise: float = 0.0,
     seed: int = 0,
     threads: int | None = None,
+    checkpoint: PathLike | None = None,
+    resume: PathLike | bool | None = None,
 ) -> Run:
     """The run that `quantize` finishes, to take step by step. The arguments are `quantize`'s."""
     if not isinstance(scores, Target | None):
@@ -164,32 +178,34 @@ def start_quantizing(
         named_by: Table | Target = draws
         values = None
     else:
-        table = as_table("draws", draws, columns)
+        table = as_table("draws", draws, columns, finite=scores is None)
         named_by = scores or table
         values = scores.points_of(table) if scores else table.values
         weights = table.weights if weights is None else weights
+    arguments: dict[str, Any] = {
+        "target": named_by.native if isinstance(named_by, Target) else None,
+        "draws": _optional_points("draws", values),
+        "n": as_count("n", n),
+        "method": _as_name(method),
+        "kernel": as_kernel(kernel),
+        "weights": as_vector("weights", weights),
+        "standardize": None if standardize is None else bool(standardize),
+        "init": _optional_points("init", init),
+        "steps": None if steps is None else as_count("steps", steps, least=0),
+        "step_size": None if step_size is None else as_number("step_size", step_size),
+        "noise": as_number("noise", noise),
+        "seed": as_seed(seed),
+    }
     with thread_limit(threads):
-        native = _core.start_quantizing(
-            named_by.native if isinstance(named_by, Target) else None,
-            _optional_points("draws", values),
-            as_count("n", n),
-            _as_name(method),
-            as_kernel(kernel),
-            as_vector("weights", weights),
-            None if standardize is None else bool(standardize),
-            _optional_points("init", init),
-            None if steps is None else as_count("steps", steps, least=0),
-            None if step_size is None else as_number("step_size", step_size),
-            as_number("noise", noise),
-            as_seed(seed),
-        )
+        native = _core.start_quantizing(*arguments.values())
 
     def name_draws(state: _core.State) -> dict[str, Array]:
         if isinstance(named_by, Target):
             return named_by.draws(state.points, seed)
         return named_by.draws(state.points)
 
-    return Run(native, name_draws, threads, named_by.first_index)
+    checkpoints = Checkpoints(checkpoint, resume, {"function": "quantize", **arguments})
+    return Run(native, name_draws, threads, named_by.first_index).keep(checkpoints)
 
 
 def quantize(
@@ -208,6 +224,8 @@ def quantize(
     noise: float = 0.0,
     seed: int = 0,
     threads: int | None = None,
+    checkpoint: PathLike | None = None,
+    resume: PathLike | bool | None = None,
     progress_bar: bool | None = None,
     callback: Callback | None = None,
 ) -> Result:
@@ -232,7 +250,7 @@ def quantize(
         step_size: With one, a flow takes plain Euler steps. Without, it tunes itself.
         noise: "mmd-flow" reads each velocity at a point moved by normal noise of this standard
             deviation.
-        weights, columns, seed, threads, progress_bar, callback: As for `thin`.
+        weights, columns, seed, threads, checkpoint, resume, progress_bar, callback: As for `thin`.
     """
     run = start_quantizing(
         draws,
@@ -249,6 +267,8 @@ def quantize(
         noise=noise,
         seed=seed,
         threads=threads,
+        checkpoint=checkpoint,
+        resume=resume,
     )
     return run.finish(progress_bar, callback)
 

@@ -57,7 +57,7 @@ def start_sampling(
     is_plain = chosen is not None and chosen.step_size is not None and steps is not None
     arguments = {
         "function": "sample",
-        "dim": target.dim,
+        "target": evaluated,
         "n_particles": n_particles,
         "method": chosen or "auto",
         "init": init,
@@ -65,9 +65,7 @@ def start_sampling(
         "seed": seed,
     }
     run = Run(native, lambda state: target.draws(state.points, seed), threads, target.first_index)
-    return run.keep(
-        Checkpoints(checkpoint, resume, arguments, evaluated, steps if is_plain else None)
-    )
+    return run.keep(Checkpoints(checkpoint, resume, arguments, steps if is_plain else None))
 
 
 def sample(

@@ -18,6 +18,7 @@ from hypothesis import strategies as st
 import radonflow as rf
 from radonflow._checkpoints import Checkpoint
 from radonflow._methods import METHODS
+from radonflow.cli.compress import QUANTIZE_METHODS, THIN_METHODS
 
 pytestmark = pytest.mark.filterwarnings("ignore::radonflow.ConvergenceWarning")
 
@@ -60,6 +61,35 @@ def test_every_method_resumes(path, name, step_size):
     assert_same(in_stages(start, path, 3), start())
 
 
+@pytest.mark.parametrize(
+    ("function", "method"),
+    [(rf.thin, name) for name in THIN_METHODS] + [(rf.quantize, name) for name in QUANTIZE_METHODS],
+)
+def test_thin_and_quantize_resume(path, function, method):
+    draws = BANANA.draw(300)
+    scores = BANANA if method in ("stein", "ksd", "stein-points") else None
+    steps = []
+
+    def start(**options):
+        return function(draws, 12, method, scores=scores, **options)
+
+    expected = start(callback=steps.append)
+    assert_same(in_stages(start, path, len(steps) // 6 + 1), expected)
+    if scores:
+        with pytest.raises(ValueError, match="another target"):
+            function(draws, 12, method, scores=rf.targets.funnel(2), resume=path)
+    draws[-1] += 1
+    with pytest.raises(ValueError, match="whose draws was"):
+        start(resume=path)
+
+
+def test_quantizing_a_target_resumes(path):
+    def start(**options):
+        return rf.quantize(rf.Target(BANANA, 2), 12, **options)
+
+    assert_same(in_stages(start, path, 23), start())
+
+
 def test_a_plain_run_can_be_made_longer(path):
     rf.sample(BANANA, steps=5, checkpoint=path, **PLAIN)
     assert_same(
@@ -97,11 +127,11 @@ def test_a_run_does_not_go_on_from_half_a_step():
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"target": rf.targets.banana(3)}, "dim was 2, not 3"),
+        ({"target": rf.targets.banana(3)}, "target was 2-dimensional, not 3-dimensional"),
         ({"target": rf.targets.funnel(2)}, "another target"),
         ({"seed": 1}, "seed was 0, not 1"),
         ({"n_particles": 9}, "n_particles was 8, not 9"),
-        ({"method": "svgd" if "svgd" in METHODS else "auto"}, "method was RadonSobolev"),
+        ({"method": "auto"}, "method was RadonSobolev"),
         ({"init": np.eye(8, 2)}, "init was None"),
     ],
 )

@@ -1,6 +1,7 @@
 """The command line, mostly in this process, since a new one takes a third of a second."""
 
 import json
+import shutil
 import signal
 import subprocess
 import sys
@@ -8,6 +9,7 @@ import time
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from click.testing import CliRunner
 
@@ -156,6 +158,77 @@ def test_not_converged_exits_with_3_and_writes():
     assert rf.load("a.csv").points.shape == (16, 2)
 
 
+BANANA = rf.targets.banana(2)
+DRAWS = BANANA.draw(400)
+
+
+def save_draws(name, rows=slice(None), **extra):
+    pd.DataFrame({"b.2": DRAWS[:, 0], "a": DRAWS[:, 1], **extra})[rows].to_csv(name, index=False)
+
+
+def test_thin_writes_the_chosen_rows_with_their_names():
+    save_draws("1.csv", slice(100), lp__=0)
+    save_draws("2.csv", slice(100, None))
+    run("thin 1.csv 2.csv -n 16 -o few.csv --row-numbers")
+    rows = rf.thin(DRAWS, 16).indices
+    assert Path("few.csv").read_text().startswith("row__,b.2,a\n")
+    np.testing.assert_array_equal(
+        np.loadtxt("few.csv", delimiter=",", skiprows=1), np.c_[rows + 1, DRAWS[rows]]
+    )
+    assert run("thin 1.csv -n 3 --columns a").stdout.startswith("a\n")
+
+
+@pytest.mark.parametrize(
+    ("line", "call"),
+    [
+        (
+            "thin d.csv --method herding --kernel matern --nu 1.5",
+            lambda: rf.thin(DRAWS, 8, "herding", kernel=rf.MaternKernel(None, 1.5)),
+        ),
+        (
+            "thin d.csv --method stein --model banana",
+            lambda: rf.thin(DRAWS, 8, "stein", scores=BANANA),
+        ),
+        (
+            "thin d.csv --method stein --scores s.npy",
+            lambda: rf.thin(DRAWS, 8, "stein", scores=BANANA),
+        ),
+        ("thin w.csv --weights w", lambda: rf.thin(DRAWS, 8, weights=np.linspace(1, 2, 400))),
+        ("quantize d.csv --seed 3", lambda: rf.quantize(DRAWS, 8, seed=3)),
+        (
+            "quantize d.csv --method ksd --model banana",
+            lambda: rf.quantize(DRAWS, 8, "ksd", scores=BANANA),
+        ),
+        (
+            "quantize banana --method energy --steps 5",
+            lambda: rf.quantize(BANANA, 8, "energy", steps=5),
+        ),
+        (
+            "quantize d.csv --init i.csv --method energy --steps 2",
+            lambda: rf.quantize(DRAWS, 8, "energy", init=DRAWS[:8], steps=2),
+        ),
+    ],
+)
+def test_thin_and_quantize_give_what_python_gives(line, call):
+    save_draws("d.csv")
+    save_draws("w.csv", w=np.linspace(1, 2, 400))
+    pd.DataFrame({"a": DRAWS[:8, 1], "b.2": DRAWS[:8, 0]}).to_csv("i.csv")
+    np.save("s.npy", BANANA(DRAWS)[1])
+    run(f"{line} -n 8 -o few.npy")
+    np.testing.assert_array_equal(np.load("few.npy"), call().points)
+
+
+def test_thin_refuses_what_it_cannot_do():
+    save_draws("d.csv")
+    before = Path("d.csv").read_text()
+    assert "400" in run("thin d.csv -n 401", 2).stderr
+    assert "both an output and" in run("thin d.csv -n 4 -o d.csv", 2).stderr
+    assert "none.csv: No such file" in run("thin none.csv -n 4", 2).stderr
+    assert Path("d.csv").read_text() == before
+    Path("bad.csv").write_text(before + "1,oops\n")
+    assert "bad.csv, row 402, column 2 ('a')" in run("thin d.csv bad.csv -n 4", 2).stderr
+
+
 def test_help_loads_no_heavy_library():
     code = "import sys, radonflow.cli; print(*sys.modules)"
     loaded = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
@@ -208,3 +281,24 @@ def test_a_stan_model():
     run(f"sample {MODELS}/rich.stan --data data.json -o a.nc")
     assert rf.load("a.nc").columns()["m[1,2]"].mean() == pytest.approx(12, abs=0.02)
     assert "variable name=shape" in run(f"sample {MODELS}/rich.stan", 2).stderr
+
+
+@slow
+def test_thinning_cmdstans_own_draws_by_their_scores():
+    import cmdstanpy
+    from test_stan import DATA, MODELS, rich
+
+    Path("data.json").write_text(json.dumps(DATA))
+    shutil.copytree(MODELS, "model")
+    model = cmdstanpy.CmdStanModel(stan_file="model/rich.stan", cpp_options={"O": 0})
+    fit = model.sample(
+        "data.json", chains=2, save_warmup=True, thin=3, sig_figs=6, seed=1, show_progress=False
+    )
+    np.testing.assert_array_equal(rf.load(fit.runset.csv_files).draws["a"], fit.stan_variable("a"))
+
+    files = " ".join(fit.runset.csv_files)
+    run(f"thin {files} --model model/rich.stan --data data.json --method stein -n 32 -o few.csv")
+    assert list(pd.read_csv("few.csv").columns[:2]) == ["m.1.1", "m.2.1"]
+    expected = rf.thin(fit, 32, "stein", scores=rich()).draws
+    np.testing.assert_equal(rf.load("few.csv").columns()["g"], expected["g"])
+    np.testing.assert_array_equal(expected["m"][:, 0, 1].round(), 12)

@@ -13,6 +13,7 @@ from radonflow._storage import replacing
 from radonflow._table import Table
 
 # stansummary and cmdstanpy take a fixed_param run for one that has no sampler's diagnostics.
+# cmdstanpy 1 refuses num_warmup = 0.
 _SETTINGS = """\
 # stan_version_major = 2
 # stan_version_minor = 33
@@ -21,7 +22,7 @@ _SETTINGS = """\
 # method = sample
 #   sample
 #     num_samples = {rows}
-#     num_warmup = 0
+#     num_warmup = 1
 #     save_warmup = 0
 #     thin = 1
 #     adapt

@@ -2,13 +2,14 @@
 
 import click
 
+from radonflow.cli.compress import quantize, thin
 from radonflow.cli.reporting import ReportingGroup
 from radonflow.cli.sample import sample
 
 
 @click.group(
     cls=ReportingGroup,
-    commands=[sample],
+    commands=[sample, thin, quantize],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(package_name="radonflow")

@@ -25,6 +25,8 @@ FILE = click.Path(dir_okay=False, path_type=Path)
 KERNELS: dict[str, Callable[..., _core.Kernel]] = {
     "gaussian": _core.GaussianKernel,
     "laplace": _core.LaplaceKernel,
+    "imq": _core.IMQKernel,
+    "matern": _core.MaternKernel,
 }
 
 
