@@ -1,32 +1,49 @@
-# `make demo` and `make test` set up all that they need in .venv and build/.
+# Each target sets up what it needs in .venv and build/. It takes a C++20 compiler and Python 3.11+.
 
 PYTHON ?= python3
-BIN := $(CURDIR)/.venv/bin
-export PATH := $(BIN):$(PATH)
+export PATH := $(CURDIR)/.venv/bin:$(PATH)
 
 CXX_FILES = $(shell git ls-files '*.cpp' '*.hpp')
+CXX_TESTS = OFF
 
 .PHONY: demo test test-slow lint format build clean
 
-.venv/installed: pyproject.toml
-	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet 'pip>=25.1'
-	$(BIN)/pip install --quiet --group build --group test --group lint
-	touch $@
+demo: build
+	.venv/bin/python examples/eight_schools.py
 
-build: .venv/installed
-	$(BIN)/pip install --quiet --no-build-isolation --editable . \
+test: CXX_TESTS = ON
+test: build .venv/has-test
+	.venv/bin/ctest --test-dir build --output-on-failure
+	.venv/bin/pytest -q -m 'not slow'
+
+# Also needs CmdStan and mpiexec: see .ci/run.
+test-slow: build .venv/has-test .venv/has-test-slow
+	.venv/bin/pytest -q -m slow
+
+lint: CXX_TESTS = ON
+lint: build .venv/has-lint
+	clang-format --dry-run --Werror $(CXX_FILES)
+	.venv/bin/ruff format --check .
+	.venv/bin/ruff check .
+	.venv/bin/python -m nanobind.stubgen -q -m radonflow._core -o python/radonflow/_core.pyi
+	.venv/bin/mypy
+	git ls-files '*.cpp' ':!python/radonflow' | xargs -n 4 -P $$(nproc) clang-tidy -p build --quiet
+
+format: .venv/has-lint
+	clang-format -i $(CXX_FILES)
+	.venv/bin/ruff format .
+
+build: .venv/has-build
+	.venv/bin/pip install --quiet --no-build-isolation --editable . \
 	  -C build-dir=build -C cmake.define.RADONFLOW_TESTS=$(CXX_TESTS)
 
-CXX_TESTS = OFF
-test lint: CXX_TESTS = ON
+.venv/has-%: pyproject.toml .venv/bin/pip
+	.venv/bin/pip install --quiet --group $*
+	touch $@
 
-demo: build
-	$(BIN)/python examples/eight_schools.py
-
-test: build
-	$(BIN)/ctest --test-dir build --output-on-failure
-	$(BIN)/pytest -q -m 'not slow'
+.venv/bin/pip:
+	$(PYTHON) -m venv .venv
+	.venv/bin/pip install --quiet 'pip>=25.1'
 
 clean:
-	rm -rf .venv build build-*
+	rm -rf .venv build

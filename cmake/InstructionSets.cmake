@@ -10,7 +10,7 @@ function(add_instruction_set name)
   set_target_properties(${library} PROPERTIES CXX_VISIBILITY_PRESET hidden)
   target_include_directories(${library} PRIVATE include src)
   target_compile_definitions(${library} PRIVATE RADONFLOW_INSTRUCTION_SET=${name})
-  target_compile_options(${library} PRIVATE -O3 -ffp-contract=fast ${ARGN}
+  target_compile_options(${library} PRIVATE $<$<CONFIG:Release>:-O3> -ffp-contract=fast ${ARGN}
     # GCC 12 sees uninitialised values inside its own AVX-512 intrinsics.
     $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized -Wno-uninitialized>)
   target_link_libraries(${library} PRIVATE Eigen3::Eigen)

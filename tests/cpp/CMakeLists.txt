@@ -1,6 +1,10 @@
 find_package(GTest QUIET)
 if(NOT GTest_FOUND)
-  message(FATAL_ERROR "The C++ tests need GoogleTest: apt install libgtest-dev, or brew install googletest")
+  include(FetchContent)
+  set(INSTALL_GTEST OFF)
+  FetchContent_Declare(googletest GIT_REPOSITORY https://github.com/google/googletest
+                       GIT_TAG v1.15.2 GIT_SHALLOW ON)
+  FetchContent_MakeAvailable(googletest)
 endif()
 
 file(GLOB tests CONFIGURE_DEPENDS *.cpp)
