@@ -30,6 +30,7 @@ from radonflow._radon_flows import (
 from radonflow._result import Result
 from radonflow._run import ConvergenceWarning, Run
 from radonflow._sample import sample, start_sampling
+from radonflow._study import ErrorCurve, Study, study
 from radonflow._table import InputWarning
 from radonflow._target import Target
 from radonflow._transport import (
@@ -56,6 +57,7 @@ __all__ = [
     "Comparison",
     "ConvergenceWarning",
     "Distance",
+    "ErrorCurve",
     "Estimate",
     "GaussianKernel",
     "IMQKernel",
@@ -69,6 +71,7 @@ __all__ = [
     "RegularizedRadonWasserstein",
     "Result",
     "Run",
+    "Study",
     "Target",
     "Transport",
     "compare",
@@ -102,6 +105,7 @@ __all__ = [
     "start_quantizing",
     "start_sampling",
     "start_thinning",
+    "study",
     "targets",
     "thin",
     "wasserstein",
