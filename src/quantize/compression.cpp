@@ -1,6 +1,7 @@
 #include "quantize/compression.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <optional>
 
 #include "backend/threads.hpp"
@@ -41,7 +42,8 @@ class InParts final : public Compression {
       if (weights[row] > 0) order.push_back(row);
     }
     const Index count = backend::block_count(n, most_points_in_a_part), rows = std::ssize(order);
-    for (Index p = 0; p < count; ++p) {
+    double weight_so_far = 0;
+    for (Index p = 0, left = n; p < count; ++p) {
       backend::check_interrupt();
       const Index first = rows * p / count, end = rows * (p + 1) / count;
       Part& part = parts_.emplace_back();
@@ -49,7 +51,13 @@ class InParts final : public Compression {
       std::sort(part.rows.begin(), part.rows.end());
       part.draws = draws(part.rows, Eigen::indexing::all);
       part.weights = normalised_weights("weights", weights(part.rows), end - first);
-      part.n = n * end / rows - n * first / rows;
+      // Its share follows its weight, as far as every part keeps from one point to one for each
+      // row.
+      weight_so_far += weights(part.rows).sum();
+      const Index due = std::llround(weight_so_far * static_cast<double>(n)) - (n - left);
+      part.n = std::clamp(due, std::max<Index>(1, left - (rows - end)),
+                          std::min(end - first, left - (count - 1 - p)));
+      left -= part.n;
     }
   }
 

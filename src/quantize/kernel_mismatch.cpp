@@ -1,5 +1,8 @@
 #include "quantize/kernel_mismatch.hpp"
 
+#include <cmath>
+
+#include "core/checks.hpp"
 #include "radonflow/pair_sums.hpp"
 
 namespace radonflow::compression {
@@ -13,6 +16,8 @@ KernelMismatch::KernelMismatch(const Kernel& kernel, const MatrixView& points,
   witness_ = rows_.padded(kernel_sums(kernel, pool, chosen, Vector::Ones(n)) - n * mean);
   const double at_zero = kernel_total(kernel, PointSet(points.topRows(1)), Vector::Ones(1));
   const double variance = at_zero - weights.dot(mean);
+  require(std::isfinite(variance),
+          "distances between the draws overflow: rescale them, or standardize");
   factor_ = variance > 1e-200 ? 2 / variance : 0;
 }
 

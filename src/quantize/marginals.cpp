@@ -98,7 +98,10 @@ double MarginalMismatch::describe(Vector values, const VectorView& weights, cons
   errors.mean = static_cast<float>(z(line.head(n)).sum());
   errors.square = static_cast<float>((z(line.head(n)).square() - 1).sum());
   errors.mean_weight = mean_share;
-  errors.square_weight = static_cast<float>(square_share / std::max(square_variance, 1e-6));
+  // Under heavy tails, random draws miss the variance by so much that they are too lax a yardstick.
+  const double strictness = std::clamp(square_variance / 4, 1.0, 8.0);
+  errors.square_weight =
+      static_cast<float>(strictness * square_share / std::max(square_variance, 1e-6));
   errors.count_weight = count_share * 8 / marginal_bins;  // F(1 − F) averages 1/8 over the edges
   return 1 / (sd * largest);
 }

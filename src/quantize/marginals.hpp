@@ -3,8 +3,9 @@
 //
 //   a (Σ z)² + b (Σ (z² − 1))² / var(z²) + c Σ_bins (count up to the bin − n F(bin))²
 //
-// The last term is a Cramér–von Mises distance. Its 256 bins are evenly spaced in arcsin √F, so
-// they are finest in the tails. Nothing here changes when a column is shifted or rescaled.
+// The weight b is up to 8 times larger for heavy tails. The last term is a Cramér–von Mises
+// distance. Its 256 bins are evenly spaced in arcsin √F, so they are finest in the tails. Nothing
+// here changes when a column is shifted or rescaled.
 #pragma once
 
 #include "backend/marginal_loops.hpp"
@@ -14,8 +15,8 @@ namespace radonflow::compression {
 
 class MarginalMismatch final : public Mismatch {
  public:
-  /// `weights` sum to 1. Constant columns, and those that are not finite, are left out. n
-  /// independent draws have a mismatch of about n · `weight`.
+  /// `weights` sum to 1, and some may be negative. Constant columns, and those that are not finite,
+  /// are left out. n independent draws have a mismatch of about n · `weight`.
   MarginalMismatch(const MatrixView& columns, const VectorView& weights, const IndexVector& line,
                    Index n, double weight);
 

@@ -82,8 +82,9 @@ void use_closed_form(const Target& target, Placement& task) {
     task.mean = kernel_mean(task.kernel, *task.gaussian);
   } else if (const auto* mixture = dynamic_cast<const targets::GaussianMixture*>(&target)) {
     std::vector<Gaussian> components;
-    for (const Gaussian& part : mixture->components())
+    for (const Gaussian& part : mixture->components()) {
       components.push_back(scaled(part, task.scaling));
+    }
     task.mean = kernel_mean(task.kernel, targets::GaussianMixture(components, mixture->weights()));
   } else {
     task.mean = kernel_mean(task.kernel, target);
@@ -108,6 +109,8 @@ Matrix starting_points(const Draws& draws, const Pool& pool, const Placement& ta
   Matrix points;
   if (options.init.size() > 0) {
     points = task.scaling.apply(options.init);
+  } else if (pool.weights.maxCoeff() * static_cast<double>(task.n) > 2) {  // a row needs several
+    points = task.pool(systematic_places(pool.weights, task.n), Eigen::indexing::all);
   } else if (options.method == "auto") {
     Exchanges exchanges = balancing_exchanges(draws, pool, task.n, 4, random);
     while (exchanges.advance()) {
@@ -134,12 +137,19 @@ std::unique_ptr<Solver> solver_for(const MatrixView& values, const Vector& weigh
                                                     : draws.fitted(kernel_of(options), n);
   const Random random = Random(options.seed).stream(0);
   const Pool pool = draws.compressed(kernel, pool_size_for(n), random.stream(0));
-  if (kernel.family != Kernel::Family::distance)
+  if (kernel.family != Kernel::Family::distance) {
     length = std::min(length, kernel.bandwidth.value_or(1));
+  }
 
-  Placement task{
-      options,      n,  draws.scaling, kernel,          draws.scaling.apply(values, pool.rows),
-      pool.weights, {}, length,        exact != nullptr};
+  Placement task{.options = options,
+                 .n = n,
+                 .scaling = draws.scaling,
+                 .kernel = kernel,
+                 .pool = draws.scaling.apply(values, pool.rows),
+                 .pool_weights = pool.weights,
+                 .start = {},
+                 .length = length,
+                 .is_exact = exact != nullptr};
   const std::string& method = options.method;
   if (uses_scores(method)) {
     task.target = std::make_shared<ScaledTarget>(*exact, task.scaling);

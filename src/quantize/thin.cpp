@@ -16,8 +16,8 @@ using namespace compression;
 using backend::KernelRows;
 using backend::PackedRows;
 
-/// Herding compares every pair of its candidates, so a longer input is first reduced to this many.
-constexpr Index herding_pool = 16384;
+/// Every pair in a pool is compared, so no method asks for more rows than this unless n needs them.
+constexpr Index large_pool = 16384;
 
 /// The rows that a solver may pick.
 struct Candidates {
@@ -119,7 +119,7 @@ std::unique_ptr<Solver> stein_thinning(const Draws& draws, const Matrix& scores,
 
 std::unique_ptr<Solver> herding(const Draws& draws, Index n, const ThinOptions& options) {
   const Kernel kernel = draws.fitted(options.kernel.value_or(GaussianKernel()), n);
-  const Pool pool = draws.compressed(kernel, std::max(herding_pool, 4 * n), Random(options.seed));
+  const Pool pool = draws.compressed(kernel, std::max(large_pool, 4 * n), Random(options.seed));
   const Matrix scaled = draws.scaling.apply(draws.values, pool.rows);
   const PointSet points(scaled);
   auto rows =
@@ -135,10 +135,10 @@ std::unique_ptr<Solver> exchanging(const Draws& draws, Index n, const ThinOption
   const Kernel kernel =
       draws.fitted(balances ? DistanceKernel() : options.kernel.value_or(GaussianKernel()), n);
   const Random random(seed);
-  // The marginals are matched against all the draws, but a kernel only against the pool.
-  const Index least = balances  ? pool_size_for(n)
-                      : is_auto ? 8 * pool_size_for(n) / 5
-                                : std::min(n << (options.oversampling + 1), herding_pool);
+  // Marginals are matched against all the draws, but a kernel alone needs a larger pool.
+  const Index wanted =
+      is_auto ? pool_size_for(n) * (balances ? 1 : 2) : n << (options.oversampling + 1);
+  const Index least = std::min(wanted, std::max(large_pool, 2 * n));
   const Pool pool = draws.compressed(kernel, least, random.stream(0));
   return std::make_unique<Exchanging>(
       options.method, Candidates(draws, pool),

@@ -205,6 +205,20 @@ def test_many_points_are_placed_in_parts():
     assert points.shape == (2100, 2) and np.all(gains(points, draws) > 20)
 
 
+def test_parts_share_the_points_by_weight():
+    draws, weights = normal(8000, 1), np.ones(8000)
+    draws[17], weights[17] = 50, 8000
+    points = rf.quantize(draws, 2100, weights=weights, steps=1).points
+    assert points.shape == (2100, 1) and np.mean(points == 50) == pytest.approx(0.5, abs=0.002)
+
+
+def test_a_heavy_row_gets_its_share_of_the_points():
+    draws, weights = normal(2000, 3), np.ones(2000)
+    draws[17], weights[17] = 9, 2000 / 3
+    points = rf.quantize(draws, 100, weights=weights).points
+    assert np.all(abs(points - 9) < 1e-3, axis=1).sum() == 25
+
+
 def test_frames_keep_their_names():
     few = rf.quantize(pd.DataFrame(normal(200, 2), columns=["a", "b"]), 10)
     np.testing.assert_array_equal(few.draws["b"], few.points[:, 1])

@@ -237,6 +237,7 @@ def test_a_callback_stops_the_run_with_usable_rows():
         ({"method": "stein", "scores": np.ones((100, 2)), "kernel": rf.LaplaceKernel()}, "rough"),
         ({"draws": [[0, 1], [2, np.inf]], "n": 1}, "inf in row 1, column 1"),
         ({"draws": normal(5000, 2), "scores": 9 - normal(5000, 2)}, "contradict"),
+        ({"draws": 1e200 * normal(100, 2), "standardize": False}, "overflow"),
         ({"oversampling": 99}, "oversampling"),
     ],
 )
