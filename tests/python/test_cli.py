@@ -1,7 +1,6 @@
 """The command line, mostly in this process, since a new one takes a third of a second."""
 
 import json
-import shutil
 import signal
 import subprocess
 import sys
@@ -229,6 +228,19 @@ def test_thin_refuses_what_it_cannot_do():
     assert "bad.csv, row 402, column 2 ('a')" in run("thin d.csv bad.csv -n 4", 2).stderr
 
 
+def test_compare_matches_columns_by_name():
+    save_draws("d.csv")
+    pd.DataFrame({"a": DRAWS[:20, 1], "b[2]": DRAWS[:20, 0]}).to_parquet("few.parquet")
+    found = json.loads(run("compare few.parquet d.csv --json").stdout)
+    assert found["energy_distance"]["value"] == pytest.approx(rf.energy_distance(DRAWS[:20], DRAWS))
+    assert (
+        run("compare d.csv gaussian").stdout
+        == f"{rf.compare(DRAWS, rf.targets.gaussian([0, 0]))}\n"
+    )
+    Path("other.csv").write_text("a,c\n0.5,2\n")
+    assert "only other.csv has 'c'" in run("compare other.csv d.csv", 2).stderr
+
+
 def test_help_loads_no_heavy_library():
     code = "import sys, radonflow.cli; print(*sys.modules)"
     loaded = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
@@ -238,7 +250,8 @@ def test_help_loads_no_heavy_library():
 @slow
 def test_plot():
     run("sample banana -n 64 -o a.csv --plot a.png")
-    assert Path("a.png").read_bytes().startswith(b"\x89PNG")
+    run("compare a.csv banana --plot b.png")
+    assert {Path(name).read_bytes()[:4] for name in ("a.png", "b.png")} == {b"\x89PNG"}
 
 
 @slow
@@ -284,21 +297,17 @@ def test_a_stan_model():
 
 
 @slow
-def test_thinning_cmdstans_own_draws_by_their_scores():
-    import cmdstanpy
-    from test_stan import DATA, MODELS, rich
+def test_cmdstans_own_draws_with_their_model():
+    from test_stan import CHAINS, DATA, MODELS, rich
 
     Path("data.json").write_text(json.dumps(DATA))
-    shutil.copytree(MODELS, "model")
-    model = cmdstanpy.CmdStanModel(stan_file="model/rich.stan", cpp_options={"O": 0})
-    fit = model.sample(
-        "data.json", chains=2, save_warmup=True, thin=3, sig_figs=6, seed=1, show_progress=False
-    )
-    np.testing.assert_array_equal(rf.load(fit.runset.csv_files).draws["a"], fit.stan_variable("a"))
-
-    files = " ".join(fit.runset.csv_files)
-    run(f"thin {files} --model model/rich.stan --data data.json --method stein -n 32 -o few.csv")
+    files, model = " ".join(map(str, CHAINS)), f"--model {MODELS}/rich.stan --data data.json"
+    run(f"thin {files} {model} --method stein -n 8 -o few.csv")
     assert list(pd.read_csv("few.csv").columns[:2]) == ["m.1.1", "m.2.1"]
-    expected = rf.thin(fit, 32, "stein", scores=rich()).draws
-    np.testing.assert_equal(rf.load("few.csv").columns()["g"], expected["g"])
-    np.testing.assert_array_equal(expected["m"][:, 0, 1].round(), 12)
+    few = rf.thin(CHAINS, 8, "stein", scores=rich())
+    np.testing.assert_array_equal(rf.load("few.csv").columns()["g"], few.draws["g"])
+    np.testing.assert_array_equal(few.draws["m"][:, 0, 1].round(), 12)
+
+    found = json.loads(run(f"compare few.csv {files} {model} --json").stdout)
+    assert found["ksd"]["value"] == pytest.approx(rf.ksd(few.points, rich()))
+    assert found["mmd"]["value"] == pytest.approx(rf.compare(few, CHAINS)["mmd"].value)

@@ -16,6 +16,8 @@ from radonflow._inputs import as_table
 from radonflow._models.cmdstan import find_cmdstan, translate
 
 MODELS = Path(__file__).with_name("stan")
+# CmdStan 2.39 wrote these for rich.stan: 200 saved warm-up and 450 further iterations, thinned by 30.
+CHAINS = [MODELS / "chain_1.csv", MODELS / "chain_2.csv"]
 DATA = {"shape": 3, "fault": 0, "wall": np.inf}
 CENTRES = [[11, 12, 13], [21, 22, 23]]
 slow = pytest.mark.slow
@@ -37,6 +39,14 @@ def bare_home(tmp_path, monkeypatch):
     monkeypatch.setattr("sys.prefix", str(tmp_path))
     monkeypatch.setenv("HOME", str(tmp_path))
     return tmp_path
+
+
+def test_cmdstans_own_files():
+    draws = rf.load(CHAINS).draws
+    assert list(draws)[:5] == ["m", "a", "g", "p", "doubled"]
+    np.testing.assert_array_equal(draws["a"].round(), [CENTRES] * 30)
+    np.testing.assert_array_equal(draws["z.imag"], [[2, 4]] * 30)
+    assert rf.load(MODELS / "advi.csv").columns()["m[1,1]"].tolist() == [10.93, 10.9578, 11.0651]
 
 
 def test_where_cmdstan_is_looked_for(bare_home, monkeypatch):

@@ -2,6 +2,7 @@
 
 import click
 
+from radonflow.cli.compare import compare
 from radonflow.cli.compress import quantize, thin
 from radonflow.cli.reporting import ReportingGroup
 from radonflow.cli.sample import sample
@@ -9,7 +10,7 @@ from radonflow.cli.sample import sample
 
 @click.group(
     cls=ReportingGroup,
-    commands=[sample, thin, quantize],
+    commands=[sample, thin, quantize, compare],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(package_name="radonflow")

@@ -29,9 +29,6 @@ QUANTIZE_METHODS = [
     "stein-points",
 ]
 
-model_option = click.option(
-    "--model", "model_name", metavar="TARGET", help="model.stan or any other target, for scores."
-)
 weights_option = click.option(
     "--weights", metavar="COLUMN", help="The column that weighs the rows."
 )
@@ -63,7 +60,7 @@ standardize_option = click.option(
     help="Of kernel-thinning.",
 )
 @click.option("--scores", type=options.FILE, help="A table with the score of each draw.")
-@model_option
+@options.model_option
 @options.model_options
 @options.run_options
 def thin(
@@ -86,7 +83,7 @@ def thin(
     if row_numbers and output.chosen_format not in FORMATS_WITH_WEIGHTS:
         raise ValueError("--row-numbers needs a text or Parquet output")
     table = _read(reader, files, weights, finite=model_name is None)
-    target = model.load_if_named(model_name)
+    target = model.load_if_named(model_name, len(table.labels))
     result = _compress.thin(
         table,
         count,
@@ -122,7 +119,7 @@ def thin(
 @click.option("--steps", type=int, metavar="N", help="This many steps of a flow or a descent.")
 @click.option("--step-size", type=float, help="Take plain Euler steps, with no tuning.")
 @click.option("--noise", type=float, default=0.0, help="The noise that mmd-flow injects.")
-@model_option
+@options.model_option
 @options.model_options
 @options.run_options
 def quantize(
@@ -143,7 +140,9 @@ def quantize(
     if is_target and (model_name or weights or reader.columns):
         raise ValueError("--model, --weights and --columns go with draws, not with a target")
     table = None if is_target else _read(reader, files, weights, finite=model_name is None)
-    target = model.load_if_named(files[0] if is_target else model_name)
+    target = model.load_if_named(
+        files[0] if is_target else model_name, len(table.labels) if table else None
+    )
     if init and target:
         settings["init"] = target.points_of(as_table("--init", init, finite=False))
     elif init and table:

@@ -3,7 +3,7 @@
 import re
 import textwrap
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import wraps
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -17,7 +17,7 @@ from radonflow._inputs import read_files
 from radonflow._table import Table
 from radonflow._target import Target
 from radonflow.cli.output import Output
-from radonflow.cli.targets import load_target
+from radonflow.cli.targets import BUILT_IN, load_target
 
 Command: TypeAlias = Callable[..., None]
 
@@ -101,12 +101,18 @@ class Model:
     def load(self, name: str) -> Target:
         return load_target(name, self.data, self.dim, self.df, self.stanc_flags.split())
 
-    def load_if_named(self, name: str | None) -> Target | None:
+    def load_if_named(self, name: str | None, columns: int | None) -> Target | None:
+        """A built-in target takes its dimension from the draws, unless the options give one."""
         if name is None and self != Model(None, None, None, ""):
             raise ValueError("--data, --dim and --df describe a model, but none is given")
+        if name and name.replace("_", "-") in BUILT_IN and not (self.data or self.dim):
+            return replace(self, dim=columns).load(name)
         return None if name is None else self.load(name)
 
 
+model_option = click.option(
+    "--model", "model_name", metavar="TARGET", help="model.stan or any other target, for scores."
+)
 model_options = _group(
     "model",
     Model,

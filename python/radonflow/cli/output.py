@@ -3,9 +3,10 @@
 import os
 import sys
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from radonflow._files.formats import STANDARD_OUTPUT, format_of, require_format, write_table
 from radonflow._result import Result
@@ -39,20 +40,11 @@ class Output:
         )
 
     def check(self, other_files: Iterable[object]) -> None:
-        """`other_files` holds all that the command reads or keeps, and may hold other things."""
         if self.chosen_format != "result":
             require_format(self.chosen_format)
         elif self.path == STANDARD_OUTPUT:
             raise ValueError("the result format needs a file: give -o")
-        if self.plot and self.plot.suffix.lower() not in PLOT_SUFFIXES:
-            raise ValueError(f"--plot must end in {', '.join(PLOT_SUFFIXES)}; not {self.plot}")
-        taken = {Path(item).resolve() for item in other_files if isinstance(item, str | Path)}
-        for path in (self.path, self.plot):
-            if path and path != STANDARD_OUTPUT:
-                if path.resolve() in taken:
-                    raise ValueError(f"{path} is both an output and another of the command's files")
-                require_writable(path)
-                taken.add(path.resolve())
+        check_files(other_files, None if self.path == STANDARD_OUTPUT else self.path, self.plot)
 
     def deliver(self, result: Result, table: Table | None = None) -> None:
         """Writes `table`, by default the result's own, and exits with the result's code."""
@@ -63,7 +55,7 @@ class Output:
             self.path = self.path.with_stem(f"{self.path.stem}.interrupted")
         self._write(result, table)
         if self.plot and not is_interrupted:
-            _draw(result, self.plot)
+            save_plot(result.plot, self.plot)
         if self.summary and not is_interrupted:
             say(result.summary().to_string(float_format="{:.4g}".format))
         code = {"interrupted": INTERRUPTED, "not converged": NOT_CONVERGED}.get(result.status, 0)
@@ -88,6 +80,18 @@ class Output:
             raise
 
 
+def check_files(others: Iterable[object], output: Path | None, plot: Path | None) -> None:
+    """`others` holds every file that the command reads or keeps, and may hold other things."""
+    if plot and plot.suffix.lower() not in PLOT_SUFFIXES:
+        raise ValueError(f"--plot must end in {', '.join(PLOT_SUFFIXES)}; not {plot}")
+    taken = {Path(item).resolve() for item in others if isinstance(item, str | Path)}
+    for path in filter(None, (output, plot)):
+        if path.resolve() in taken:
+            raise ValueError(f"{path} is both an output and another of the command's files")
+        require_writable(path)
+        taken.add(path.resolve())
+
+
 def _rescue(result: Result, intended: Path) -> Path | None:
     for folder in (intended.parent, Path(tempfile.gettempdir())):
         place = folder / f"radonflow-{os.urandom(4).hex()}.npz"
@@ -99,9 +103,9 @@ def _rescue(result: Result, intended: Path) -> Path | None:
     return None
 
 
-def _draw(result: Result, path: Path) -> None:
+def save_plot(draw: Callable[[], Any], path: Path) -> None:
     import matplotlib
 
     matplotlib.use("agg")
     with replacing(path) as scratch:
-        result.plot().savefig(scratch)
+        draw().savefig(scratch)

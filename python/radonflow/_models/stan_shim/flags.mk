@@ -11,9 +11,14 @@ ifeq ($(CXX_TYPE) $(ARM64),gcc )
   TAPE_ACCESS = $(if $(findstring x86_64,$(shell $(CXX) -dumpmachine)),-mtls-dialect=gnu2)
 endif
 
+ifneq ($(findstring conda-linux,$(CXX)),)
+  # Python may already have loaded a C++ runtime that is older than this compiler's.
+  RUNTIME = -static-libstdc++ -static-libgcc -Wl,--exclude-libs,ALL
+endif
+
 flags:
 	$(info compile $(CXX) $(CXXFLAGS) $(CPPFLAGS) $(TAPE_ACCESS))
-	$(info link $(CXX) -shared -pthread)
+	$(info link $(CXX) -shared -pthread $(RUNTIME))
 	$(info compile_sundials $(CXX) -x c -O2 $(CPPFLAGS_SUNDIALS) \
 	  $(patsubst %,-I%,$(abspath $(filter-out -I,$(INC_SUNDIALS)))) \
 	  -include $(abspath $(SUNDIALS)/include/stan_sundials_printf_override.hpp))
