@@ -1,10 +1,10 @@
 """The Radon flows' speed: beside a NumPy version of the authors' algorithm, and at scale."""
 
-import resource
-import sys
+import re
 import time
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
+from pathlib import Path
 
 import numpy as np
 from timing import best_seconds, duration, print_header, print_row
@@ -75,18 +75,21 @@ def race(dim, step_size, their_steps, wanted):
     )
 
 
+def peak_memory():
+    return 1024 * int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1])
+
+
 def one_step(flow, n, dim, threads=None):
     """Seconds for one whole-frame step, and the process's growth over the particles' size."""
     target = rf.targets.gaussian(np.zeros(dim))
     x = np.random.default_rng(0).standard_normal((n, dim))
-    before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    before = peak_memory()
     method = flow(step_size=0.01, directions="frame")
     run = rf.start_sampling(target, method=method, init=x, steps=10**9, threads=threads)
     run.step()
     run.step()
     seconds = best_seconds(run.step, budget=0.6)
-    growth = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before
-    return seconds, growth * (1 if sys.platform == "darwin" else 1024) / x.nbytes
+    return seconds, (peak_memory() - before) / x.nbytes
 
 
 def in_a_fresh_process(*arguments):

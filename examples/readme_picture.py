@@ -10,7 +10,7 @@ sets = {
     "512 independent draws": target.draw(512),
     "512 particles of a Radon flow": rf.sample(target, 512, method=method, steps=20_000).points,
 }
-figure, panels = plt.subplots(1, 2, figsize=(9, 3.3), layout="constrained")
+figure, panels = plt.subplots(1, 2, figsize=(9, 3.5), layout="constrained")
 for axes, (title, points), colour in zip(panels, sets.items(), ["0.35", "#1f5fa8"], strict=True):
     axes.scatter(*points.T, s=10, color=colour, linewidths=0)
     axes.set(title=title, xlim=(-4.2, 4.4), ylim=(-2.8, 3.1), aspect="equal")

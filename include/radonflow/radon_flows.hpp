@@ -36,7 +36,7 @@ class RadonFlow : public Flow {
 
 /// A Newton-like step in the metric ∫(u² + u′²)dρ_θ: u is the quadratic spline that minimises
 /// Σ_i [(u² + u′²)/2 − u a_i − u′](p_i), on the scale where the p_i have unit variance. When it
-/// tunes itself on frames, it also corrects correlations, by Stein's identity E s xᵀ = −I.
+/// tunes itself on frames, it also corrects second and third moments by Stein's identities.
 class RadonSobolev final : public RadonFlow {
  public:
   explicit RadonSobolev(Directions directions = Directions::automatic) : RadonFlow(directions) {}
@@ -47,11 +47,7 @@ class RadonSobolev final : public RadonFlow {
   [[nodiscard]] std::optional<double> natural_step(const Particles& particles) const override;
 
  private:
-  void add_correlation_step(const Particles& particles, MatrixSpan velocity);
-
   Index cells_ = 8;
-  Vector mean_, mean_score_;
-  Matrix centred_, mismatch_, moves_;
 };
 
 /// A flow made of N and D. The kernel is Gaussian or Laplace, with K(0) = 1. Its default bandwidth

@@ -31,7 +31,7 @@ class Gaussian final : public Distribution {
 
  private:
   Vector mean_, variances_;
-  Matrix axes_, precision_;
+  Matrix axes_, precision_;  // with no axes, one row holds the diagonal
   double log_normaliser_;
 };
 

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "backend/dispatch.hpp"
+#include "backend/rows.hpp"
 #include "backend/slice_loops.hpp"
 #include "backend/sort.hpp"
 #include "core/checks.hpp"
@@ -193,13 +194,12 @@ void KernelRadonFlow::solve(Slice slice) const {
 // The fastest rate is the target's curvature, var s / −cov(x, s), plus that of the repulsion, which
 // is about 1/b².
 std::optional<double> KernelRadonFlow::natural_step(const Particles& particles) const {
-  double curvature = 1, narrowest = 1;
-  for (Index j = 0; j < particles.scores.cols(); ++j) {
-    const auto x = particles.points.col(j).array() - particles.points.col(j).mean();
-    const auto s = particles.scores.col(j).array() - particles.scores.col(j).mean();
-    curvature = std::max(curvature, s.square().mean() / std::max(1.0, -(x * s).mean()));
-    narrowest = std::min(narrowest, std::sqrt(x.square().mean()));
-  }
+  thread_local backend::ColumnMoments moments;
+  moments.measure(particles.points, particles.scores, particles.weights);
+  const double curvature = std::max(
+      1.0,
+      moments.score_variance().cwiseQuotient((-moments.covariance()).cwiseMax(1.0)).maxCoeff());
+  const double narrowest = std::sqrt(std::clamp(moments.variance().minCoeff(), 1e-200, 1.0));
   const double b = bandwidth(narrowest, particles.points.rows());
   const double repulsion = (form_ == Form::regularized ? 0.4 : 0.8) / (b * b);
   const double peak_density = form_ == Form::stein ? b / std::hypot(narrowest, b) : 1;  // of D/n

@@ -8,9 +8,8 @@
 #include <cmath>
 
 #include "backend/dispatch.hpp"
-#include "backend/products.hpp"
 #include "backend/slice_loops.hpp"
-#include "backend/threads.hpp"
+#include "flows/moment_steps.hpp"
 #include "radonflow/radon_flows.hpp"
 
 namespace radonflow {
@@ -21,7 +20,6 @@ using backend::SliceLoops;
 
 constexpr double reach = 3;
 constexpr Index most_splines = SliceLoops::most_cells + 2;
-constexpr Index largest_correlation_dim = 512;  // that step costs n·d²
 
 /// The three splines that live on a cell, each as its coefficients of 1, t and t².
 using Pieces = std::array<std::array<double, 3>, 3>;
@@ -136,46 +134,9 @@ void RadonSobolev::solve(Slice slice) const {
 }
 
 void RadonSobolev::velocity(const Particles& particles, FlowStep step, MatrixSpan velocity) {
-  const Index n = particles.points.rows();
-  const Index dim = particles.points.cols();
-  cells_ = cell_count(n, dim);
+  cells_ = cell_count(particles.points.rows(), particles.points.cols());
   RadonFlow::velocity(particles, step, velocity);
-  if (step.whitened && takes_frames(step) && n > 2 * dim && dim > 2 &&
-      dim <= largest_correlation_dim) {
-    add_correlation_step(particles, velocity);
-  }
-}
-
-// A frame mends only d of the d(d + 1)/2 covariances. The move v = A x, with A half of the
-// symmetric part of I + E s xᵀ, is Newton's step for all of them near N(0, I). It is damped by
-// 1 + E|s + x|², which bounds the target's curvature, and by any excess of spread.
-void RadonSobolev::add_correlation_step(const Particles& particles, MatrixSpan velocity) {
-  const auto& [points, weights, log_density, scores] = particles;
-  const Index n = points.rows();
-  const Index dim = points.cols();
-  mean_.setZero(dim);
-  mean_score_.setZero(dim);
-  double residual = 0;
-  for (Index i = 0; i < n; ++i) {
-    mean_ += points.row(i).transpose() / n;
-    mean_score_ += scores.row(i).transpose() / n;
-    residual += (points.row(i) + scores.row(i)).squaredNorm() / n;
-  }
-  const double curvature = 1 + std::max(0.0, residual - (mean_ + mean_score_).squaredNorm());
-
-  centred_ = points.rowwise() - mean_.transpose();
-  mismatch_.resize(dim, dim);
-  backend::multiply(backend::transposed(scores), centred_, mismatch_);
-  const double damping = curvature * std::max(1.0, -mismatch_.diagonal().minCoeff() / n);
-  for (Index j = 0; j < dim; ++j) {
-    mismatch_(j, j) = (mismatch_(j, j) / n + 1) / (4 * damping);  // half, as slices help here
-    for (Index k = 0; k < j; ++k) {
-      mismatch_(j, k) = mismatch_(k, j) = (mismatch_(j, k) + mismatch_(k, j)) / (4 * n * damping);
-    }
-  }
-  moves_.resize(n, dim);
-  backend::multiply(centred_, mismatch_, moves_);
-  velocity += moves_;
+  if (step.whitened && takes_frames(step)) add_moment_steps(particles, velocity);
 }
 
 std::optional<double> RadonSobolev::natural_step(const Particles& /*particles*/) const {

@@ -2,6 +2,7 @@
 #include <numbers>
 
 #include "backend/products.hpp"
+#include "backend/rows.hpp"
 #include "backend/threads.hpp"
 #include "core/checks.hpp"
 #include "core/linear_algebra.hpp"
@@ -42,6 +43,7 @@ Gaussian::Gaussian(Vector mean, const MatrixView& covariance)
   }
   require(variances_.minCoeff() > 0, "cov must be positive definite, but has the eigenvalue ",
           variances_.minCoeff());
+  if (axes_.size() == 0) precision_ = variances_.cwiseInverse().transpose();
   log_normaliser_ = -0.5 * (2 * std::numbers::pi * variances_.array()).log().sum();
 }
 
@@ -49,21 +51,24 @@ Gaussian::Gaussian(const Vector& mean, double variance)
     : Gaussian(mean, Matrix::Constant(1, mean.size(), variance)) {}
 
 void Gaussian::evaluate(const MatrixView& points, VectorSpan log_density, MatrixSpan scores) const {
-  const double nanoseconds = 5 + 0.5 * dim() + 0.05 * precision_.size();
-  backend::parallel_blocks(points.rows(), block_rows, nanoseconds, [&](Index first, Index size) {
-    thread_local Matrix scratch;
-    scratch.resize(block_rows, dim());
-    auto offsets = scratch.topRows(size);
+  const double nanoseconds = 2 + 0.3 * dim() + 0.03 * precision_.size();
+  const Index block = std::max(block_rows, 2048 / dim());
+  backend::parallel_blocks(points.rows(), block, nanoseconds, [&](Index first, Index size) {
+    thread_local std::vector<double> scratch;
+    scratch.resize(std::max<size_t>(scratch.size(), (size + 1) * dim()));
+    Eigen::Map<Vector> minus_ones(scratch.data(), dim());
+    Eigen::Map<Matrix> offsets(scratch.data() + dim(), size, dim());
     auto block_scores = scores.middleRows(first, size);
-    offsets = (-points.middleRows(first, size)).rowwise() + mean_.transpose();
+    auto levels = log_density.segment(first, size);
+    minus_ones.setConstant(-1);
+    backend::map_rows(points.middleRows(first, size), mean_, minus_ones, Vector(), offsets);
     if (axes_.size() > 0) {
       backend::multiply(offsets, precision_, block_scores);
     } else {
-      block_scores = offsets.array().rowwise() / variances_.array().transpose();
+      backend::map_rows(offsets, Vector(), precision_.row(0).transpose(), Vector(), block_scores);
     }
-    for (Index i = 0; i < size; ++i) {
-      log_density[first + i] = log_normaliser_ - 0.5 * offsets.row(i).dot(block_scores.row(i));
-    }
+    backend::row_dots(offsets, block_scores, levels);
+    levels = log_normaliser_ - 0.5 * levels.array();
   });
 }
 

@@ -80,17 +80,16 @@ Coordinates Coordinates::affine_part() const {
 
 void Coordinates::evaluate(const Target& target, const MatrixView& z, VectorSpan log_density,
                            MatrixSpan scores) const {
-  // `scores` holds the target's scores for a while, and `x` holds the whitened ones.
   std::vector<double> storage;
   thread_local std::vector<double> spare;
   storage.swap(spare);  // the target may itself be sampling on this thread
-  storage.resize(z.size());
+  if (std::ssize(storage) < 2 * z.size()) storage.resize(2 * z.size());
   Eigen::Map<Matrix> x(storage.data(), z.rows(), z.cols());
+  Eigen::Map<Matrix> x_scores(storage.data() + z.size(), z.rows(), z.cols());
   points_to_target(z, x);
-  target.evaluate(x, log_density, scores);
-  rescale_from_target(x, scores, log_density);
-  whitening_.score_from_target(scores, x);
-  scores = x;
+  target.evaluate(x, log_density, x_scores);
+  rescale_from_target(x, x_scores, log_density);
+  whitening_.score_from_target(x_scores, scores);
   log_density.array() += whitening_.log_determinant();
   storage.swap(spare);
 }

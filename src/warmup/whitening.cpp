@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "backend/products.hpp"
+#include "backend/rows.hpp"
 #include "core/linear_algebra.hpp"
 #include "core/statistics.hpp"
 
@@ -163,15 +164,15 @@ void Whitening::apply(const MatrixView& rows, bool inverse, MatrixSpan result) c
 }
 
 void Whitening::to_target(const MatrixView& z, MatrixSpan x) const {
-  apply(z, false, x);
-  for (Index i = 0; i < x.rows(); ++i) {
-    x.row(i) = centre_.transpose() + x.row(i).cwiseProduct(scale_.transpose());
-  }
+  const bool is_diagonal = root_.size() + basis_.size() == 0;
+  if (!is_diagonal) apply(z, false, x);
+  backend::map_rows(is_diagonal ? z : MatrixView(x), Vector(), scale_, centre_, x);
 }
 
 void Whitening::score_from_target(MatrixSpan x_scores, MatrixSpan z_scores) const {
-  x_scores.array().rowwise() *= scale_.transpose().array();
-  apply(x_scores, false, z_scores);
+  const bool is_diagonal = root_.size() + basis_.size() == 0;
+  backend::map_rows(x_scores, Vector(), scale_, Vector(), is_diagonal ? z_scores : x_scores);
+  if (!is_diagonal) apply(x_scores, false, z_scores);
 }
 
 Particles Whitening::from_target(Particles x) const {

@@ -37,9 +37,12 @@ inline Lanes min(Lanes a, Lanes b) { return a < b ? a : b; }
 inline Lanes max(Lanes a, Lanes b) { return a > b ? a : b; }
 
 inline double sum(Lanes values) {
-  double total = 0;
-  for (Index lane = 0; lane < lanes; ++lane) total += values[lane];
-  return total;
+  double parts[lanes];
+  store(parts, values);
+  for (Index half = lanes / 2; half > 0; half /= 2) {
+    for (Index lane = 0; lane < half; ++lane) parts[lane] += parts[lane + half];
+  }
+  return parts[0];
 }
 
 }  // namespace radonflow::backend
