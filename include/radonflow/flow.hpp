@@ -39,6 +39,21 @@ class Flow {
   [[nodiscard]] virtual std::optional<double> natural_step(const Particles& /*particles*/) const {
     return {};
   }
+
+  /// D in dx = v dt + √(2D) dW.
+  [[nodiscard]] virtual double diffusion() const { return 0; }
+
+  /// After each move, may change the weights, or replace particles by copies of others.
+  virtual void exchange_mass(Particles& /*particles*/, FlowStep /*step*/, double /*step_size*/) {}
+
+  /// If not, a step only exchanges mass, and does not evaluate the target.
+  [[nodiscard]] virtual bool moves() const { return true; }
+
+  /// Whether `velocity` is right for unequal weights.
+  [[nodiscard]] virtual bool takes_weights() const { return false; }
+
+  /// Whether its particles end as noisy as independent draws, and so are judged as such.
+  [[nodiscard]] virtual bool is_random() const { return false; }
 };
 
 }  // namespace radonflow

@@ -5,6 +5,7 @@
 #include "radonflow/execution.hpp"
 #include "radonflow/kernel.hpp"
 #include "radonflow/measures.hpp"
+#include "radonflow/pair_flows.hpp"
 #include "radonflow/quantize.hpp"
 #include "radonflow/radon.hpp"
 #include "radonflow/radon_flows.hpp"

@@ -30,6 +30,9 @@ struct SampleOptions {
 
   /// Whether to compare the score with the log density before starting.
   bool check_gradient = true;
+
+  /// Keeps the particles of every so many steps in the result's `trajectory`. Zero keeps none.
+  Index trajectory = 0;
 };
 
 /// The run that `sample` finishes, to take step by step. `target` must outlive it.

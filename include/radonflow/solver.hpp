@@ -29,6 +29,15 @@ enum class Status {
   interrupted
 };
 
+/// The particles after one step.
+struct Frame {
+  Index step = 0;
+  Matrix points;
+  Vector weights;
+
+  void persist(Archive& archive);
+};
+
 struct State : Particles {
   IndexVector indices;  ///< the chosen rows, where points are rows of an input
   Status status = Status::running;
@@ -40,6 +49,9 @@ struct State : Particles {
   /// Named series of equal length, among them "step" and "n_gradients". A long run keeps every
   /// second entry, then every fourth, so that its memory stays flat.
   std::map<std::string, std::vector<double>> history;
+
+  /// Empty unless the run keeps one. It leaves out the warm-up.
+  std::vector<Frame> trajectory;
 
   /// Adds an entry to the history. Series that it does not name get NaN.
   void record(std::initializer_list<std::pair<const char*, double>> values);
@@ -69,6 +81,9 @@ class Run {
  public:
   explicit Run(std::unique_ptr<Solver> solver) : solver_(std::move(solver)) {}
 
+  /// Keeps the first and last particles and those of every `spacing`-th step. Zero keeps none.
+  void keep_trajectory(Index spacing);
+
   /// Takes one step, and returns whether more remain.
   bool step();
 
@@ -84,9 +99,11 @@ class Run {
   void restore(const Snapshot& snapshot);
 
  private:
+  void keep_frame();
   void persist(Archive& archive);
 
   std::unique_ptr<Solver> solver_;
+  Index frame_spacing_ = 0;
   State state_;
 };
 

@@ -46,5 +46,6 @@ void bind_solvers(nb::module_& module);
 void bind_compression(nb::module_& module);
 
 void bind_sampling(nb::module_& module);
+void bind_pair_flows(nb::module_& module);
 
 }  // namespace radonflow::python

@@ -37,4 +37,5 @@ NB_MODULE(_core, module) {
   python::bind_compression(module);
 
   python::bind_sampling(module);
+  python::bind_pair_flows(module);
 }

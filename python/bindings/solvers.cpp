@@ -14,7 +14,12 @@ void bind_solvers(nb::module_& module) {
       .value("interrupted", Status::interrupted);
 
   constexpr auto copy = nb::rv_policy::copy;  // the next step overwrites the arrays
+  nb::class_<Frame>(module, "Frame")
+      .def_ro("step", &Frame::step)
+      .def_ro("points", &Frame::points)
+      .def_ro("weights", &Frame::weights);
   nb::class_<State>(module, "State")
+      .def_ro("trajectory", &State::trajectory, copy)
       .def_ro("points", &State::points, copy)
       .def_ro("weights", &State::weights, copy)
       .def_ro("indices", &State::indices, copy)
@@ -27,6 +32,7 @@ void bind_solvers(nb::module_& module) {
 
   nb::class_<Run>(module, "Run")
       .def_prop_ro("state", &Run::state)
+      .def("keep_trajectory", &Run::keep_trajectory)
       .def("advance", &Run::advance, native_work{})
       .def("snapshot", &Run::snapshot, native_work{})
       .def("restore", &Run::restore, native_work{});

@@ -21,6 +21,7 @@ from radonflow._models.from_jax import from_jax, from_numpyro
 from radonflow._models.from_pymc import from_pymc
 from radonflow._models.from_stan import from_stan
 from radonflow._models.from_torch import from_torch
+from radonflow._pair_flows import SVGD, BirthDeath, Blob, Langevin, NormalizedSVGD
 from radonflow._radon_flows import (
     RadonSobolev,
     RadonStein,
@@ -33,6 +34,7 @@ from radonflow._sample import sample, start_sampling
 from radonflow._study import ErrorCurve, Study, study
 from radonflow._table import InputWarning
 from radonflow._target import Target
+from radonflow._trajectory import Trajectory
 from radonflow._transport import (
     Estimate,
     Transport,
@@ -53,6 +55,9 @@ from radonflow._uniformity import (
 __version__ = "0.1.0"
 
 __all__ = [
+    "SVGD",
+    "BirthDeath",
+    "Blob",
     "Bounds",
     "Comparison",
     "ConvergenceWarning",
@@ -63,8 +68,10 @@ __all__ = [
     "IMQKernel",
     "InputWarning",
     "Kernel",
+    "Langevin",
     "LaplaceKernel",
     "MaternKernel",
+    "NormalizedSVGD",
     "RadonSobolev",
     "RadonStein",
     "RadonWasserstein",
@@ -73,6 +80,7 @@ __all__ = [
     "Run",
     "Study",
     "Target",
+    "Trajectory",
     "Transport",
     "compare",
     "energy_distance",

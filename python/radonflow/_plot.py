@@ -24,7 +24,9 @@ Columns = dict[str, NDArray[Any]]
 
 def plot(result: "Result", kind: str, names: Sequence[str] | None) -> Figure:
     if kind not in ("overview", "marginals", "pairs", "convergence"):
-        raise ValueError(f"kind must be overview, marginals, pairs or convergence, not {kind!r}")
+        raise ValueError(
+            f"kind must be overview, marginals, pairs, convergence or animation, not {kind!r}"
+        )
     columns = _chosen(result, names, MOST_MARGINALS if kind == "marginals" else MOST_PAIRED)
     series = [name for name in result.history if name not in ("step", "n_gradients")]
     if kind == "convergence" and not series:

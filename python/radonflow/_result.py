@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal, overload
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,9 +14,11 @@ from radonflow._files.frames import to_dataset
 from radonflow._labels import scatter
 from radonflow._storage import reading_container, write_container
 from radonflow._table import Table
+from radonflow._trajectory import Trajectory
 
 if TYPE_CHECKING:
     import pandas as pd
+    from matplotlib.animation import FuncAnimation
     from matplotlib.figure import Figure
 
 FORMAT_VERSION = 1
@@ -39,6 +41,7 @@ class Result:
         message: Why the run stopped, or what it is doing.
         history: Series of equal length, among them "step" and "n_gradients".
         first_index: Where the indices in labels start: 1 for Stan's values, and otherwise 0.
+        trajectory: The particles along the way, if `sample` was asked to keep them.
     """
 
     points: Array
@@ -51,6 +54,7 @@ class Result:
     message: str = ""
     history: dict[str, Array] = field(default_factory=dict)
     first_index: int = 0
+    trajectory: Trajectory | None = None
 
     @property
     def converged(self) -> bool:
@@ -75,12 +79,23 @@ class Result:
         statistics = ["mean", "sd", *(f"{level:.0%}" for level in SUMMARY_LEVELS)]
         return pd.DataFrame(list(rows.values()), index=list(rows), columns=statistics)
 
-    def plot(self, kind: str = "overview", names: Sequence[str] | None = None) -> "Figure":
+    @overload
+    def plot(self, kind: Literal["animation"]) -> "FuncAnimation": ...  # type: ignore[overload-overlap]
+    @overload
+    def plot(self, kind: str = "overview", names: Sequence[str] | None = None) -> "Figure": ...
+    def plot(self, kind: str = "overview", names: Sequence[str] | None = None) -> Any:
         """Draws "marginals", "pairs", "convergence", or an "overview" with the last two.
 
         `names` picks variables, such as "theta", or scalars, such as "theta[0]". By default the
         first few are shown. Call `savefig` on the Matplotlib figure to keep it.
+        The kind "animation" gives `trajectory.animate()` instead.
         """
+        if kind == "animation":
+            if self.trajectory is None:
+                raise ValueError("this result has no trajectory: sample with trajectory=True")
+            if names is not None:
+                raise ValueError("an animation takes no names: use trajectory.animate(coordinates)")
+            return self.trajectory.animate()
         from radonflow._plot import plot
 
         return plot(self, kind, names)
@@ -138,11 +153,14 @@ class Result:
             arrays["indices"] = self.indices
         arrays |= {f"draws_{i}": values for i, values in enumerate(self.draws.values())}
         arrays |= {f"history_{i}": series for i, series in enumerate(self.history.values())}
+        if self.trajectory is not None:
+            arrays |= {f"trajectory_{part}": a for part, a in vars(self.trajectory).items()}
         write_container(path, "result", FORMAT_VERSION, header, arrays)
 
 
 def read_result(path: PathLike) -> Result:
     with reading_container(path, "result", FORMAT_VERSION) as (header, arrays):
+        parts = [f"trajectory_{part}" for part in ("steps", "points", "weights")]
         return Result(
             points=arrays["points"],
             weights=arrays["weights"],
@@ -154,6 +172,7 @@ def read_result(path: PathLike) -> Result:
             message=header["message"],
             history={name: arrays[f"history_{i}"] for i, name in enumerate(header["history"])},
             first_index=header["first_index"],
+            trajectory=Trajectory(*(arrays[p] for p in parts)) if parts[0] in arrays else None,
         )
 
 

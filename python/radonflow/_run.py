@@ -15,6 +15,7 @@ from radonflow import _core
 from radonflow._arguments import Array, thread_limit
 from radonflow._checkpoints import Checkpoints
 from radonflow._result import Result
+from radonflow._trajectory import Trajectory
 
 REPORT_SECONDS = 0.1
 
@@ -95,6 +96,7 @@ class Run:
             message=state.message,
             history={name: np.array(series) for name, series in state.history.items()},
             first_index=self._first_index,
+            trajectory=Trajectory.of_frames(state.trajectory),
         )
 
     def finish(self, progress_bar: bool | None = None, callback: Callback | None = None) -> Result:

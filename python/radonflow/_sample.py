@@ -24,6 +24,7 @@ def start_sampling(
     steps: int | None = None,
     seed: int = 0,
     check_gradient: bool = True,
+    trajectory: bool | int = False,
     threads: int | None = None,
     executor: Any = None,
     checkpoint: PathLike | None = None,
@@ -54,6 +55,8 @@ def start_sampling(
         init,
         bool(check_gradient),
     )
+    frame_spacing = as_count("trajectory", trajectory, least=0)
+    native.keep_trajectory(frame_spacing)
     is_plain = chosen is not None and chosen.step_size is not None and steps is not None
     arguments = {
         "function": "sample",
@@ -63,6 +66,7 @@ def start_sampling(
         "init": init,
         "steps": "fixed" if is_plain else steps,
         "seed": seed,
+        "trajectory": frame_spacing or None,
     }
     run = Run(native, lambda state: target.draws(state.points, seed), threads, target.first_index)
     return run.keep(Checkpoints(checkpoint, resume, arguments, steps if is_plain else None))
@@ -77,6 +81,7 @@ def sample(
     steps: int | None = None,
     seed: int = 0,
     check_gradient: bool = True,
+    trajectory: bool | int = False,
     threads: int | None = None,
     executor: Any = None,
     checkpoint: PathLike | None = None,
@@ -96,6 +101,8 @@ def sample(
         steps: Exactly this many flow steps, in place of the stopping rule.
         seed: The same seed gives the same bits, on any number of threads.
         check_gradient: Whether to compare the score with the log density before starting.
+        trajectory: True keeps the particles of each flow step in the result, and a number k those
+            of every k-th step.
         threads: At most this many. By default every core that the process may use.
         executor: Any `concurrent.futures` executor, or a Dask client, to evaluate the target on.
         checkpoint: A file that keeps the run's state: every few seconds, and when it stops.
@@ -115,6 +122,7 @@ def sample(
         steps=steps,
         seed=seed,
         check_gradient=check_gradient,
+        trajectory=trajectory,
         threads=threads,
         executor=executor,
         checkpoint=checkpoint,

@@ -56,9 +56,11 @@ class Summation {
     const PackedRows& x = x_.points;
     using Block = Eigen::Map<const Eigen::Matrix<double, block, Eigen::Dynamic>>;
     const auto rows = [&](Index a) { return Block(x.data(a), block, x.cols()); };
-    centre_ = Vector::Zero(x.cols());
-    for (Index a = 0; a < x.blocks(); ++a) centre_ += rows(a).colwise().sum().transpose();
-    centre_ /= static_cast<double>(x.rows());
+    centre_ =
+        Vector::NullaryExpr(x.cols(), [&](Index k) {  // a median, which an outlier cannot drag
+          const auto [low, high] = std::minmax(x(0, k), x(x.rows() - 1, k));
+          return std::clamp(x(x.rows() / 2, k), low, high);
+        });
     close_r2_.resize(x.blocks());
     x.for_each_block([&](Index a, Index /*first*/, Index size) {
       Eigen::Array<double, block, 1> radii2 = Eigen::Array<double, block, 1>::Zero();

@@ -44,6 +44,17 @@ void append_rows(Matrix& matrix, const MatrixView& rows) {
   matrix.bottomRows(rows.rows()) = rows;
 }
 
+void add_noise(MatrixSpan velocity, double diffusion, double step_size, Random random) {
+  if (diffusion == 0) return;
+  const double scale = std::sqrt(2 * diffusion / step_size);
+  constexpr Index block = 64;
+  backend::parallel_blocks(velocity.rows(), block, 8.0 * velocity.cols(),
+                           [&](Index first, Index size) {
+                             velocity.middleRows(first, size) +=
+                                 scale * random.stream(first).normal_matrix(size, velocity.cols());
+                           });
+}
+
 void CountedTarget::evaluate(const MatrixView& points, VectorSpan log_density,
                              MatrixSpan scores) const {
   if (points.rows() == 0) return;

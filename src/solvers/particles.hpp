@@ -16,6 +16,9 @@ void copy_row(const Particles& from, Index row, Particles& to, Index to_row);
 void append(Particles& particles, const Particles& more);
 void append_rows(Matrix& matrix, const MatrixView& rows);
 
+/// Adds to `velocity` the noise that makes a step x + step_size · v a diffusion.
+void add_noise(MatrixSpan velocity, double diffusion, double step_size, Random random);
+
 /// A user's target as solvers see it: it counts each point, ignores the score where the density is
 /// zero, and makes the log density NaN wherever anything else is not finite.
 class CountedTarget final : public Target {

@@ -21,10 +21,14 @@ void PlainFlow::step(State& state) {
   const CountedTarget target(target_, state.n_gradients);
   if (state.steps == 0) {
     start(state, target);
+    require_defined(state, 0);
   } else {
-    move(state, target);
+    const Random random = Random(options_.seed).stream(state.steps);
+    if (options_.method->moves()) move(state, target, random);
+    require_defined(state, state.steps);
+    options_.method->exchange_mass(state, {random.stream(-2), state.steps - 1},
+                                   options_.step_size.value_or(0));
   }
-  require_defined(state, state.steps);
   state.record({{"log_density", state.weights.dot(state.log_density)}});
   if (!options_.steps) {
     stop_if_settled(state);
@@ -46,12 +50,12 @@ void PlainFlow::start(State& state, const Target& target) {
   state.method = options_.method ? options_.method->name() : "init";
 }
 
-void PlainFlow::move(State& state, const Target& target) {
+void PlainFlow::move(State& state, const Target& target, Random random) {
   const Index n = state.points.rows();
   velocity_.resize(n, target.dim());
-  options_.method->velocity(state, {Random(options_.seed).stream(state.steps), state.steps - 1},
-                            velocity_);
+  options_.method->velocity(state, {random, state.steps - 1}, velocity_);
   const double step_size = options_.step_size.value_or(0);
+  add_noise(velocity_, options_.method->diffusion(), step_size, random.stream(-1));
   backend::parallel_rows(n, 2 + 0.5 * target.dim(), [&](Index i) {
     velocity_.row(i) = state.points.row(i) + step_size * velocity_.row(i);
     require(velocity_.row(i).lpNorm<1>() < largest_coordinate, "the flow diverged at step ",
@@ -70,7 +74,7 @@ void PlainFlow::move(State& state, const Target& target) {
 void PlainFlow::stop_if_settled(State& state) {
   if (state.steps < first_check || !std::has_single_bit(static_cast<size_t>(state.steps))) return;
   const double error = stein_error(state);
-  const std::string objection = stein_objection(state);
+  const std::string objection = stein_objection(state, *options_.method);
   const double needed_fall = objection.empty() ? 0.5 : 0.99;
   const bool falling =
       error < needed_fall * std::exchange(last_error_, error) && error * state.points.rows() > 1e-3;

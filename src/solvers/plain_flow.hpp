@@ -15,7 +15,7 @@ class PlainFlow final : public Solver {
 
  private:
   void start(State& state, const Target& target);
-  void move(State& state, const Target& target);
+  void move(State& state, const Target& target, Random random);
   void stop_if_settled(State& state);
 
   const Target& target_;

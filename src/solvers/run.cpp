@@ -2,6 +2,7 @@
 #include <limits>
 
 #include "backend/threads.hpp"
+#include "core/checks.hpp"
 #include "radonflow/solver.hpp"
 
 namespace radonflow {
@@ -44,10 +45,34 @@ void State::stop(Status final_status, std::string reason) {
   message = std::move(reason);
 }
 
+void Frame::persist(Archive& archive) {
+  archive("step", step);
+  archive("points", points);
+  archive("weights", weights);
+}
+
+void Run::keep_trajectory(Index spacing) {
+  require(spacing >= 0, "trajectory must not be negative, but is ", spacing);
+  frame_spacing_ = spacing;
+}
+
+void Run::keep_frame() {
+  std::vector<Frame>& frames = state_.trajectory;
+  if (state_.method == "warm-up") return;
+  const bool is_due = frames.empty() || (state_.steps - frames[0].step) % frame_spacing_ == 0;
+  if (!is_due && state_.status == Status::running) return;
+  if (frames.size() == frames.capacity()) {  // room to double, and for the result's copy
+    require_memory(4.0 * sizeof(double) * frames.size() * state_.points.size(), "the trajectory",
+                   "Keep fewer of its steps");
+  }
+  frames.push_back({state_.steps, state_.points, state_.weights});
+}
+
 bool Run::step() {
   if (state_.status != Status::running) return false;
   backend::check_interrupt();
   solver_->step(state_);
+  if (frame_spacing_ > 0) keep_frame();
   ++state_.steps;
   return state_.status == Status::running;
 }
@@ -98,6 +123,7 @@ void Run::persist(Archive& archive) {
   for (const auto& [name, series] : state_.history) names.push_back(name);
   archive("history_names", names);
   for (const std::string& name : names) archive("history/" + name, state_.history[name]);
+  if (frame_spacing_ > 0) archive("trajectory", state_.trajectory);
   archive("solver", *solver_);
 }
 

@@ -28,8 +28,11 @@ Run start_sampling(const Target& target, SampleOptions options) {
       copies * sizeof(double) * options.n_particles * target.dim(),
       text("sampling ", options.n_particles, " particles in ", target.dim(), " dimensions"),
       "Lower n_particles");
-  if (is_plain) return Run(std::make_unique<PlainFlow>(target, std::move(options)));
-  return Run(std::make_unique<Sampler>(target, std::move(options)));
+  const Index frame_spacing = options.trajectory;
+  Run run = is_plain ? Run(std::make_unique<PlainFlow>(target, std::move(options)))
+                     : Run(std::make_unique<Sampler>(target, std::move(options)));
+  run.keep_trajectory(frame_spacing);
+  return run;
 }
 
 }  // namespace radonflow

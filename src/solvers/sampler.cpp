@@ -71,7 +71,7 @@ void Sampler::start(State& state, const Target& target, Random random) {
     warm_up_ = WarmUp(state, options_.n_particles);
     stage_ = Stage::warming_up;
   } else {
-    if (!options_.steps) show(state, affine_fit(target, state));
+    if (!options_.steps && options_.method->moves()) show(state, affine_fit(target, state));
     flow_ = TunedFlow(state, options_.steps);
     stage_ = Stage::flowing;
   }
@@ -121,12 +121,13 @@ void Sampler::conclude(State& state, const Target& target) {
   std::string objection = doubt_;
   if (!warms_up_) {
     objection = flow_.met_a_wall() ? "the density has a wall, where flows are biased"
-                                   : stein_objection(flow_.whitened());
+                                   : stein_objection(flow_.whitened(), *options_.method);
   } else if (objection.empty()) {
     // The flow must beat what would take its place: the rows, or else independent draws. Even a
     // perfect set differs from the pool by the pool's own error.
-    const Errors rival =
-        may_fall_back_ ? Errors(rows_errors_.array() + negligible / n) : Errors::Constant(1 / n);
+    const Errors rival = may_fall_back_
+                             ? Errors(rows_errors_.array() + negligible / n)
+                             : Errors::Constant(allowed_error(*options_.method, target.dim()) / n);
     const auto found =
         reference_.compare(judged_columns(target, state), state.weights, rival.maxCoeff());
     // Where that is large it could hide a worse flow, and the rows are the safer answer.

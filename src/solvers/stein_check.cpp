@@ -23,11 +23,17 @@ double stein_error(const Particles& particles) {
                   (virial + 1).square().mean() / 2);
 }
 
-std::string stein_objection(const Particles& particles) {
+double allowed_error(const Flow& flow, Index dim) {
+  return flow.is_random() ? 2 + 8 / std::sqrt(dim) : 1;
+}
+
+std::string stein_objection(const Particles& particles, const Flow& flow) {
   const auto n = static_cast<double>(particles.points.rows());
-  if (!particles.log_density.allFinite()) return "some particles lie where the density is zero";
+  if ((particles.weights.array() > 0 && !particles.log_density.array().isFinite()).any())
+    return "some particles lie where the density is zero";
   const double error = stein_error(particles);
-  if (error < std::min(0.02, 1 / n)) return {};
+  const double most = flow.is_random() ? 0.05 : 0.02;
+  if (error < std::min(most, allowed_error(flow, particles.points.cols()) / n)) return {};
   return text("by Stein's identities the particles are worth only ", std::round(1 / error),
               " independent draws");
 }

@@ -43,7 +43,13 @@ void TunedFlow::step(Flow& flow, const Target& target, Random random) {
                 velocity_);
   choose_step_size(flow);
   const double warmth = cooling() ? 2 * (1 - (steps_ + 0.5) / total_steps_) : 1;
-  move(TargetIn(coordinates_, target), step_size_ * std::max(coolest, warmth));
+  const double step_size = step_size_ * std::max(coolest, warmth);
+  if (flow.moves()) {
+    Matrix noise = Matrix::Zero(flow.diffusion() > 0 ? velocity_.rows() : 0, target.dim());
+    add_noise(noise, flow.diffusion(), step_size, random.stream(-1));
+    move(TargetIn(coordinates_, target), step_size, noise);
+  }
+  flow.exchange_mass(particles_, {random.stream(-2), steps_, true}, step_size);
   ++steps_;
   error_ = radonflow::stein_error(particles_);
   if (total_steps_ < 0) cool_if_settled();
@@ -70,9 +76,9 @@ void TunedFlow::choose_step_size(const Flow& flow) {
   }
 }
 
-// Caps each particle's move, and undoes it if it ends where the density is not finite. The cap
+// Caps each particle's drift, and undoes it if it ends where the density is not finite. The cap
 // widens while most particles strain against it and gain by it.
-void TunedFlow::move(const Target& target, double step_size) {
+void TunedFlow::move(const Target& target, double step_size, const Matrix& noise) {
   const Index n = particles_.points.rows();
   const double cap = reach_ * 0.5 * std::max(1.0, std::sqrt(target.dim() / 8.0));
   std::swap(particles_, previous_);
@@ -89,6 +95,7 @@ void TunedFlow::move(const Target& target, double step_size) {
     if (length > cap) ++capped;
     particles_.points.row(i) +=
         (length > cap ? step_size * cap / length : step_size) * velocity_.row(i);
+    if (noise.size() > 0) particles_.points.row(i) += step_size * noise.row(i);
   });
   target.evaluate(particles_.points, particles_.log_density, particles_.scores);
 

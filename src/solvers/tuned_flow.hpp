@@ -38,7 +38,7 @@ class TunedFlow {
  private:
   void follow_particles();
   void choose_step_size(const Flow& flow);
-  void move(const Target& target, double step_size);
+  void move(const Target& target, double step_size, const Matrix& noise);
   void cool_if_settled();
   [[nodiscard]] bool cooling() const { return total_steps_ >= 0 && 2 * steps_ >= total_steps_; }
 
