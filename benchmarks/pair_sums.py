@@ -10,18 +10,21 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 from timing import best_seconds, duration, print_header, print_row
 
 import radonflow as rf
 
 BLOCK = 256
+BLAS = ThreadpoolController()
 POOL = ThreadPoolExecutor(len(os.sched_getaffinity(0)))
 
 
 def over_blocks(n, work):
     """Each thread takes whole blocks of rows, since NumPy's own exp runs on one core."""
-    with threadpool_limits(1):
+    if n <= BLOCK:
+        return [work(0)]
+    with BLAS.limit(limits=1):
         return list(POOL.map(work, range(0, n, BLOCK)))
 
 
@@ -121,6 +124,7 @@ def svgd_run(x, b=None):
 
 def side_by_side(ours, *peers):
     """Our time, then each peer's with its ratio to ours."""
+    time.sleep(0.15)  # until the threads of the last peer stop spinning
     own = best_seconds(ours, 0.15)
     times = [best_seconds(peer, 0.15) for peer in peers]
     return duration(own), *(f"{duration(seconds)} ({seconds / own:.1f}×)" for seconds in times)
@@ -140,7 +144,7 @@ def measures_row(n, d):
 
 def measures():
     print_header("n", "d", "MMD", "blocked NumPy", "KSD", "blocked NumPy")
-    for n in (256, 4096):
+    for n in (256, 4096, 16384):
         for d in (2, 10, 32, 256):
             measures_row(n, d)
 
@@ -188,7 +192,7 @@ def jax_row(n, d):
     import jax
     import numpyro
     import optax
-    from numpyro.infer import SVGD, RBFKernel
+    from numpyro.contrib.einstein import SVGD, RBFKernel
 
     x = draws(n, d)
     black = blackjax.svgd(lambda z: -z, optax.sgd(1e-3))
