@@ -17,19 +17,24 @@ class PackedRows {
 
   /// Of entries `entry(row, col)`.
   template <class Entry>
-  PackedRows(Index rows, Index cols, const Entry& entry)
-      : rows_(rows), cols_(cols), columns_(new Column[blocks() * cols]) {
+  PackedRows(Index rows, Index cols, const Entry& entry) : PackedRows(rows, cols) {
     for_each_block([&](Index b, Index first, Index size) {
       double* out = data(b);
       if (size < block) std::fill_n(out, block * cols, 0.0);
-      for (Index col = 0; col < cols; ++col) {
-        for (Index i = 0; i < size; ++i) out[col * block + i] = entry(first + i, col);
+      for (Index left = 0; left < cols; left += 8) {  // a cache line of each row at a time
+        const Index right = std::min(cols, left + 8);
+        for (Index i = 0; i < size; ++i) {
+          for (Index col = left; col < right; ++col) out[col * block + i] = entry(first + i, col);
+        }
       }
     });
   }
 
   static PackedRows zeros(Index rows, Index cols) {
-    return {rows, cols, [](Index, Index) { return 0.0; }};
+    PackedRows result(rows, cols);
+    result.for_each_block(
+        [&](Index b, Index, Index) { std::fill_n(result.data(b), block * cols, 0.0); });
+    return result;
   }
 
   [[nodiscard]] Index rows() const { return rows_; }
@@ -56,6 +61,9 @@ class PackedRows {
   struct alignas(64) Column {
     double at[block];
   };
+
+  PackedRows(Index rows, Index cols)
+      : rows_(rows), cols_(cols), columns_(new Column[blocks() * cols]) {}
 
   Index rows_ = 0, cols_ = 0;
   std::unique_ptr<Column[]> columns_;

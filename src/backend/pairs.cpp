@@ -74,10 +74,18 @@ class Summation {
   /// Rows (w_j, w_j v_j), where v_j is y_j less the centre for offsets.
   [[nodiscard]] PackedRows carried_by(const PairTerm& term) const {
     const PackedRows* values = term.offsets ? &y_.points : term.values;
-    return {y_.points.rows(), 1 + (values ? values->cols() : 0), [&](Index j, Index c) {
-              if (c == 0) return weights_[j];
-              return weights_[j] * ((*values)(j, c - 1) - (term.offsets ? centre_[c - 1] : 0));
-            }};
+    PackedRows carried = PackedRows::zeros(y_.points.rows(), 1 + (values ? values->cols() : 0));
+    carried.for_each_block([&](Index b, Index first, Index size) {
+      using Column = Eigen::Map<Eigen::Array<double, block, 1>>;
+      Column weights(carried.data(b));
+      weights.head(size) = weights_.segment(first, size);
+      for (Index k = 0; k + 1 < carried.cols(); ++k) {
+        const double origin = term.offsets ? centre_[k] : 0;
+        Column(carried.data(b) + (k + 1) * block) =
+            weights * (Column(values->data(b) + k * block) - origin);
+      }
+    });
+    return carried;
   }
 
   // In round r, groups a ≤ b with a + b ≡ r meet. No group is in two meetings of a round, so each

@@ -1,4 +1,5 @@
-// The formula of each kernel, written once for any number type that has exp, log and inverse_sqrt.
+// The formula of each kernel, written once for any number type that has the functions of
+// simd/elementary.hpp.
 //
 // A kernel is φ(u) with u = r²/b². With D = 2 d/du, its gradient in x is Dφ · (x − y)/b².
 #pragma once
@@ -31,11 +32,11 @@ template <Profile::Form form, class Real>
   using Form = Profile::Form;
   const Real u = r2 * profile.inverse_b2;
   if constexpr (form == Form::gaussian) {
-    const Real k = exp(r2 * (-0.5 * profile.inverse_b2));
+    const Real k = exp_of_product(-0.5 * profile.inverse_b2, r2);
     return {k, -k, k, -u * k};
   } else if constexpr (form == Form::laplace) {
     const Real inverse = inverse_sqrt(u);
-    const Real k = exp(-u * inverse);
+    const Real k = exp_of_product(-1, u * inverse);
     return {k, -k * inverse};
   } else if constexpr (form == Form::distance) {
     const Real inverse = inverse_sqrt(u);
@@ -43,18 +44,18 @@ template <Profile::Form form, class Real>
   } else if constexpr (form == Form::matern_3_2) {
     const Real inverse = inverse_sqrt(3 * u);
     const Real a = 3 * u * inverse;
-    const Real decay = exp(-a);
+    const Real decay = exp_of_product(-1, a);
     return {(1 + a) * decay, -3 * decay, 9 * decay * inverse, -9 * (1 + a) * decay * inverse};
   } else if constexpr (form == Form::matern_5_2) {
     const Real a = 5 * u * inverse_sqrt(5 * u);
-    const Real decay = exp(-a);
+    const Real decay = exp_of_product(-1, a);
     return {(1 + a + 5.0 / 3 * u) * decay, -5.0 / 3 * (1 + a) * decay, 25.0 / 3 * decay,
             -25.0 / 3 * a * decay};
   } else if constexpr (form == Form::imq_half || form == Form::imq) {
     const double beta = profile.beta;
     const Real root = inverse_sqrt(1 + u);
     const Real inverse = root * root;
-    const Real k = form == Form::imq_half ? root : exp(-beta * log(1 + u));
+    const Real k = form == Form::imq_half ? root : exp_of_product(-beta, log(1 + u));
     const Real first = -2 * beta * k * inverse;
     const Real second = -2 * (beta + 1) * first * inverse;
     return {k, first, second, -2 * (beta + 2) * second * (u * inverse)};
@@ -63,7 +64,7 @@ template <Profile::Form form, class Real>
     const double nearest = smallest(u);
     for (std::ptrdiff_t l = 0; l < profile.terms && profile.rates[l] * nearest < 120; ++l) {
       const double rate = profile.rates[l];
-      const Real term = profile.weights[l] * exp(-0.5 * rate * u);
+      const Real term = profile.weights[l] * exp_of_product(-0.5 * rate, u);
       sum.value += term;
       sum.first -= rate * term;
       sum.second += rate * (rate * term);

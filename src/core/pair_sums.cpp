@@ -1,5 +1,7 @@
 #include "radonflow/pair_sums.hpp"
 
+#include <atomic>
+
 #include "backend/pairs.hpp"
 #include "core/checks.hpp"
 #include "core/summation.hpp"
@@ -97,14 +99,21 @@ Matrix stein_velocity(const Kernel& kernel, const MatrixView& points, const Matr
   const PointSet x(points);
   if (kernel.family == Kernel::Family::gaussian && kernel.bandwidth) {
     // The slope is −k/b², so one product does the work of two, if it keeps enough digits.
-    const double b = *kernel.bandwidth;
-    Matrix pulls = (points.rowwise() - points.row(0)) * (1 / (b * b));
-    if (backend::close_share * b * pulls.cwiseAbs().maxCoeff() < 1) {
-      const PackedRows drifts(x.size(), x.dim(),
-                              [&](Index j, Index k) { return scores(j, k) - pulls(j, k); });
-      const auto sums = sum(kernel, x, x, weights, {{&Tiles::kernel, &drifts}});
-      pulls = sums[0].scalars.asDiagonal() * pulls + sums[0].rows;
-      return pulls;
+    const double b = *kernel.bandwidth, inverse_b2 = 1 / (b * b);
+    const double nanoseconds = 2 + 0.3 * x.dim();
+    std::atomic<bool> is_wide = false;
+    backend::parallel_rows(x.size(), nanoseconds, [&](Index i) {
+      if (backend::close_share * (points.row(i) - points.row(0)).norm() > b) is_wide = true;
+    });
+    if (!is_wide) {
+      const PackedRows drifts(x.size(), x.dim(), [&](Index j, Index k) {
+        return scores(j, k) - inverse_b2 * (points(j, k) - points(0, k));
+      });
+      PairSum sums = std::move(sum(kernel, x, x, weights, {{&Tiles::kernel, &drifts}})[0]);
+      backend::parallel_rows(x.size(), nanoseconds, [&](Index i) {
+        sums.rows.row(i) += inverse_b2 * sums.scalars[i] * (points.row(i) - points.row(0));
+      });
+      return std::move(sums.rows);
     }
   }
   const PackedRows packed = pack(scores);

@@ -92,7 +92,7 @@ double at_zero(const Kernel& kernel) { return kernel.family == Kernel::Family::d
 // For independent draws, E MMD² = (Σa² + Σb²) (k(0) − E k(Y, Y′)).
 Distance kernel_distance(const Input& x, const Input& y, Index dim, Kernel kernel, Random random) {
   const Sample a = x.at_most(most_paired(dim), random.stream(0));
-  const Sample b = y.at_most(most_paired(dim), random.stream(1));
+  const Sample b = y.at_most(2 * most_paired(dim) - a.size(), random.stream(1));
   kernel = mmd_kernel(a.points, b.points, {kernel, a.weights, b.weights});
   const Sample few = y.at_most(2048, random.stream(2));
   const double spread = at_zero(kernel) - kernel_total(kernel, PointSet(few.points), few.weights);

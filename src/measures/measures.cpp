@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "backend/sort.hpp"
 #include "core/checks.hpp"
 #include "core/summation.hpp"
 
@@ -57,6 +58,10 @@ struct TwoSets {
         b(checked_weights("y", y, options.y_weights)),
         kernel(options.kernel.value_or(GaussianKernel())) {
     require(x.cols() == y.cols(), "x has ", x.cols(), " columns, but y has ", y.cols());
+    if (kernel.family == Kernel::Family::distance) {  // which has no bandwidth to check
+      const double size = std::max(x.cwiseAbs().maxCoeff(), y.cwiseAbs().maxCoeff());
+      require(size == 0 || size > 1e-140, "the points are too small to be squared: rescale them");
+    }
     if (kernel.bandwidth) return;
     Matrix pooled(x.rows() + y.rows(), x.cols());
     Vector weights(pooled.rows());
@@ -67,11 +72,31 @@ struct TwoSets {
 
   [[nodiscard]] double square(Pairs pairs) const {
     if (pairs == Pairs::all && x.rows() == y.rows() && x == y && a == b) return 0;
+    if (kernel.family == Kernel::Family::distance && x.cols() == 1) return energy_on_a_line(pairs);
     const PointSet xs(x), ys(y);
     const double across = x.rows() >= y.rows() ? accurate_dot(a, kernel_sums(kernel, xs, ys, b))
                                                : accurate_dot(b, kernel_sums(kernel, ys, xs, a));
     return finite((within("x", kernel, xs, a, pairs) - across) +
                   (within("y", kernel, ys, b, pairs) - across));
+  }
+
+  /// 2∫(F − G)² for the distribution functions F and G, in which E|X − X′| = 2∫F(1 − F).
+  [[nodiscard]] double energy_on_a_line(Pairs pairs) const {
+    const Index n = x.rows(), count = n + y.rows();
+    Vector pooled(count), sorted(count);
+    IndexVector order(count);
+    pooled << x.col(0), y.col(0);
+    backend::sort(pooled.data(), count, sorted.data(), order.data());
+    const double x_excess = 1 / pair_weight("x", a, pairs) - 1;
+    const double y_excess = 1 / pair_weight("y", b, pairs) - 1;
+    double f = 0, g = 0, integral = 0;
+    for (Index k = 0; k + 1 < count; ++k) {
+      f += order[k] < n ? a[order[k]] : 0;
+      g += order[k] < n ? 0 : b[order[k] - n];
+      integral += (sorted[k + 1] - sorted[k]) *
+                  ((f - g) * (f - g) - x_excess * f * (1 - f) - y_excess * g * (1 - g));
+    }
+    return finite(2 * integral);
   }
 
   [[nodiscard]] Matrix gradient() const {

@@ -40,7 +40,7 @@ TEST(PairSums, KeepRelativeAccuracyFarIntoTheTails) {
       return (k.array() / plain_matrix(origin, y, formula).array() - 1).abs().maxCoeff();
     };
     EXPECT_LT(relative_error(GaussianKernel(1), [](double r) { return std::exp(-r * r / 2); }),
-              1e-15);
+              700 * 0x1p-52);  // as from the last bit of the bandwidth
     EXPECT_LT(relative_error(IMQKernel(1), [](double r) { return 1 / std::sqrt(1 + r * r); }),
               1e-15);
     EXPECT_LT(

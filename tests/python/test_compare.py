@@ -62,7 +62,7 @@ def test_a_wrong_sample_stands_out():
 
 def test_large_sets_are_cut_down_and_say_so():
     rng = np.random.default_rng(3)
-    comparison = rf.compare(rng.normal(size=(50, 1)), np.sort(rng.normal(size=100_000)))
+    comparison = rf.compare(rng.normal(size=(50, 1)), np.sort(rng.normal(size=90_000)))
     assert all("rows of y" in row.note and row.ratio < 2.5 for row in comparison.values())
 
 
