@@ -67,6 +67,9 @@ class BoundedTarget final : public Target {
 
   void evaluate(const MatrixView& points, VectorSpan log_density, MatrixSpan scores) const override;
   [[nodiscard]] Matrix constrain(const MatrixView& points) const override;
+
+  /// From y to x, and back.
+  [[nodiscard]] Matrix to_box(const MatrixView& points) const;
   [[nodiscard]] Matrix unconstrain(const MatrixView& values) const;
 
  private:

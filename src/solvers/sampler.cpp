@@ -30,6 +30,17 @@ Matrix shaken(const Matrix& points, Random random) {
   return points + random.normal_matrix(points.rows(), points.cols()) * size.asDiagonal();
 }
 
+/// A funnel's marginals say little of its shape, so its straightened coordinates are matched too.
+IndexVector choose_rows(const Pool& pool, Index n, Random random) {
+  const std::vector<Index> driven = pool.coordinates.strongly_rescaled();
+  if (driven.empty() || !pool.obstacle.empty())
+    return balanced_rows(pool.columns, pool.draws.weights, n, random);
+  Matrix columns(pool.columns.rows(), pool.columns.cols() + driven.size());
+  columns << pool.columns,
+      pool.coordinates.points_from_target(pool.draws.points)(Eigen::indexing::all, driven);
+  return balanced_rows(columns, pool.draws.weights, n, random);
+}
+
 }  // namespace
 
 Sampler::Sampler(const Target& target, SampleOptions options)
@@ -68,7 +79,7 @@ void Sampler::start(State& state, const Target& target, Random random) {
     check_gradient(target, rows_of(state, {0, state.points.rows() - 1}).points);
   }
   if (warms_up_) {
-    warm_up_ = WarmUp(state, options_.n_particles);
+    warm_up_ = WarmUp(state, options_.n_particles, /*seeks_walls=*/may_fall_back_);
     stage_ = Stage::warming_up;
   } else {
     if (!options_.steps && options_.method->moves()) show(state, affine_fit(target, state));
@@ -79,16 +90,16 @@ void Sampler::start(State& state, const Target& target, Random random) {
 
 void Sampler::warm_up(State& state, const Target& target, Random random) {
   std::optional<Pool> pool = warm_up_.step(target, state.n_gradients, random);
-  show(state, warm_up_.current_points());
+  show(state, warm_up_.current_points(target));
   state.message = warm_up_.activity();
   state.record({{"log_density", state.log_density.mean()}, {"step_size", warm_up_.step_size()}});
-  if (pool) start_flow(state, std::move(*pool), random.stream(-3));
+  if (pool) start_flow(state, target, std::move(*pool), random.stream(-3));
 }
 
-void Sampler::start_flow(State& state, Pool pool, Random random) {
-  const IndexVector rows =
-      balanced_rows(pool.columns, pool.draws.weights, options_.n_particles, random);
+void Sampler::start_flow(State& state, const Target& target, Pool pool, Random random) {
+  const IndexVector rows = choose_rows(pool, options_.n_particles, random);
   rows_ = rows_of(pool.draws, {rows.begin(), rows.end()});
+  if (pool.obstacle == wall_obstacle) rows_ = evaluated(target, rows_.points);
   reference_ = std::move(pool.reference);
   rows_errors_ =
       reference_.compare(pool.columns(rows, Eigen::seqN(0, pool.columns.cols())), rows_.weights, 0)
@@ -120,7 +131,7 @@ void Sampler::conclude(State& state, const Target& target) {
   const auto n = static_cast<double>(state.points.rows());
   std::string objection = doubt_;
   if (!warms_up_) {
-    objection = flow_.met_a_wall() ? "the density has a wall, where flows are biased"
+    objection = flow_.met_a_wall() ? wall_obstacle
                                    : stein_objection(flow_.whitened(), *options_.method);
   } else if (objection.empty()) {
     // The flow must beat what would take its place: the rows, or else independent draws. Even a

@@ -21,7 +21,7 @@ class Sampler final : public Solver {
 
   void start(State& state, const Target& target, Random random);
   void warm_up(State& state, const Target& target, Random random);
-  void start_flow(State& state, Pool pool, Random random);
+  void start_flow(State& state, const Target& target, Pool pool, Random random);
   void flow(State& state, const Target& target, Random random);
   void conclude(State& state, const Target& target);
   void fall_back(State& state, const std::string& reason);

@@ -33,12 +33,6 @@ Mapped map_to_interval(double y, double lower, double upper) {
   return x;
 }
 
-Matrix map_to_box(const MatrixView& points, const Vector& lower, const Vector& upper) {
-  return Matrix::NullaryExpr(points.rows(), points.cols(), [&](Index i, Index j) {
-    return map_to_interval(points(i, j), lower[j], upper[j]).value;
-  });
-}
-
 }  // namespace
 
 BoundedTarget::BoundedTarget(std::shared_ptr<const Target> inner, Vector lower, Vector upper)
@@ -56,7 +50,7 @@ BoundedTarget::BoundedTarget(std::shared_ptr<const Target> inner, Vector lower, 
 
 void BoundedTarget::evaluate(const MatrixView& points, VectorSpan log_density,
                              MatrixSpan scores) const {
-  inner_->evaluate(map_to_box(points, lower_, upper_), log_density, scores);
+  inner_->evaluate(to_box(points), log_density, scores);
   for (Index i = 0; i < points.rows(); ++i) {
     for (Index j = 0; j < dim(); ++j) {
       const Mapped x = map_to_interval(points(i, j), lower_[j], upper_[j]);
@@ -67,7 +61,13 @@ void BoundedTarget::evaluate(const MatrixView& points, VectorSpan log_density,
 }
 
 Matrix BoundedTarget::constrain(const MatrixView& points) const {
-  return inner_->constrain(map_to_box(points, lower_, upper_));
+  return inner_->constrain(to_box(points));
+}
+
+Matrix BoundedTarget::to_box(const MatrixView& points) const {
+  return Matrix::NullaryExpr(points.rows(), points.cols(), [&](Index i, Index j) {
+    return map_to_interval(points(i, j), lower_[j], upper_[j]).value;
+  });
 }
 
 Matrix BoundedTarget::unconstrain(const MatrixView& values) const {

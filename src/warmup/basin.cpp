@@ -132,6 +132,10 @@ void Basin::end_window(const Target& target) {
   const bool diverges = divergence_rate() > 0.01 && windows_ > 1;
   if (diverges) rejection_goal_ = std::max(rejection_goal_ / 2, 4 * least_rejection_goal);
   typical_time_ = mixing.typical_time;
+  // Trajectories are long, and the window cost more than a dense fit would.
+  const double leaps = std::min<double>(duration_ / step_size_, most_leaps);
+  if (leaps > 24 && leaps * trajectories_ > 0.15 * target.dim() * target.dim())
+    coordinates_.prefer_dense();
   refit(kept);
   if (mixed_ || window_length_ >= longest_window) phase_ = Phase::settled;
   if (mixed_ && kept_count < std::ssize(kept)) burn_in_ = window_length_ / 2;

@@ -72,6 +72,19 @@ Vector Coordinates::log_approximation(const MatrixView& x) const {
   return -0.5 * z.points.rowwise().squaredNorm() - z.log_density;
 }
 
+std::vector<Index> Coordinates::strongly_rescaled() const {
+  const Vector& scale = whitening_.scale();
+  Vector swing = Vector::Zero(scale.size());
+  for (const Rescaling& rescaling : rescalings_) {
+    swing(rescaling.driven) += rescaling.rates.cwiseAbs() * scale[rescaling.driver];
+  }
+  std::vector<Index> strong;
+  for (Index j = 0; j < swing.size(); ++j) {
+    if (swing[j] > std::log(2)) strong.push_back(j);
+  }
+  return strong;
+}
+
 Coordinates Coordinates::affine_part() const {
   Coordinates affine;
   affine.whitening_ = whitening_;

@@ -15,6 +15,7 @@ class Coordinates {
   /// Both take draws in the target's coordinates.
   void fit_affine(const Particles& draws, bool walled);
   void fit(Particles draws, bool walled);
+  void prefer_dense() { whitening_.prefer_dense(); }
 
   [[nodiscard]] Particles from_target(Particles x) const;  ///< scores may be empty
   [[nodiscard]] Particles to_target(const Particles& z) const;
@@ -33,7 +34,10 @@ class Coordinates {
   [[nodiscard]] Matrix along_marginals(const MatrixView& rows) const {
     return whitening_.along_marginals(rows);
   }
-  [[nodiscard]] bool is_affine() const { return rescalings_.empty(); }
+
+  /// The coordinates whose width typically changes by a factor of two or more with their drivers.
+  [[nodiscard]] std::vector<Index> strongly_rescaled() const;
+
   [[nodiscard]] Coordinates affine_part() const;
   [[nodiscard]] double log_determinant() const { return whitening_.log_determinant(); }
 

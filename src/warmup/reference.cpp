@@ -15,6 +15,7 @@ namespace {
 constexpr std::array levels{0.05, 0.25, 0.5, 0.75, 0.95};
 constexpr Index level_count = levels.size();
 constexpr Index judged = 2 + level_count;
+constexpr double greatest_kurtosis = 200;  // beyond it, a few draws decide the moments
 constexpr Index rows_for_thresholds = 509;
 
 }  // namespace
@@ -47,7 +48,8 @@ Reference::Reference(const MatrixView& columns, const MatrixView& weights)
       // The mean of the feature's square, less its squared mean.
       const double square = f == 0 ? means(1, j) : f == 1 ? means(judged, j) : means(f, j);
       const double spread = square - means(f, j) * means(f, j);
-      if (!varies(j) || !(spread > 1e-3)) continue;
+      const bool may_not_exist = f < 2 && means(judged, j) > greatest_kurtosis;
+      if (!varies(j) || !(spread > 1e-3) || may_not_exist) continue;
       precisions_(f, j) = 1 / spread;
       own_errors_(f, j) = variances(f, j) / (spread * (weights.cols() - 1));
     }

@@ -90,14 +90,46 @@ Particles find_starts(const Target& target, const Matrix& init, Index count, Ran
            ". Pass init with points inside the support, or declare bounds"));
 }
 
-WarmUp::WarmUp(const Particles& starts, Index n_particles)
-    : n_particles_(n_particles), starts_(starts.points) {
+WarmUp::WarmUp(const Particles& starts, Index n_particles, bool seeks_walls)
+    : n_particles_(n_particles), seeks_walls_(seeks_walls) {
+  start(starts);
+}
+
+void WarmUp::start(const Particles& starts) {
+  starts_ = starts.points;
   Coordinates coordinates(starts.points.cols());
   coordinates.fit_affine(starts, false);
-  basins_.emplace_back(starts, std::move(coordinates));
+  basins_ = {Basin(starts, std::move(coordinates))};
 }
 
 std::optional<Pool> WarmUp::step(const Target& target, Index gradients_so_far, Random random) {
+  if (seeks_walls_ && basins_.size() == 1 && basins_[0].phase() == Basin::Phase::settling &&
+      basins_[0].trace().transitions() >= 5 && basins_[0].wall_rate() > 10 * least_wall_rate) {
+    seek_walls(target);
+  }
+  if (box_.walls() == 0) return advance(target, gradients_so_far, random);
+
+  const BoundedTarget bounded = box_.around(target);
+  std::optional<Pool> pool = advance(bounded, gradients_so_far, random);
+  if (pool) {
+    pool->draws.points = bounded.to_box(pool->draws.points);
+    pool->obstacle = wall_obstacle;
+  }
+  return pool;
+}
+
+// Starts afresh each time it finds more, since the chains may not yet have met them all.
+void WarmUp::seek_walls(const Target& target) {
+  const Matrix points = current_points(target).points;
+  const Box box = find_walls(target, points);
+  seeks_walls_ = box.walls() > box_.walls();
+  if (!seeks_walls_) return;
+  box_ = box;
+  const BoundedTarget bounded = box_.around(target);
+  start(evaluated(bounded, bounded.unconstrain(points)));
+}
+
+std::optional<Pool> WarmUp::advance(const Target& target, Index gradients_so_far, Random random) {
   const double limit = gradient_limit * std::max(1.0, n_particles_ / 2048.0);
   if (stage_ == Stage::settling) {
     settle(target, gradients_so_far > gradient_limit / 2, random);
@@ -301,7 +333,7 @@ Pool WarmUp::gather(const Target& target, Random random) {
   if (count > 1) {
     pool.obstacle = text("the target has ", count, " separate modes");
   } else if (basins_[0].wall_rate() >= least_wall_rate) {
-    pool.obstacle = "the density has a wall, where flows are biased";
+    pool.obstacle = wall_obstacle;
   }
   return pool;
 }
@@ -312,13 +344,17 @@ const char* WarmUp::activity() const {
   return basins_.back().phase() == Basin::Phase::approaching ? "finding the bulk" : "whitening";
 }
 
-Particles WarmUp::current_points() const {
-  return basins_[active_].coordinates().to_target(basins_[active_].chains());
+Particles WarmUp::current_points(const Target& target) const {
+  Particles chains = basins_[active_].coordinates().to_target(basins_[active_].chains());
+  if (box_.walls() > 0) chains.points = box_.around(target).to_box(chains.points);
+  return chains;
 }
 
 void WarmUp::persist(Archive& archive) {
   archive("stage", stage_);
   archive("n_particles", n_particles_);
+  archive("seeks_walls", seeks_walls_);
+  archive("box", box_);
   archive("starts", starts_);
   archive("basins", basins_);
   archive("active", active_);

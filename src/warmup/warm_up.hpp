@@ -6,8 +6,11 @@
 #include "warmup/cells.hpp"
 #include "warmup/reference.hpp"
 #include "warmup/scouts.hpp"
+#include "warmup/walls.hpp"
 
 namespace radonflow {
+
+inline constexpr const char* wall_obstacle = "the density has a wall, where flows are biased";
 
 struct Pool {
   Particles draws;  ///< in the target's coordinates, with weights of either sign
@@ -29,13 +32,14 @@ class WarmUp {
   static constexpr Index chain_count = 64;
 
   WarmUp() = default;
-  WarmUp(const Particles& starts, Index n_particles);
+  /// If it `seeks_walls` and finds some, the pool's coordinates and scores are of no use to a flow.
+  WarmUp(const Particles& starts, Index n_particles, bool seeks_walls);
 
   /// One transition or climbing step. Returns the pool once it is full.
   std::optional<Pool> step(const Target& target, Index gradients_so_far, Random random);
 
   [[nodiscard]] const char* activity() const;
-  [[nodiscard]] Particles current_points() const;
+  [[nodiscard]] Particles current_points(const Target& target) const;
   [[nodiscard]] double step_size() const { return basins_[active_].step_size(); }
 
   void persist(Archive& archive);
@@ -43,6 +47,9 @@ class WarmUp {
  private:
   enum class Stage { settling, scouting, pooling };
 
+  void start(const Particles& starts);
+  void seek_walls(const Target& target);
+  std::optional<Pool> advance(const Target& target, Index gradients_so_far, Random random);
   void settle(const Target& target, bool out_of_time, Random random);
   [[nodiscard]] bool newest_is_a_dead_end() const;
   void scout(const Target& target, Random random);
@@ -55,6 +62,8 @@ class WarmUp {
 
   Stage stage_ = Stage::settling;
   Index n_particles_ = 0;
+  bool seeks_walls_ = false;
+  Box box_;
   Matrix starts_;
   std::vector<Basin> basins_;
   Index active_ = 0, dead_ends_ = 0;

@@ -77,7 +77,7 @@ void Whitening::fit(const Particles& draws, bool walled) {
   const Matrix x = centred(draws.points);
   const Matrix s = centred(draws.scores);
   centre_ = column_means(draws.points);
-  if (dim > 1 && dim <= largest_dense_dim && x.rows() >= 2 * dim) {
+  if (dim > 1 && (dim <= largest_dense_dim || prefers_dense_) && x.rows() >= 2 * dim) {
     fit_dense(x, s, walled);
   } else {
     root_ = inverse_root_ = basis_ = Matrix();
@@ -204,6 +204,7 @@ Matrix Whitening::along_marginals(const MatrixView& rows) const {
 }
 
 void Whitening::persist(Archive& archive) {
+  archive("prefers_dense", prefers_dense_);
   archive("centre", centre_);
   archive("scale", scale_);
   archive("root", root_);

@@ -19,12 +19,16 @@ class Whitening {
   /// steepest slope of all, so `walled` keeps Σ below cov(x).
   void fit(const Particles& draws, bool walled);
 
+  /// Makes later fits dense in any dimension, given the draws. Each then costs d³.
+  void prefer_dense() { prefers_dense_ = true; }
+
   void to_target(const MatrixView& z, MatrixSpan x) const;
   void score_from_target(MatrixSpan x_scores, MatrixSpan z_scores) const;  ///< spoils `x_scores`
 
   [[nodiscard]] Particles from_target(Particles x) const;
   [[nodiscard]] Particles to_target(const Particles& z) const;
 
+  [[nodiscard]] const Vector& scale() const { return scale_; }
   [[nodiscard]] double log_determinant() const { return log_determinant_; }
 
   /// Empty where the target's coordinates lie near the axes.
@@ -46,6 +50,7 @@ class Whitening {
   Matrix basis_;                // in many, R = I + basisᵀ (stretch − 1) basis
   Vector stretch_;
   double log_determinant_ = 0;
+  bool prefers_dense_ = false;
 };
 
 }  // namespace radonflow

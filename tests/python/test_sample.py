@@ -71,6 +71,21 @@ def test_walls(fn, upper, law, declared):
     assert_beats_independent_draws(fit.draws["x"], law, 1.5)
 
 
+def test_many_undeclared_walls():
+    fit = rf.sample(rf.Target(half_normal, 20), 512)
+    assert (fit.converged, fit.method) == (True, "warm-up rows")
+    assert_beats_independent_draws(fit.points, stats.halfnorm())
+
+
+def test_a_wall_across_the_axes():
+    fit = rf.sample(
+        rf.Target(lambda x: (half_normal(x @ [[1], [1]])[0] - (x @ [1, -1]) ** 2 / 2, -2 * x), 2)
+    )
+    assert "wall" in fit.message
+    across = fit.points.sum(1)
+    assert (across.mean(), across.var()) == pytest.approx(stats.halfnorm.stats(), abs=0.03)
+
+
 def test_a_jump_in_the_density():
     def step_up(x):
         return (np.log(3) * (x > 0) - x**2 / 2).sum(1), -x
