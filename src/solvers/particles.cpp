@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "backend/rows.hpp"
 #include "backend/threads.hpp"
 #include "core/checks.hpp"
 
@@ -61,14 +62,20 @@ void CountedTarget::evaluate(const MatrixView& points, VectorSpan log_density,
   backend::check_interrupt();
   target_.evaluate(points, log_density, scores);
   count_ += points.rows();
-  backend::parallel_rows(points.rows(), 2 + 0.2 * dim(), [&](Index i) {
-    if (std::isfinite(log_density[i] + scores.row(i).sum())) return;
+  thread_local std::vector<double> storage;
+  storage.resize(points.rows());
+  Eigen::Map<Vector> squares(storage.data(), points.rows());
+  backend::row_dots(scores, scores, squares);
+  if (std::isfinite(squares.sum() + log_density.sum())) return;
+  for (Index i = 0; i < points.rows(); ++i) {
+    if (std::isfinite(log_density[i]) && scores.row(i).allFinite()) continue;
     if (log_density[i] != -INFINITY) log_density[i] = NAN;
     scores.row(i).setZero();
-  });
+  }
 }
 
 void require_defined(const Particles& particles, Index step) {
+  if (!std::isnan(particles.log_density.sum())) return;
   for (Index i = 0; i < particles.points.rows(); ++i) {
     if (!std::isnan(particles.log_density[i])) continue;
     throw std::invalid_argument(text("the log density or its score is NaN or infinite at step ",

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <utility>
 
-#include "backend/threads.hpp"
+#include "backend/rows.hpp"
 #include "core/checks.hpp"
 #include "solvers/particles.hpp"
 #include "solvers/stein_check.hpp"
@@ -13,7 +13,7 @@ namespace radonflow {
 namespace {
 
 constexpr Index first_check = 256, most_steps = 1 << 17;
-constexpr double largest_coordinate = 1e100;
+constexpr double largest_square = 1e200;
 
 }  // namespace
 
@@ -56,11 +56,15 @@ void PlainFlow::move(State& state, const Target& target, Random random) {
   options_.method->velocity(state, {random, state.steps - 1}, velocity_);
   const double step_size = options_.step_size.value_or(0);
   add_noise(velocity_, options_.method->diffusion(), step_size, random.stream(-1));
-  backend::parallel_rows(n, 2 + 0.5 * target.dim(), [&](Index i) {
-    velocity_.row(i) = state.points.row(i) + step_size * velocity_.row(i);
-    require(velocity_.row(i).lpNorm<1>() < largest_coordinate, "the flow diverged at step ",
-            state.steps, " for particle ", i, ": step_size ", step_size, " is too large");
-  });
+  scratch_.setConstant(n, step_size);
+  backend::add_scaled_rows(state.points, velocity_, scratch_, velocity_);
+  backend::row_dots(velocity_, velocity_, scratch_);
+  if (!(scratch_.sum() < largest_square)) {
+    Index furthest = 0;
+    scratch_.maxCoeff<Eigen::PropagateNaN>(&furthest);
+    throw std::invalid_argument(text("the flow diverged at step ", state.steps, " for particle ",
+                                     furthest, ": step_size ", step_size, " is too large"));
+  }
   state.points.swap(velocity_);
   if (state.steps == 1 && n > 1) {
     require(!(state.points.rowwise() - state.points.row(0)).isZero(0),

@@ -131,8 +131,8 @@ void Sampler::conclude(State& state, const Target& target) {
   const auto n = static_cast<double>(state.points.rows());
   std::string objection = doubt_;
   if (!warms_up_) {
-    objection = flow_.met_a_wall() ? wall_obstacle
-                                   : stein_objection(flow_.whitened(), *options_.method);
+    objection =
+        flow_.met_a_wall() ? wall_obstacle : stein_objection(flow_.whitened(), *options_.method);
   } else if (objection.empty()) {
     // The flow must beat what would take its place: the rows, or else independent draws. Even a
     // perfect set differs from the pool by the pool's own error.

@@ -2,25 +2,18 @@
 
 #include <cmath>
 
+#include "backend/rows.hpp"
 #include "core/checks.hpp"
 
 namespace radonflow {
 
 double stein_error(const Particles& particles) {
-  using Row = Eigen::Array<double, 1, Eigen::Dynamic>;
-  const auto& [points, weights, log_density, scores] = particles;
-  thread_local Row mean, mean_score, score_square, virial;
-  for (Row* sum : {&mean, &mean_score, &score_square, &virial}) sum->setZero(points.cols());
-  for (Index i = 0; i < points.rows(); ++i) mean += weights[i] * points.row(i).array();
-  for (Index i = 0; i < points.rows(); ++i) {
-    const auto score = scores.row(i).array();
-    mean_score += weights[i] * score;
-    score_square += weights[i] * score.square();
-    virial += weights[i] * score * (points.row(i).array() - mean);
-  }
+  thread_local backend::ColumnMoments moments;
+  moments.measure(particles.points, particles.scores, particles.weights);
+  const auto bias = moments.score_mean().array().square();
   // For a Gaussian, s_j (x_j − mean_j) has variance 2.
-  return std::max((mean_score.square() / (score_square + 1e-300)).mean(),
-                  (virial + 1).square().mean() / 2);
+  return std::max((bias / (bias + moments.score_variance().array().abs() + 1e-300)).mean(),
+                  (moments.covariance().array() + 1).square().mean() / 2);
 }
 
 double allowed_error(const Flow& flow, Index dim) {

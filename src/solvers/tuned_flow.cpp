@@ -1,11 +1,10 @@
 #include "solvers/tuned_flow.hpp"
 
-#include <atomic>
 #include <bit>
 #include <cmath>
 #include <utility>
 
-#include "backend/threads.hpp"
+#include "backend/rows.hpp"
 #include "solvers/particles.hpp"
 #include "solvers/stein_check.hpp"
 
@@ -56,6 +55,9 @@ void TunedFlow::step(Flow& flow, const Target& target, Random random) {
 }
 
 void TunedFlow::follow_particles() {
+  backend::ColumnMoments moments;
+  moments.measure(particles_.points, particles_.scores, particles_.weights);
+  if (moments.misfit() < 0.01 * moments.variance().sum()) return;  // they still whiten the target
   const Particles current = particles();
   coordinates_.fit_affine(current, false);
   marginals_ = coordinates_.marginals();
@@ -87,16 +89,19 @@ void TunedFlow::move(const Target& target, double step_size, const Matrix& noise
   particles_.log_density.resize(n);
   particles_.weights = previous_.weights;
 
-  std::atomic<Index> capped = 0;
-  backend::parallel_rows(n, 4 + 0.5 * target.dim(), [&](Index i) {
-    const double length = step_size * velocity_.row(i).norm();
-    particles_.points.row(i) = previous_.points.row(i);
-    if (!std::isfinite(length)) return;
-    if (length > cap) ++capped;
-    particles_.points.row(i) +=
-        (length > cap ? step_size * cap / length : step_size) * velocity_.row(i);
-    if (noise.size() > 0) particles_.points.row(i) += step_size * noise.row(i);
-  });
+  factors_.resize(n);
+  backend::row_dots(velocity_, velocity_, factors_);
+  const double fastest = cap * cap / (step_size * step_size);
+  Index capped = 0;
+  for (Index i = 0; i < n; ++i) {
+    const double speed2 = std::exchange(factors_[i], step_size);
+    if (speed2 <= fastest) continue;
+    ++capped;
+    factors_[i] = std::isfinite(speed2) ? cap / std::sqrt(speed2) : 0;
+    if (factors_[i] == 0) velocity_.row(i).setZero();
+  }
+  backend::add_scaled_rows(previous_.points, velocity_, factors_, particles_.points);
+  if (noise.size() > 0) particles_.points += step_size * noise;
   target.evaluate(particles_.points, particles_.log_density, particles_.scores);
 
   for (Index i = 0; i < n; ++i) {

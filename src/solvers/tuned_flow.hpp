@@ -46,6 +46,7 @@ class TunedFlow {
   Marginals marginals_;
   Particles particles_, previous_;
   Matrix velocity_, previous_velocity_;
+  Vector factors_;
   Index steps_ = 0, total_steps_ = -1, most_steps_ = 4096, undone_while_cooling_ = 0;
   double step_size_ = 0, reach_ = 1, error_ = 0, last_error_ = HUGE_VAL;
   bool follows_particles_ = false;
