@@ -219,7 +219,7 @@ double WarmUp::size_goal() const {
   for (const Basin& basin : basins_) {
     total += std::exp(rough_log_mass(basin) - rough_log_mass(basins_[active_]));
   }
-  return std::max(1500.0, std::max(4.0 * n_particles_, 2000.0) / total);
+  return std::max(2000.0, std::max(6.0 * n_particles_, 3000.0) / total);
 }
 
 void WarmUp::start_pool(Index basin) {
@@ -244,7 +244,7 @@ bool WarmUp::fill_pool(const Target& target, bool out_of_time, Random random) {
   const Trace& trace = basin.trace();
   const bool hopeless = out_of_time || !doubt_.empty();
   const double least_rows =
-      hopeless ? 2.0 * n_particles_ : std::max(1.5 * size_goal(), 2.0 * n_particles_);
+      hopeless ? 2.0 * n_particles_ : std::max(size_goal(), 2.0 * n_particles_);
   // Divergences end a pool as soon as there are clearly too many.
   const double trajectories = trace.transitions() * basin.chains().points.rows() + 1;
   const double noise = 3 * std::sqrt(tolerable_divergences / trajectories) + 3 / trajectories;
@@ -287,7 +287,7 @@ double WarmUp::weigh_pool(const Target& target) {
   reference_ = Reference(columns, weights_[active_]);
   const double error = reference_.own_errors().maxCoeff();
   // Control variates cannot stand in for chains that have yet to mix.
-  const double least = size_goal() * std::max(error / 2, reference_.worst_own_error() / 4);
+  const double least = size_goal() * std::max(error / 3, reference_.worst_own_error() / 6);
   if (least > 1) return least;
 
   const bool is_smooth = basin.wall_rate() < least_wall_rate && doubt_.empty();
