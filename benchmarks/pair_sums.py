@@ -221,11 +221,11 @@ def jax():
 def peak_row(d, rate):
     n = 8192
     x, kernel = draws(n, d), rf.GaussianKernel(np.sqrt(d))
-    # Multiply-adds for a pair: d for the distance, 12 for exp, and one for each number summed.
+    # Multiply-adds for a pair: d for the distance, 9 for exp, and one for each number summed.
     mmd, step = lambda: rf.mmd(x[: n // 2], x[n // 2 :], kernel), svgd_run(x, np.sqrt(d)).step
     shares = [
         n * n / 2 * count / best_seconds(work) / rate
-        for work, count in ((mmd, d + 13), (step, 3 * d + 14))
+        for work, count in ((mmd, d + 10), (step, 3 * d + 11))
     ]
     with_one = best_seconds(lambda: rf.mmd(x[: n // 2], x[n // 2 :], kernel, threads=1))
     print_row(d, *(f"{share:.0%}" for share in shares), f"{with_one / best_seconds(mmd):.2f}×")
