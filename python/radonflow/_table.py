@@ -159,10 +159,14 @@ def _matches(source: str, names: Sequence[str], wanted: str | int) -> list[int]:
     return found
 
 
+def is_index_name(name: str) -> bool:
+    return bool(_INDEX_NAME.fullmatch(name.lower()))
+
+
 def _is_label(source: str, names: Sequence[str], j: int, cells: Sequence[Any]) -> bool:
     """Whether column j is an index, or holds words or dates."""
     texts = [str(cell).strip() for cell in cells]
-    has_index_name = j == 0 and bool(_INDEX_NAME.fullmatch(names[0].lower()))
+    has_index_name = j == 0 and is_index_name(names[0])
     if len(texts) > 1 and any(map(_WORD_OR_DATE.match, texts)):
         if not all(
             _WORD_OR_DATE.match(text) or text in ("", "NA", "nan", "None") for text in texts

@@ -1,5 +1,6 @@
 """Targets on executors, and safety among threads and forks. All runs on loopback."""
 
+import mmap
 import multiprocessing
 import os
 import pickle
@@ -190,3 +191,14 @@ def test_mpi(tmp_path):
     assert (
         subprocess.check_output(command, env=environment, text=True, timeout=300) == "same on 2\n"
     )
+
+
+@slow
+@pytest.mark.skipif(sys.platform != "linux", reason="it needs Linux's lazy memory")
+def test_positions_beyond_two_to_the_31():
+    rows, no_reserve = 2**21 + 1, 0x4000
+    pages = mmap.mmap(-1, rows * 1024 * 8, mmap.MAP_PRIVATE | no_reserve)  # zeros take no memory
+    x = np.frombuffer(pages).reshape(rows, 1024)
+    x[-1, -1] = np.nan
+    with pytest.raises(ValueError, match=f"NaN in row {rows - 1}, column 1023"):
+        rf.mmd(x, x[:1], rf.GaussianKernel(1.0))

@@ -129,6 +129,11 @@ def test_a_frame_keeps_its_names_and_order():
     assert table.values.tolist() == [[1, 1, 3], [2, 0, 4]]
 
 
+def test_a_frames_first_column_is_an_index_only_by_its_name():
+    for name, kept in [("count", ("count", "y")), ("Unnamed: 0", ("y",))]:
+        assert as_table("draws", pd.DataFrame({name: range(20), "y": 0.5})).names == kept
+
+
 @pytest.mark.parametrize("cell", ["cat", None, np.nan, pd.NA])
 def test_a_frames_bad_cell_is_named(cell):
     with pytest.raises(ValueError, match=r"draws has .* in row 1 .* column 'b'"):

@@ -88,6 +88,31 @@ def test_pymc_takes_a_failed_cholesky_for_zero_density():
     assert score[0, 0] == pytest.approx(0.5 / 0.75)
 
 
+def test_pymc_with_an_op_written_in_python():
+    import pymc as pm
+    from pytensor.graph import Apply, Op
+
+    class Square(Op):
+        def make_node(self, x):
+            return Apply(self, [x], [x.type()])
+
+        def perform(self, node, inputs, outputs):
+            if inputs[0] > 50:
+                raise KeyError("my own")
+            outputs[0][0] = np.asarray(inputs[0] ** 2)
+
+        def grad(self, inputs, gradients):
+            return [2 * inputs[0] * gradients[0]]
+
+    with pm.Model() as model, pytest.warns(UserWarning, match="object mode"):
+        pm.Potential("well", -Square()(pm.Flat("x")))
+        target = rf.from_pymc(model)
+    x = np.linspace(-1, 1, 500)
+    np.testing.assert_allclose(target(x)[0], -(x**2))
+    with pytest.raises(KeyError, match="my own"):
+        target([0, 60])
+
+
 def test_jax_pytrees_in_64_bits_with_few_compilations():
     import jax
     import jax.numpy as jnp

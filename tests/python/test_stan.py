@@ -16,7 +16,7 @@ from radonflow._inputs import as_table
 from radonflow._models.cmdstan import find_cmdstan, translate
 
 MODELS = Path(__file__).with_name("stan")
-# CmdStan 2.39 wrote these for rich.stan: 200 saved warm-up and 450 further iterations, thinned by 30.
+# From CmdStan 2.39 on rich.stan: 200 saved warm-up and 450 further iterations, thinned by 30.
 CHAINS = [MODELS / "chain_1.csv", MODELS / "chain_2.csv"]
 DATA = {"shape": 3, "fault": 0, "wall": np.inf}
 CENTRES = [[11, 12, 13], [21, 22, 23]]

@@ -8,7 +8,7 @@ import numpy as np
 from radonflow._arguments import Array
 from radonflow._files.cmdstan import is_cmdstan
 from radonflow._labels import Draws
-from radonflow._table import WEIGHT_COLUMNS, Columns, Table, choose_columns, weights_from
+from radonflow._table import WEIGHT_COLUMNS, Columns, Table, choose_columns, is_index_name, weights_from
 
 
 def from_frame(source: str, frame: Any, columns: Columns) -> Table:
@@ -22,7 +22,7 @@ def from_frame(source: str, frame: Any, columns: Columns) -> Table:
     samples = {
         j: list(cells[:100])
         for j, cells in enumerate(series)
-        if cells.dtype.kind not in "biuf" or (j == 0 and not is_unnamed)
+        if cells.dtype.kind not in "biuf" or (j == 0 and is_index_name(names[0]))
     }
     chosen = choose_columns(source, names, columns, samples)
 

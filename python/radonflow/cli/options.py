@@ -59,7 +59,8 @@ class Reader:
     format: TextFormat
 
     def read(self, paths: Sequence[str | Path], finite: bool = True) -> Table:
-        return read_files(list(map(Path, paths)), self.columns, self.format, finite)
+        files = [Path("/dev/stdin" if path == "-" else path) for path in paths]
+        return read_files(files, self.columns, self.format, finite)
 
 
 def _reader(

@@ -25,6 +25,10 @@ class Output:
     summary: bool
     quiet: bool
 
+    def __post_init__(self) -> None:
+        if self.path == Path("/dev/stdout"):  # it may lead to a file that the shell appends to
+            self.path = STANDARD_OUTPUT
+
     @property
     def progress_bar(self) -> bool | None:
         return False if self.quiet else None
@@ -75,7 +79,7 @@ class Output:
         except BrokenPipeError:
             raise
         except (OSError, ValueError) as error:
-            if place := _rescue(result, self.path):
+            if place := _rescue(result):
                 error.add_note(f"The result is kept in {place}, which radonflow.load reads.")
             raise
 
@@ -92,8 +96,8 @@ def check_files(others: Iterable[object], output: Path | None, plot: Path | None
         taken.add(path.resolve())
 
 
-def _rescue(result: Result, intended: Path) -> Path | None:
-    for folder in (intended.parent, Path(tempfile.gettempdir())):
+def _rescue(result: Result) -> Path | None:
+    for folder in (Path(), Path(tempfile.gettempdir())):
         place = folder / f"radonflow-{os.urandom(4).hex()}.npz"
         try:
             result.save(place)

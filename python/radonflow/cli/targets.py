@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from radonflow import targets
+from radonflow._arguments import as_count
 from radonflow._inputs import as_table
 from radonflow._models.from_pymc import from_pymc
 from radonflow._models.from_stan import LIBRARY_SUFFIXES, from_stan
@@ -35,6 +36,7 @@ def load_target(
     text: str, data: Path | None, dim: int | None, df: float | None, stanc_flags: list[str]
 ) -> Target:
     name = text.replace("_", "-")
+    dim = None if dim is None else as_count("--dim", dim)
     if df is not None and name != "student-t":
         raise ValueError("--df is for student-t")
     if name in BUILT_IN:
