@@ -104,7 +104,7 @@ def test_pymc_with_an_op_written_in_python():
         def grad(self, inputs, gradients):
             return [2 * inputs[0] * gradients[0]]
 
-    with pm.Model() as model, pytest.warns(UserWarning, match="object mode"):
+    with pm.Model() as model:
         pm.Potential("well", -Square()(pm.Flat("x")))
         target = rf.from_pymc(model)
     x = np.linspace(-1, 1, 500)

@@ -8,7 +8,14 @@ import numpy as np
 from radonflow._arguments import Array
 from radonflow._files.cmdstan import is_cmdstan
 from radonflow._labels import Draws
-from radonflow._table import WEIGHT_COLUMNS, Columns, Table, choose_columns, is_index_name, weights_from
+from radonflow._table import (
+    WEIGHT_COLUMNS,
+    Columns,
+    Table,
+    choose_columns,
+    is_index_name,
+    weights_from,
+)
 
 
 def from_frame(source: str, frame: Any, columns: Columns) -> Table:

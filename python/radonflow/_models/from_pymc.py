@@ -12,6 +12,8 @@ from radonflow._arguments import Array, require_packages
 from radonflow._models.adapter import Model, ModelTarget, Shapes, refuse_discrete, unpack
 from radonflow._target import Target, picklable
 
+UNKNOWN = np.inf  # marks a point to evaluate from Python, which can see what is raised there
+
 
 def from_pymc(model: Any = None) -> Target:
     """The posterior of a PyMC model, by default the one of the enclosing `with` block.
@@ -85,7 +87,7 @@ def _from_graphs(
 ) -> Target:
     return ModelTarget(
         Model(
-            evaluate=_on_native_threads(_compile(gradient), len(start)),
+            evaluate=_evaluator(gradient, len(start)),
             start=start,
             spread=1,
             parameters=parameters,
@@ -109,32 +111,46 @@ def _row_by_row(graph: tuple[Any, Any]) -> Callable[[Array], Array]:
     return lambda rows: np.array([compiled()(row)[0] for row in np.array(rows, order="C")])
 
 
-def _on_native_threads(gradient: Any, dim: int) -> Callable[[Array], tuple[Array, Array]]:
-    import numba
+def _evaluator(graph: tuple[Any, Any], dim: int) -> Callable[[Array], tuple[Array, Array]]:
+    from threadpoolctl import ThreadpoolController
 
-    raised = np.inf  # stands for the log density where Numba's code raised an exception
-    pointer = numba.types.CPointer(numba.float64)
-
-    def of_one_point(point: Any, score: Any) -> float:
-        try:
-            result = gradient(numba.carray(point, (dim,)))[0]
-        except Exception:
-            return raised
-        for j in range(dim):
-            score[j] = result[1 + j]
-        return result[0]  # type: ignore[no-any-return]
-
-    with warnings.catch_warnings():  # they are about generated code, which users cannot change
-        warnings.simplefilter("ignore", numba.NumbaPerformanceWarning)
-        function = numba.cfunc(numba.float64(pointer, pointer))(of_one_point)
+    # PyTensor warns of each Op that goes back into Python. Threads would only queue for the
+    # interpreter's lock there, and Numba crashes if it catches what such an Op raises.
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        gradient = _compile(graph)
+        needs_python = any("object mode" in str(warning.message) for warning in caught)
+        function = None if needs_python else _as_c_function(gradient, dim)
+    blas = ThreadpoolController().select(user_api="blas")
 
     def evaluate(points: Array) -> tuple[Array, Array]:
-        log_density, scores = _core.compiled_target(dim, function.address).evaluate(points)
-        for row in np.flatnonzero(log_density == raised):
-            try:
-                gradient(points[row].copy())  # again from Python, which can see the exception
-            except (np.linalg.LinAlgError, ZeroDivisionError):
-                log_density[row], scores[row] = -np.inf, 0
+        with blas.limit(limits=1):  # its own threads make a small solve tens of times slower
+            if function is None:
+                log_density, scores = np.full(len(points), UNKNOWN), np.empty_like(points)
+            else:
+                log_density, scores = _core.compiled_target(dim, function.address).evaluate(points)
+            for row in np.flatnonzero(log_density == UNKNOWN):
+                try:
+                    result = gradient(points[row].copy())[0]
+                    log_density[row], scores[row] = result[0], result[1:]
+                except (np.linalg.LinAlgError, ZeroDivisionError):
+                    log_density[row], scores[row] = -np.inf, 0
         return log_density, scores
 
     return evaluate
+
+
+def _as_c_function(gradient: Any, dim: int) -> Any:
+    import numba
+
+    def of_one_point(point: Any, score: Any) -> Any:
+        try:
+            result = gradient(numba.carray(point, (dim,)))[0]
+        except Exception:
+            return UNKNOWN
+        for j in range(dim):
+            score[j] = result[1 + j]
+        return result[0]
+
+    pointer = numba.types.CPointer(numba.float64)
+    return numba.cfunc(numba.float64(pointer, pointer))(of_one_point)
