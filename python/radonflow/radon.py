@@ -52,7 +52,7 @@ class Sinogram:
 
     @property
     def offsets(self) -> Array:
-        count = np.shape(self.values)[1]
+        count: int = np.shape(self.values)[1]
         return self.spacing * (np.arange(count, dtype=np.float64) - (count - 1) / 2)
 
 
@@ -109,7 +109,7 @@ def transform(
     *,
     threads: int | None = None,
 ) -> Sinogram:
-    """The transform of a 2-D or 3-D grid along directions (m, d), by default enough to invert it."""
+    """The transform of a 2-D or 3-D grid along directions (m, d), by default enough to invert."""
     with thread_limit(threads):
         native = _core.transform(_grid("grid", grid, spacing), as_directions(directions))
     return Sinogram(native.values, native.directions, float(spacing))
