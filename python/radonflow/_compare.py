@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING, Any
 from numpy.typing import ArrayLike
 
 from radonflow import _core
-from radonflow._arguments import as_kernel, as_points, as_seed, as_vector, thread_limit
-from radonflow._inputs import DrawsLike, as_table
-from radonflow._table import Columns, match_columns
+from radonflow._arguments import as_kernel, as_seed, thread_limit
+from radonflow._inputs import DrawsLike
+from radonflow._table import Columns
 from radonflow._target import Target
+from radonflow._weighted import as_weighted_sets
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -105,18 +106,10 @@ def compare(
         seed: For directions, simulated levels, and the rows that stand in for a large set.
         threads: At most this many. By default every core that the process may use.
     """
-    first = as_table("x", x, columns)
-    other: Any
-    if isinstance(y, Target):
-        points, other = y.points_of(first), y.native
-    else:
-        first, second = match_columns(first, as_table("y", y, columns))
-        points, other = first.values, as_points("y", second.values)
-        y_weights = second.weights if y_weights is None else y_weights
-    a = as_vector("x_weights", first.weights if x_weights is None else x_weights)
-    options = _core.MeasureOptions(as_kernel(kernel), a, as_vector("y_weights", y_weights))
+    points, other, a, b = as_weighted_sets(x, y, x_weights, y_weights, columns)
+    options = _core.MeasureOptions(as_kernel(kernel), a, b)
     with thread_limit(threads):
-        rows = _core.compare(as_points("x", points), other, options, as_seed(seed))
+        rows = _core.compare(points, other, options, as_seed(seed))
     return Comparison(
         {
             row.name: Distance(

@@ -1,23 +1,24 @@
 """MMD, the kernel Stein discrepancy and the energy distance. docs/measures.md has the formulas."""
 
 from collections.abc import Callable
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, TypeVar
 
 from numpy.typing import ArrayLike
 
 from radonflow import _core
 from radonflow._arguments import Array, as_kernel, as_points, as_vector, thread_limit
 from radonflow._core import Kernel
+from radonflow._inputs import DrawsLike
 from radonflow._result import Result
 from radonflow._target import Target
+from radonflow._weighted import as_weighted_sets
 
-Points: TypeAlias = ArrayLike | Result
 Value = TypeVar("Value")
 
 
 def mmd(
-    x: Points,
-    y: Points | Target,
+    x: DrawsLike,
+    y: DrawsLike | Target,
     kernel: Kernel | None = None,
     *,
     x_weights: ArrayLike | None = None,
@@ -27,8 +28,8 @@ def mmd(
     """The maximum mean discrepancy, (E k(X, X′) − 2 E k(X, Y) + E k(Y, Y′))^½.
 
     Args:
-        x: Points (n, d), or a result, which stands for its draws and weights.
-        y: Points (m, d), a result, or a Gaussian, Gaussian mixture or unit cube target.
+        x: Points (n, d), or anything else that `compare` takes, with its own weights.
+        y: The same, or a Gaussian, Gaussian mixture or unit cube target.
         kernel: By default Gaussian. A missing bandwidth is the median distance within both sets
             together, or within the target.
         x_weights: (n,), rescaled to sum to 1. By default equal.
@@ -39,8 +40,8 @@ def mmd(
 
 
 def mmd_squared_unbiased(
-    x: Points,
-    y: Points | Target,
+    x: DrawsLike,
+    y: DrawsLike | Target,
     kernel: Kernel | None = None,
     *,
     x_weights: ArrayLike | None = None,
@@ -52,8 +53,8 @@ def mmd_squared_unbiased(
 
 
 def mmd_squared_gradient(
-    x: Points,
-    y: Points | Target,
+    x: DrawsLike,
+    y: DrawsLike | Target,
     kernel: Kernel | None = None,
     *,
     x_weights: ArrayLike | None = None,
@@ -65,8 +66,8 @@ def mmd_squared_gradient(
 
 
 def energy_distance(
-    x: Points,
-    y: Points | Target,
+    x: DrawsLike,
+    y: DrawsLike | Target,
     *,
     x_weights: ArrayLike | None = None,
     y_weights: ArrayLike | None = None,
@@ -80,8 +81,8 @@ def energy_distance(
 
 
 def energy_squared_unbiased(
-    x: Points,
-    y: Points | Target,
+    x: DrawsLike,
+    y: DrawsLike | Target,
     *,
     x_weights: ArrayLike | None = None,
     y_weights: ArrayLike | None = None,
@@ -92,8 +93,8 @@ def energy_squared_unbiased(
 
 
 def energy_squared_gradient(
-    x: Points,
-    y: Points | Target,
+    x: DrawsLike,
+    y: DrawsLike | Target,
     *,
     x_weights: ArrayLike | None = None,
     y_weights: ArrayLike | None = None,
@@ -104,7 +105,7 @@ def energy_squared_gradient(
 
 
 def ksd(
-    x: Points,
+    x: DrawsLike,
     scores_or_target: ArrayLike | Target,
     kernel: Kernel | None = None,
     *,
@@ -125,7 +126,7 @@ def ksd(
 
 
 def ksd_squared_unbiased(
-    x: Points,
+    x: DrawsLike,
     scores_or_target: ArrayLike | Target,
     kernel: Kernel | None = None,
     *,
@@ -137,7 +138,7 @@ def ksd_squared_unbiased(
 
 
 def ksd_squared_gradient(
-    x: Points,
+    x: DrawsLike,
     target: Target,
     kernel: Kernel | None = None,
     *,
@@ -159,42 +160,36 @@ def median_distance(x: ArrayLike, *, threads: int | None = None) -> float:
         return _core.median_distance(as_points("x", x))
 
 
-def _weighted(name: str, points: Points, weights: ArrayLike | None) -> tuple[Array, Array]:
-    if isinstance(points, Result):
-        weights = points.weights if weights is None else weights
-        points = as_points(name, list(points.columns().values())).T
-    return as_points(name, points), as_vector(f"{name}_weights", weights)
-
-
 def _between(
     measure: Callable[[Array, Any, _core.MeasureOptions], Value],
-    x: Points,
-    y: Points | Target,
+    x: DrawsLike,
+    y: DrawsLike | Target,
     kernel: Kernel | None,
     x_weights: ArrayLike | None,
     y_weights: ArrayLike | None,
     threads: int | None,
 ) -> Value:
-    points, a = _weighted("x", x, x_weights)
-    other, b = (
-        (y.native, as_vector("y_weights", y_weights))
-        if isinstance(y, Target)
-        else _weighted("y", y, y_weights)
-    )
+    points, other, a, b = as_weighted_sets(x, y, x_weights, y_weights)
     with thread_limit(threads):
         return measure(points, other, _core.MeasureOptions(as_kernel(kernel), a, b))
 
 
 def _stein(
     measure: Callable[[Array, Any, _core.MeasureOptions], Value],
-    x: Points,
+    x: DrawsLike,
     scores: ArrayLike | Target,
     kernel: Kernel | None,
     x_weights: ArrayLike | None,
     threads: int | None,
 ) -> Value:
-    if isinstance(x, Result):
-        x_weights = x.weights if x_weights is None else x_weights
-        x = x.points
-    other = scores if isinstance(scores, Target) else as_points("scores", scores)
-    return _between(measure, x, other, kernel, x_weights, None, threads)
+    other: Any
+    if isinstance(scores, Target):
+        points, other, a, b = as_weighted_sets(x, scores, x_weights, None)
+    else:
+        if isinstance(x, Result):
+            x_weights = x.weights if x_weights is None else x_weights
+            x = x.points
+        points, other = as_points("x", x), as_points("scores", scores)
+        a, b = as_vector("x_weights", x_weights), as_vector("y_weights", None)
+    with thread_limit(threads):
+        return measure(points, other, _core.MeasureOptions(as_kernel(kernel), a, b))

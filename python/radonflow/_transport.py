@@ -11,12 +11,13 @@ from radonflow._arguments import (
     as_count,
     as_directions,
     as_number,
-    as_points,
     as_seed,
     as_vector,
     thread_limit,
 )
+from radonflow._inputs import DrawsLike
 from radonflow._target import Target
+from radonflow._weighted import as_weighted_sets
 
 
 class Estimate(NamedTuple):
@@ -41,14 +42,6 @@ class Transport(NamedTuple):
     y_potentials: Array
 
 
-def _weights(x_weights: ArrayLike | None, y_weights: ArrayLike | None) -> tuple[Array, Array]:
-    return as_vector("x_weights", x_weights), as_vector("y_weights", y_weights)
-
-
-def _points_or_target(y: ArrayLike | Target) -> Array | _core.Target:
-    return y.native if isinstance(y, Target) else as_points("y", y)
-
-
 def _slices(
     p: float, n_directions: int, directions: ArrayLike | None, seed: int, a: Array, b: Array
 ) -> _core.SlicedOptions:
@@ -59,8 +52,8 @@ def _slices(
 
 
 def sliced_wasserstein(
-    x: ArrayLike,
-    y: ArrayLike | Target,
+    x: DrawsLike,
+    y: DrawsLike | Target,
     p: float = 2,
     n_directions: int = 256,
     directions: ArrayLike | None = None,
@@ -83,14 +76,15 @@ def sliced_wasserstein(
         y_weights: (m,), likewise.
         threads: At most this many. By default every core that the process may use.
     """
-    options = _slices(p, n_directions, directions, seed, *_weights(x_weights, y_weights))
+    points, other, a, b = as_weighted_sets(x, y, x_weights, y_weights)
+    options = _slices(p, n_directions, directions, seed, a, b)
     with thread_limit(threads):
-        return _core.sliced_wasserstein(as_points("x", x), _points_or_target(y), options)
+        return _core.sliced_wasserstein(points, other, options)
 
 
 def sliced_wasserstein_estimate(
-    x: ArrayLike,
-    y: ArrayLike | Target,
+    x: DrawsLike,
+    y: DrawsLike | Target,
     p: float = 2,
     n_directions: int = 256,
     directions: ArrayLike | None = None,
@@ -101,16 +95,15 @@ def sliced_wasserstein_estimate(
     threads: int | None = None,
 ) -> Estimate:
     """`sliced_wasserstein` with its standard error, which takes the directions as independent."""
-    options = _slices(p, n_directions, directions, seed, *_weights(x_weights, y_weights))
+    points, other, a, b = as_weighted_sets(x, y, x_weights, y_weights)
+    options = _slices(p, n_directions, directions, seed, a, b)
     with thread_limit(threads):
-        return Estimate(
-            *_core.sliced_wasserstein_estimate(as_points("x", x), _points_or_target(y), options)
-        )
+        return Estimate(*_core.sliced_wasserstein_estimate(points, other, options))
 
 
 def wasserstein(
-    x: ArrayLike,
-    y: ArrayLike | Target,
+    x: DrawsLike,
+    y: DrawsLike | Target,
     p: float = 2,
     *,
     x_weights: ArrayLike | None = None,
@@ -122,14 +115,15 @@ def wasserstein(
     In one dimension it only sorts, p may be infinite, and y may be a Gaussian target. Otherwise it
     is the distance of `optimal_transport`.
     """
-    options = _core.TransportOptions(as_number("p", p), *_weights(x_weights, y_weights))
+    points, other, a, b = as_weighted_sets(x, y, x_weights, y_weights)
+    options = _core.TransportOptions(as_number("p", p), a, b)
     with thread_limit(threads):
-        return _core.wasserstein(as_points("x", x), _points_or_target(y), options)
+        return _core.wasserstein(points, other, options)
 
 
 def optimal_transport(
-    x: ArrayLike,
-    y: ArrayLike,
+    x: DrawsLike,
+    y: DrawsLike,
     p: float = 2,
     *,
     x_weights: ArrayLike | None = None,
@@ -142,9 +136,10 @@ def optimal_transport(
         ValueError: If 8·n·m bytes do not fit in memory.
         RuntimeError: If the distance cannot be proved to within 1e-9 of its size.
     """
-    options = _core.TransportOptions(as_number("p", p), *_weights(x_weights, y_weights))
+    points, other, a, b = as_weighted_sets(x, y, x_weights, y_weights)
+    options = _core.TransportOptions(as_number("p", p), a, b)
     with thread_limit(threads):
-        return Transport(*_core.optimal_transport(as_points("x", x), as_points("y", y), options))
+        return Transport(*_core.optimal_transport(points, other, options))
 
 
 def hellinger(a: ArrayLike, b: ArrayLike) -> float:

@@ -82,3 +82,12 @@ def test_single_points_and_bad_input():
     assert (row.value, row.ratio) == (pytest.approx(5), None)
     with pytest.raises(ValueError, match="y has NaN in row 1"):
         rf.compare([0, 1], [0, np.nan])
+
+
+@pytest.mark.parametrize("name", BETWEEN_POINTS)
+def test_each_distance_takes_weights_from_results_and_matches_names(name):
+    measure, rng = getattr(rf, name), np.random.default_rng(5)
+    x, y, a = rng.normal([0, 9], size=(20, 2)), rng.normal([0, 9], size=(30, 2)), rng.random(20)
+    result = rf.Result(x, a / a.sum(), {"u": x[:, 0], "v": x[:, 1]})
+    frame = pd.DataFrame({"v": y[:, 1], "u": y[:, 0]})
+    assert measure(result, frame) == pytest.approx(measure(x, y, x_weights=a))
