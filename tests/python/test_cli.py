@@ -97,6 +97,11 @@ def test_each_method(name):
     np.testing.assert_array_equal(rf.load("a.csv").points, expected.points)
 
 
+def test_a_trajectory_is_kept():
+    run("sample banana -n 16 --method svgd --step-size 0.1 --steps 4 --trajectory 2 -o a.npz")
+    assert rf.load("a.npz").trajectory.points.shape == (3, 16, 2)
+
+
 def test_method_options_and_starting_points():
     Path("start.csv").write_text("b,a\n1,2\n3,4\n2,7\n")
     options = "--kernel laplace --bandwidth 2 --step-size 0.1 --set directions=frame --steps 2"
@@ -136,7 +141,15 @@ def test_bad_input_exits_with_2_and_leaves_the_output(line, message):
 
 
 @pytest.mark.parametrize(
-    "output", ["-o none/a.csv", "-o a.xlsx", "--plot a.txt", "--plot none/a.png"]
+    "output",
+    [
+        "-o none/a.csv",
+        "-o a.xlsx",
+        "--plot a.txt",
+        "--plot none/a.png",
+        "--method birth-death -o a.npy",
+        "--trajectory 2",
+    ],
 )
 def test_outputs_are_checked_before_the_work(output):
     assert "KeyError" not in run(f"sample model.py:broken --dim 1 {output}", 2).stderr

@@ -43,9 +43,9 @@ class Output:
             f"cannot tell a format from '{suffix}'. Use .csv or the like, or give --format"
         )
 
-    def check(self, other_files: Iterable[object]) -> None:
+    def check(self, other_files: Iterable[object], has_weights: bool = False) -> None:
         if self.chosen_format != "result":
-            require_format(self.chosen_format)
+            require_format(self.chosen_format, has_weights)
         elif self.path == STANDARD_OUTPUT:
             raise ValueError("the result format needs a file: give -o")
         check_files(other_files, None if self.path == STANDARD_OUTPUT else self.path, self.plot)

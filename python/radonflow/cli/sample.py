@@ -14,6 +14,7 @@ from radonflow import _core, _sample
 from radonflow._arguments import require_packages
 from radonflow._inputs import as_table
 from radonflow._methods import METHODS, Method
+from radonflow._pair_flows import BirthDeath
 from radonflow.cli import options
 from radonflow.cli.output import Output
 from radonflow.cli.targets import BUILT_IN
@@ -42,6 +43,7 @@ from radonflow.cli.targets import BUILT_IN
     "--init", type=options.FILE, help="Starting points: constrained values, as in the output."
 )
 @click.option("--check-gradient/--no-check-gradient", default=True, help="[default: check]")
+@click.option("--trajectory", default=0, metavar="K", help="Keep every K-th step's particles.")
 @options.run_options
 @click.option(
     "--workers",
@@ -65,6 +67,7 @@ def sample(
     settings: tuple[str, ...],
     init: Path | None,
     check_gradient: bool,
+    trajectory: int,
     running: dict[str, Any],
     workers: int | None,
     scheduler: str | None,
@@ -73,9 +76,12 @@ def sample(
 
     TARGET is model.stan, file.py:name or a built-in target.
     """
-    output.check([name, model.data, init, *running.values()])
     given = {"step_size": step_size, "directions": directions, "kernel": kernel}
     chosen = _method(method, {k: v for k, v in given.items() if v is not None} | _parse(settings))
+    has_weights = isinstance(chosen, BirthDeath) and chosen.form == "weights"
+    output.check([name, model.data, init, *running.values()], has_weights)
+    if trajectory and output.chosen_format != "result":
+        raise ValueError("--trajectory needs an output that keeps the whole result, such as .npz")
     target = model.load(name)
     with _executor(workers, scheduler) as executor:
         result = _sample.sample(
@@ -85,6 +91,7 @@ def sample(
             init=target.points_of(as_table("--init", init, finite=False)) if init else None,
             steps=steps,
             check_gradient=check_gradient,
+            trajectory=trajectory,
             executor=executor,
             progress_bar=output.progress_bar,
             **running,
