@@ -104,8 +104,13 @@ class Team {
   void help() {
     std::uint64_t seen = 0;
     const auto has_new_loop = [&] { return loops_started_ != seen; };
+    // On a busy machine this thread may share a core with the caller, and must not hold it up.
+    const auto has_new_loop_soon = [&] {
+      std::this_thread::yield();
+      return has_new_loop();
+    };
     do {
-      while (poll_until(has_new_loop)) {
+      while (poll_until(has_new_loop_soon)) {
         seen = loops_started_;
         ++inside_;
         if (Loop* loop = loop_; loop != nullptr && loop->free_seats-- > 0) loop->work();

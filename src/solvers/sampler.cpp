@@ -9,6 +9,7 @@
 #include "solvers/affine_fit.hpp"
 #include "solvers/particles.hpp"
 #include "solvers/stein_check.hpp"
+#include "warmup/starts.hpp"
 
 namespace radonflow {
 namespace {
@@ -65,7 +66,7 @@ void Sampler::step(State& state) {
 
 void Sampler::start(State& state, const Target& target, Random random) {
   if (warms_up_) {
-    show(state, find_starts(target, options_.init, WarmUp::chain_count, random));
+    show(state, find_starts(target, options_.init, Basin::chain_count, random));
     state.method = "warm-up";
   } else {
     show(state, evaluated(target, shaken(options_.init, random)));
@@ -141,7 +142,7 @@ void Sampler::conclude(State& state, const Target& target) {
                              : Errors::Constant(allowed_error(*options_.method, target.dim()) / n);
     const auto found =
         reference_.compare(judged_columns(target, state), state.weights, rival.maxCoeff());
-    // Where that is large it could hide a worse flow, and the rows are the safer answer.
+    // A large error of the pool's could hide a worse flow, and the rows are the safer answer.
     Errors by_chance = 2.5 * reference_.own_errors();
     if (may_fall_back_) by_chance = (1.5 * reference_.own_errors()).min(0.12 / n);
     if (found.worst > 1 || (found.average > by_chance + rival).any()) {

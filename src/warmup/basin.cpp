@@ -194,6 +194,7 @@ void Basin::replace_chains(const std::vector<bool>& kept, Index count) {
   for (Index c = 0; c < std::ssize(kept); ++c) {
     if (kept[c]) sources.push_back(c);
   }
+  if (sources.empty()) sources.push_back(0);
   for (Index c = 0; std::ssize(sources) < count; ++c) sources.push_back(sources[c]);
   chains_ = rows_of(chains_, sources);
   own_step_sizes_ = own_step_sizes_(sources).eval();

@@ -13,6 +13,7 @@ namespace radonflow {
 
 class Basin {
  public:
+  static constexpr Index chain_count = 64;
   enum class Phase { approaching, settling, settled, pooling };
 
   Basin() = default;

@@ -8,7 +8,7 @@ namespace radonflow {
 namespace {
 
 constexpr Index scout_count = 64, oldest = 40;
-constexpr Index first_budget = 2560, budget_for_each_mode = 100'000;
+constexpr Index first_budget = 4096, budget_for_each_mode = 100'000;
 // How far out scouts start: in the target's own units, and in those of the first basin.
 constexpr double own_reach = 20, whitened_reach = 40;
 
@@ -87,15 +87,18 @@ void Scouts::step(const Target& target, const Cells& known, double usual_level, 
 
 void Scouts::add_summit(Index scout) {
   append_rows(visited_, scouts_.points.row(scout));
-  Matrix row(1, origin_.size() + 1);
-  row << scouts_.points.row(scout), std::sqrt(scouts_.rates[scout]);
+  Matrix row(1, origin_.size() + 2);
+  row << scouts_.points.row(scout), std::sqrt(scouts_.rates[scout]), scouts_.log_density[scout];
   append_rows(summits_, row);
 }
 
 std::optional<Particles> Scouts::take_summit(const Target& target, Index chains, Random random) {
   const Index dim = target.dim();
-  const Vector summit = summits_.bottomRows(1).transpose();
-  summits_.conservativeResize(summits_.rows() - 1, dim + 1);
+  Index highest = 0;
+  summits_.col(dim + 1).maxCoeff(&highest);
+  const Vector summit = summits_.row(highest);
+  summits_.row(highest) = summits_.bottomRows(1);
+  summits_.conservativeResize(summits_.rows() - 1, dim + 2);
   const auto apart = across_a_valley(TargetIn(coordinates_, target), summit.head(dim), centres_, 1);
   if (std::find(apart.begin(), apart.end(), false) != apart.end()) return {};
 

@@ -22,7 +22,7 @@ class Scouts {
   [[nodiscard]] bool finished() const { return budget_ <= 0; }
   [[nodiscard]] bool has_summit() const { return summits_.rows() > 0; }
 
-  /// Starting points for `chains` chains on the latest summit, in the target's coordinates. There
+  /// Starting points for `chains` chains on the highest summit left, in the target's coordinates. There
   /// are none unless a valley parts it from every known basin.
   std::optional<Particles> take_summit(const Target& target, Index chains, Random random);
 
@@ -40,7 +40,7 @@ class Scouts {
   Coordinates coordinates_;
   Matrix first_starts_;
   Vector origin_;
-  Matrix centres_, visited_, summits_;  // a summit's row ends with its width
+  Matrix centres_, visited_, summits_;  // a summit's row ends with its width and height
   Climbers scouts_;
   IndexVector ages_;  // 0 marks a place for a new scout
   Index budget_ = 0, started_ = 0;

@@ -108,6 +108,13 @@ def test_weights_of_separate_modes(dim, seed):
     np.testing.assert_allclose(np.bincount(nearest, minlength=4) / 1024, weights, atol=0.02)
 
 
+def test_init_points_out_a_mode_that_no_search_would_find():
+    means = np.array([np.zeros(10), np.full(10, 300.0)])
+    target = rf.targets.gaussian_mixture(means, [4, 0.01], [0.7, 0.3])
+    fit = rf.sample(target, init=means[[0] * 480 + [1] * 20])
+    assert np.mean(fit.points[:, 0] > 150) == pytest.approx(0.3, abs=0.02)
+
+
 @pytest.mark.parametrize("direction", [[1, 0], [1, 1]])
 def test_a_flat_direction_is_not_converged(direction):
     def ridge(x):
