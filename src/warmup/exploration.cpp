@@ -13,7 +13,8 @@ constexpr Index most_basins = 24, dead_ends_for_each_basin = 4;
 constexpr double negligible_log_mass = 12;
 
 double share_inside(const Cells& cells, Index cell, const Basin& basin) {
-  const auto inside = cells.contains(cell, basin.coordinates().points_to_target(basin.chains().points));
+  const auto inside =
+      cells.contains(cell, basin.coordinates().points_to_target(basin.chains().points));
   return static_cast<double>(std::count(inside.begin(), inside.end(), true)) / inside.size();
 }
 
@@ -35,20 +36,23 @@ bool Exploration::step(const Target& target, bool out_of_time, Random random) {
 
   const Index count = std::ssize(basins_);
   if (!basins_.back().mixed()) {
-    doubt_ = "the chains did not mix. The target may be improper, flat in some direction, or very "
-             "badly shaped";
+    doubt_ =
+        "the chains did not mix. The target may be improper, flat in some direction, or very "
+        "badly shaped";
   } else if (count > most_basins || (out_of_time && count > 1)) {
     doubt_ = text("the target has at least ", count, " separate modes, too many to explore");
   }
   const bool has_leads = scouts_.has_summit() || !scouts_.finished();
-  return doubt_.empty() && has_leads && !out_of_time && dead_ends_ < dead_ends_for_each_basin * count;
+  return doubt_.empty() && has_leads && !out_of_time &&
+         dead_ends_ < dead_ends_for_each_basin * count;
 }
 
 void Exploration::settle(const Target& target, bool out_of_time, Random random) {
   Basin& basin = basins_.back();
   basin.step(target, random);
   if (out_of_time) basin.stop_settling();
-  const bool ended_a_window = basin.phase() != Basin::Phase::approaching && basin.trace().rows() == 0;
+  const bool ended_a_window =
+      basin.phase() != Basin::Phase::approaching && basin.trace().rows() == 0;
   if (basins_.size() > 1 && ended_a_window && newest_is_a_dead_end()) {
     basins_.pop_back();
     ++dead_ends_;

@@ -45,8 +45,12 @@ Matrix judged_columns(const Target& target, const Particles& particles) {
 }
 
 Pooling::Pooling(std::vector<Basin> basins, Index n_particles, std::string doubt)
-    : basins_(std::move(basins)), cells_(basins_), n_particles_(n_particles), columns_(basins_.size()),
-      weights_(basins_.size()), doubt_(std::move(doubt)) {
+    : basins_(std::move(basins)),
+      cells_(basins_),
+      n_particles_(n_particles),
+      columns_(basins_.size()),
+      weights_(basins_.size()),
+      doubt_(std::move(doubt)) {
   start_pool(0);
 }
 
@@ -72,7 +76,8 @@ void Pooling::start_pool(Index basin) {
   const Matrix points = active.coordinates().points_to_target(active.chains().points);
   const Index chains = Basin::chain_count * std::clamp<Index>(n_particles_ / 2048, 1, 128);
   const double most_rows = std::max(2.2 * size_goal(), std::min(4e7 / points.cols(), 65536.0));
-  active.start_pool(chains, std::max<Index>(most_rows, 5 * n_particles_), cells_.contains(basin, points));
+  active.start_pool(chains, std::max<Index>(most_rows, 5 * n_particles_),
+                    cells_.contains(basin, points));
   planned_transitions_ = 0;
 }
 

@@ -22,8 +22,8 @@ class Scouts {
   [[nodiscard]] bool finished() const { return budget_ <= 0; }
   [[nodiscard]] bool has_summit() const { return summits_.rows() > 0; }
 
-  /// Starting points for `chains` chains on the highest summit left, in the target's coordinates. There
-  /// are none unless a valley parts it from every known basin.
+  /// Starting points for `chains` chains on the highest summit left, in the target's coordinates.
+  /// There are none unless a valley parts it from every known basin.
   std::optional<Particles> take_summit(const Target& target, Index chains, Random random);
 
   /// Where there are two modes there may be more, so each new one buys a longer search.

@@ -1,5 +1,5 @@
-// The warm-up: ensembles of Hamiltonian chains explore the target and then fill a pool of draws. The
-// pool gives a flow its coordinates, its starting particles and an independent check.
+// The warm-up: ensembles of Hamiltonian chains explore the target and then fill a pool of draws.
+// The pool gives a flow its coordinates, its starting particles and an independent check.
 #pragma once
 
 #include "warmup/exploration.hpp"
