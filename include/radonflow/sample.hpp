@@ -28,8 +28,9 @@ struct SampleOptions {
   /// warm-up, and the default sampler starts its chains there.
   Matrix init{};
 
-  /// Whether to compare the score with the log density before starting.
-  bool check_gradient = true;
+  /// Whether to compare the score with the log density before starting. By default it does,
+  /// unless the score is automatic.
+  std::optional<bool> check_gradient{};
 
   /// Keeps the particles of every so many steps in the result's `trajectory`. Zero keeps none.
   Index trajectory = 0;

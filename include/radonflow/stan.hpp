@@ -19,6 +19,7 @@ class StanTarget final : public PointwiseTarget {
   explicit StanTarget(const std::string& library, const std::string& data = "{}", Seed seed = 0);
 
   double evaluate_point(const VectorView& point, VectorSpan score) const override;
+  [[nodiscard]] bool has_automatic_score() const override { return true; }
 
   /// Parameters and transformed parameters: the first of `names()`.
   [[nodiscard]] Matrix constrain(const MatrixView& points) const override;

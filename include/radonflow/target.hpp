@@ -27,6 +27,10 @@ class Target {
   /// Where a search for the bulk may start. By default uniform on [−2, 2] in each coordinate.
   [[nodiscard]] virtual Matrix starting_points(Index count, Random random) const;
 
+  /// Whether the score comes from automatic differentiation. `sample` then does not check it: far
+  /// from the bulk, an ODE solver's own error can part the score from the log density.
+  [[nodiscard]] virtual bool has_automatic_score() const { return false; }
+
  private:
   Index dim_;
 };

@@ -23,7 +23,7 @@ def start_sampling(
     init: ArrayLike | None = None,
     steps: int | None = None,
     seed: int = 0,
-    check_gradient: bool = True,
+    check_gradient: bool | None = None,
     trajectory: bool | int = False,
     threads: int | None = None,
     executor: Any = None,
@@ -53,7 +53,7 @@ def start_sampling(
         chosen.step_size if chosen else None,
         None if steps is None else as_count("steps", steps, least=0),
         init,
-        bool(check_gradient),
+        not target.has_automatic_score if check_gradient is None else bool(check_gradient),
     )
     frame_spacing = as_count("trajectory", trajectory, least=0)
     native.keep_trajectory(frame_spacing)
@@ -80,7 +80,7 @@ def sample(
     init: ArrayLike | None = None,
     steps: int | None = None,
     seed: int = 0,
-    check_gradient: bool = True,
+    check_gradient: bool | None = None,
     trajectory: bool | int = False,
     threads: int | None = None,
     executor: Any = None,
@@ -101,6 +101,7 @@ def sample(
         steps: Exactly this many flow steps, in place of the stopping rule.
         seed: The same seed gives the same bits, on any number of threads.
         check_gradient: Whether to compare the score with the log density before starting.
+            By default it does, unless the score comes from automatic differentiation.
         trajectory: True keeps the particles of each flow step in the result, and a number k those
             of every k-th step.
         threads: At most this many. By default every core that the process may use.

@@ -72,6 +72,7 @@ class Target:
 
     native: _core.Target
     names: tuple[str, ...] | None = None
+    has_automatic_score = False
     first_index = 0  # in labels such as "x[0]"
     recipe: Callable[[], "Target"] | None = None  # builds it again, as on another machine
 

@@ -1,7 +1,7 @@
 #include "solvers/affine_fit.hpp"
 
+#include "core/particles.hpp"
 #include "core/statistics.hpp"
-#include "solvers/particles.hpp"
 #include "warmup/coordinates.hpp"
 
 namespace radonflow {

@@ -6,7 +6,7 @@
 
 #include "backend/rows.hpp"
 #include "core/checks.hpp"
-#include "solvers/particles.hpp"
+#include "core/particles.hpp"
 #include "solvers/stein_check.hpp"
 
 namespace radonflow {
@@ -45,7 +45,7 @@ void PlainFlow::start(State& state, const Target& target) {
   if (options_.init.size() == 0) {
     options_.init = target.starting_points(options_.n_particles, Random(options_.seed));
   }
-  if (options_.check_gradient) check_gradient(target, options_.init.topRows(1));
+  if (options_.check_gradient == true) check_gradient(target, options_.init.topRows(1));
   static_cast<Particles&>(state) = evaluated(target, std::move(options_.init));
   state.method = options_.method ? options_.method->name() : "init";
 }

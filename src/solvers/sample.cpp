@@ -21,6 +21,8 @@ Run start_sampling(const Target& target, SampleOptions options) {
     require_positive("step_size", *options.step_size);
   }
 
+  if (!options.check_gradient) options.check_gradient = !target.has_automatic_score();
+
   const bool is_plain = options.step_size || (has_init && options.steps == 0);
   const bool has_pool = !is_plain && !(has_init && options.method);
   const double copies = is_plain ? 4 : has_pool ? 64 : 12;

@@ -3,11 +3,11 @@
 #include <cmath>
 
 #include "core/checks.hpp"
+#include "core/particles.hpp"
 #include "core/statistics.hpp"
 #include "quantize/balanced_rows.hpp"
 #include "radonflow/radon_flows.hpp"
 #include "solvers/affine_fit.hpp"
-#include "solvers/particles.hpp"
 #include "solvers/stein_check.hpp"
 #include "warmup/starts.hpp"
 
@@ -76,7 +76,7 @@ void Sampler::start(State& state, const Target& target, Random random) {
     }
     state.method = options_.method->name();
   }
-  if (options_.check_gradient) {
+  if (options_.check_gradient == true) {
     check_gradient(target, rows_of(state, {0, state.points.rows() - 1}).points);
   }
   if (warms_up_) {

@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "backend/rows.hpp"
-#include "solvers/particles.hpp"
+#include "core/particles.hpp"
 #include "solvers/stein_check.hpp"
 
 namespace radonflow {

@@ -103,7 +103,8 @@ void check_gradient(const Target& target, const MatrixView& points) {
     const Index j = wrong.first;
     require(wrong.size > 1, "the score is not the gradient of the log density: in coordinate ", j,
             ", at x[", j, "] = ", points(wrong.row, j), ", it is ", scores(wrong.row, j),
-            " but the log density has slope ", wrong.settled.value_or(NAN));
+            " but the log density has slope ", wrong.settled.value_or(NAN),
+            ". If it is meant to be approximate, turn check_gradient off");
     probes.clear();
     add_groups(probes, wrong.row, j, wrong.size);
   }

@@ -4,8 +4,8 @@
 #include <numbers>
 
 #include "core/checks.hpp"
+#include "core/particles.hpp"
 #include "core/statistics.hpp"
-#include "solvers/particles.hpp"
 #include "warmup/climbers.hpp"
 
 namespace radonflow {

@@ -2,8 +2,8 @@
 
 #include <cmath>
 
+#include "core/particles.hpp"
 #include "core/statistics.hpp"
-#include "solvers/particles.hpp"
 
 namespace radonflow {
 

@@ -3,8 +3,8 @@
 #include <cmath>
 
 #include "core/checks.hpp"
+#include "core/particles.hpp"
 #include "core/statistics.hpp"
-#include "solvers/particles.hpp"
 
 namespace radonflow {
 namespace {
@@ -61,7 +61,8 @@ void Exploration::settle(const Target& target, bool out_of_time, Random random) 
   } else if (basins_.size() == 1) {
     Matrix first_starts = basin.strays();
     append_rows(first_starts, starts_);
-    scouts_ = Scouts(basin.coordinates().affine_part(), first_starts, column_means(starts_));
+    scouts_ =
+        Scouts(target, basin.coordinates().affine_part(), first_starts, column_means(starts_));
   } else {
     const Matrix centre = basin.coordinates().points_to_target(Matrix::Zero(1, target.dim()));
     scouts_.add_basin(centre.row(0).transpose());

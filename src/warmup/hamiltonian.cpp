@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "backend/threads.hpp"
-#include "solvers/particles.hpp"
+#include "core/particles.hpp"
 
 namespace radonflow {
 namespace {

@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "core/checks.hpp"
-#include "solvers/particles.hpp"
+#include "core/particles.hpp"
 #include "warmup/calibration.hpp"
 
 namespace radonflow {

@@ -5,8 +5,8 @@
 
 #include "backend/products.hpp"
 #include "backend/threads.hpp"
+#include "core/particles.hpp"
 #include "core/statistics.hpp"
-#include "solvers/particles.hpp"
 
 namespace radonflow {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "solvers/particles.hpp"
+#include "core/particles.hpp"
 
 namespace radonflow {
 namespace {
@@ -12,9 +12,27 @@ constexpr Index first_budget = 4096, budget_for_each_mode = 100'000;
 // How far out scouts start: in the target's own units, and in those of the first basin.
 constexpr double own_reach = 20, whitened_reach = 40;
 
+/// A coordinate that users never see is a logarithm or a logit, where a few units are a long way.
+/// Far out a model can also be very slow, as an ODE is with rates of e²⁰. So such coordinates stay
+/// near the `known` points.
+Box sensible_range(const Target& target, const Matrix& known) {
+  constexpr double margin = 2.5;
+  const Vector point = known.bottomRows(1).transpose();
+  const Matrix seen = target.constrain(point.transpose());
+  Box range{known.colwise().minCoeff().array() - margin,
+            known.colwise().maxCoeff().array() + margin};
+  for (Index j = 0; j < point.size(); ++j) {
+    if (!(seen.array() == point[j]).any()) continue;
+    range.lower[j] = -INFINITY;
+    range.upper[j] = INFINITY;
+  }
+  return range;
+}
+
 }  // namespace
 
-Scouts::Scouts(Coordinates coordinates, const Matrix& first_starts, Vector origin)
+Scouts::Scouts(const Target& target, Coordinates coordinates, const Matrix& first_starts,
+               Vector origin)
     : coordinates_(std::move(coordinates)),
       first_starts_(coordinates_.points_from_target(first_starts)),
       origin_(std::move(origin)),
@@ -23,7 +41,11 @@ Scouts::Scouts(Coordinates coordinates, const Matrix& first_starts, Vector origi
       scouts_({Matrix::Zero(scout_count, origin_.size()), Vector(), Vector::Zero(scout_count),
                Matrix::Zero(scout_count, origin_.size())}),
       ages_(IndexVector::Zero(scout_count)),
-      budget_(first_budget) {}
+      budget_(first_budget) {
+  Matrix known = first_starts;
+  append_rows(known, coordinates_.points_to_target(centres_));
+  range_ = sensible_range(target, known);
+}
 
 Vector Scouts::next_start(Random random) {
   if (started_ < first_starts_.rows()) return first_starts_.row(started_++);
@@ -48,6 +70,12 @@ void Scouts::step(const Target& target, const Cells& known, double usual_level, 
   Matrix points = scouts_.proposals();
   for (Index i = 0; i < scout_count; ++i) {
     if (ages_[i] == 0) points.row(i) = next_start(random.stream(i));
+  }
+  if (range_.walls() > 0) {
+    Matrix x = coordinates_.points_to_target(points);
+    for (auto row : x.rowwise())
+      row = row.cwiseMax(range_.lower.transpose()).cwiseMin(range_.upper.transpose());
+    points = coordinates_.points_from_target(x);
   }
   const Particles moved = evaluated(whitened, std::move(points));
   budget_ -= scout_count;
@@ -121,6 +149,7 @@ void Scouts::persist(Archive& archive) {
   archive("coordinates", coordinates_);
   archive("first_starts", first_starts_);
   archive("origin", origin_);
+  archive("range", range_);
   archive("centres", centres_);
   archive("visited", visited_);
   archive("summits", summits_);

@@ -4,6 +4,7 @@
 
 #include "warmup/cells.hpp"
 #include "warmup/climbers.hpp"
+#include "warmup/walls.hpp"
 
 namespace radonflow {
 
@@ -13,7 +14,7 @@ class Scouts {
 
   /// Climbs in the affine `coordinates` of the first basin. `first_starts` go before random ones,
   /// which lie around `origin`. Both are in the target's coordinates.
-  Scouts(Coordinates coordinates, const Matrix& first_starts, Vector origin);
+  Scouts(const Target& target, Coordinates coordinates, const Matrix& first_starts, Vector origin);
 
   /// One gradient for each scout. Summits far below `usual_level`, the log density of a typical
   /// draw so far, are ignored.
@@ -40,6 +41,7 @@ class Scouts {
   Coordinates coordinates_;
   Matrix first_starts_;
   Vector origin_;
+  Box range_;
   Matrix centres_, visited_, summits_;  // a summit's row ends with its width and height
   Climbers scouts_;
   IndexVector ages_;  // 0 marks a place for a new scout

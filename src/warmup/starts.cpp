@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "core/checks.hpp"
-#include "solvers/particles.hpp"
+#include "core/particles.hpp"
 
 namespace radonflow {
 

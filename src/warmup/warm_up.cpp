@@ -1,6 +1,6 @@
 #include "warmup/warm_up.hpp"
 
-#include "solvers/particles.hpp"
+#include "core/particles.hpp"
 
 namespace radonflow {
 namespace {

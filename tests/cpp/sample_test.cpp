@@ -1,4 +1,4 @@
-#include "solvers/particles.hpp"
+#include "core/particles.hpp"
 #include "support.hpp"
 #include "warmup/coordinates.hpp"
 

@@ -108,6 +108,20 @@ def test_weights_of_separate_modes(dim, seed):
     np.testing.assert_allclose(np.bincount(nearest, minlength=4) / 1024, weights, atol=0.02)
 
 
+def test_the_search_for_modes_keeps_to_sensible_values_of_a_rate():
+    def gamma(x):
+        assert x.max() < 1e4, "an ODE would crawl here"
+        return (49 * np.log(x) - 50 * x).sum(1), 49 / x - 50
+
+    assert rf.sample(rf.Target(gamma, 3, bounds=(0, None)), 100).converged
+
+
+def test_modes_of_a_bounded_parameter():
+    modes = rf.targets.gaussian_mixture([[1.0], [14.0]], [0.02, 1], [0.7, 0.3])
+    fit = rf.sample(rf.Target(modes, 1, bounds=(0, None)))
+    assert np.mean(fit.draws["x"] > 5) == pytest.approx(0.3, abs=0.02)
+
+
 def test_init_points_out_a_mode_that_no_search_would_find():
     means = np.array([np.zeros(10), np.full(10, 300.0)])
     target = rf.targets.gaussian_mixture(means, [4, 0.01], [0.7, 0.3])

@@ -37,6 +37,14 @@ def test_right_scores_pass_despite_rounding_and_kinks(fn):
     assert rf.sample(rf.Target(fn, 3), 64).converged
 
 
+def test_an_automatic_score_is_checked_only_on_request():
+    target = rf.Target(lambda x: (normal(x)[0], -0.95 * x), 2)
+    target.has_automatic_score = True
+    assert rf.sample(target, 64).converged
+    with pytest.raises(ValueError, match="not the gradient"):
+        rf.sample(target, 64, check_gradient=True)
+
+
 def test_a_wrong_score_that_is_let_through_does_not_bias_the_answer():
     fit = rf.sample(rf.Target(lambda x: (normal(x)[0], -0.7 * x), 2), check_gradient=False)
     np.testing.assert_allclose(fit.points.var(0), 1, atol=0.08)

@@ -62,6 +62,8 @@ class _Native(PythonTarget):
 
 
 class ModelTarget(Target):
+    has_automatic_score = True
+
     def __init__(self, model: Model) -> None:
         if len(model.start) == 0:
             raise ValueError("the model has no parameters to sample")

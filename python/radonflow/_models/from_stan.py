@@ -19,6 +19,7 @@ LIBRARY_SUFFIXES = (".so", ".dylib")
 class StanTarget(Target):
     native: _core.StanTarget
     first_index = 1
+    has_automatic_score = True
 
     def __init__(self, library: Path, data_json: str, seed: int) -> None:
         self.native = _core.StanTarget(os.fspath(library), data_json, seed)

@@ -26,7 +26,9 @@ def from_torch(log_density: Callable[[Any], Any], dim: int, **options: Any) -> T
         options: `bounds=` and `names=`, as `Target` takes them.
     """
     require_packages("from_torch", "torch", "torch")
-    return Target(_Gradient(log_density), as_count("dim", dim), **options)
+    target = Target(_Gradient(log_density), as_count("dim", dim), **options)
+    target.has_automatic_score = True
+    return target
 
 
 class _Gradient:

@@ -42,7 +42,11 @@ from radonflow.cli.targets import BUILT_IN
 @click.option(
     "--init", type=options.FILE, help="Starting points: constrained values, as in the output."
 )
-@click.option("--check-gradient/--no-check-gradient", default=True, help="[default: check]")
+@click.option(
+    "--check-gradient/--no-check-gradient",
+    default=None,
+    help="[default: check a hand-written score]",
+)
 @click.option("--trajectory", default=0, metavar="K", help="Keep every K-th step's particles.")
 @options.run_options
 @click.option(
@@ -66,7 +70,7 @@ def sample(
     kernel: _core.Kernel | None,
     settings: tuple[str, ...],
     init: Path | None,
-    check_gradient: bool,
+    check_gradient: bool | None,
     trajectory: int,
     running: dict[str, Any],
     workers: int | None,
