@@ -120,6 +120,9 @@ class Target:
     def dim(self) -> int:
         return self.native.dim
 
+    def __repr__(self) -> str:
+        return f"<Target in {self.dim} dimensions>"
+
     def __call__(self, x: ArrayLike, *, threads: int | None = None) -> tuple[Array, Array]:
         """The log density (n,) and score (n, d) at x (n, d), on the unconstrained scale."""
         with thread_limit(threads):

@@ -25,6 +25,28 @@ def _gaussian(mean: ArrayLike, cov: ArrayLike) -> _core.Gaussian:
     return _core.Gaussian(mean, np.atleast_2d(cov if cov.ndim else np.full_like(mean, cov)))
 
 
+def _one_for_each(covs: Any, k: int, d: int) -> list[Any]:
+    if not isinstance(covs, list | tuple):
+        covs = as_array("covs", covs).tolist()
+    if not isinstance(covs, list | tuple) or len(covs) == d != k:
+        return [covs] * k
+    if len(covs) != k:
+        raise ValueError(f"covs has {len(covs)} entries, but means has {k}")
+    if k == d > 1 and all(np.shape(cov) == (d,) for cov in covs):
+        square = as_array("covs", covs)
+        if square.min() <= 0:  # so its rows are not variances
+            return [square] * k
+        if (
+            np.array_equal(square, square.T)
+            and np.linalg.eigvalsh(square)[0] > 1e-12 * square.max()
+        ):
+            raise ValueError(
+                "covs could be one matrix for all, or a row of variances for each component. "
+                f"Give it the shape {(k, d, d)}"
+            )
+    return list(covs)
+
+
 @picklable
 def gaussian(mean: ArrayLike, cov: ArrayLike = 1.0) -> Distribution:
     """N(mean, cov), where cov is a (d, d) matrix, (d,) variances or one variance."""
@@ -38,16 +60,10 @@ def gaussian_mixture(
     """A mixture of k Gaussians with means (k, d), and equal weights unless they are given.
 
     `covs` is one variance for all, or one entry for each component in any form that `gaussian`
-    takes. Where k ≠ d, one (d, d) matrix or one (d,) row of variances may serve all.
+    takes, or one (d, d) matrix for all. Where k ≠ d, one (d,) row of variances may serve all.
     """
     means = as_points("means", means)
-    k, d = means.shape
-    if not isinstance(covs, list | tuple):
-        covs = as_array("covs", covs).tolist()
-    if not isinstance(covs, list | tuple) or len(covs) == d != k:
-        covs = [covs] * k
-    if len(covs) != k:
-        raise ValueError(f"covs has {len(covs)} entries, but means has {k}")
+    covs = _one_for_each(covs, *means.shape)
     components = [_gaussian(mean, cov) for mean, cov in zip(means, covs, strict=True)]
     return Distribution.wrapping(_core.GaussianMixture(components, as_vector("weights", weights)))
 

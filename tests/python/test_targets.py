@@ -71,6 +71,15 @@ def test_draws_obey_steins_identity(name):
     assert np.all(np.abs(terms.mean(0)) < 4.5 * stats.sem(terms))
 
 
+def test_one_matrix_serves_a_mixture_with_as_many_components_as_dimensions():
+    means, x = [[1, 0], [-1, 0]], [[0.2, 0.7]]
+    expected = rf.targets.gaussian_mixture(means, 0.3)(x)[0]
+    assert rf.targets.gaussian_mixture(means, 0.3 * np.eye(2))(x)[0] == expected
+    assert rf.targets.gaussian_mixture(means, np.full((2, 2), 0.3))(x)[0] == expected
+    with pytest.raises(ValueError, match="could be one matrix for all"):
+        rf.targets.gaussian_mixture(means, [[1, 0.5], [0.5, 1]])
+
+
 def test_bounds_add_the_jacobian():
     bounds = ([1, None, -2, None], [None, 3, 5, None])
     target = rf.Target(rf.targets.gaussian(np.zeros(4)), 4, bounds=bounds)
