@@ -36,7 +36,7 @@ class Archive {
   }
 
   template <class T>
-  requires requires(T value, Archive archive) { value.persist(archive); }
+  requires requires(T& value, Archive& archive) { value.persist(archive); }
   void operator()(const std::string& name, T& value) {
     Archive inner{destination_, source_, prefix_ + name + "/"};
     value.persist(inner);

@@ -1,5 +1,7 @@
 """The built-in targets."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import ArrayLike
 
