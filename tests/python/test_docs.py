@@ -16,7 +16,7 @@ def examples(page):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("page", filter(examples, PAGES), ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [*filter(examples, PAGES)], ids=lambda page: page.name)
 def test_examples_run(page, tmp_path):
     script = tmp_path / "page.py"
     script.write_text("\n".join(examples(page)))
