@@ -6,7 +6,7 @@ export PATH := $(CURDIR)/.venv/bin:$(PATH)
 CXX_FILES = $(shell git ls-files '*.cpp' '*.hpp')
 CXX_TESTS = OFF
 
-.PHONY: demo test test-slow lint format build clean
+.PHONY: demo benchmark test test-slow lint format build clean
 
 demo: build
 	.venv/bin/python examples/eight_schools.py
@@ -19,6 +19,12 @@ test: build .venv/has-test
 # Also needs CmdStan and mpiexec: see .ci/run.
 test-slow: build .venv/has-test .venv/has-test-slow
 	.venv/bin/pytest -q -m slow
+
+# Also needs CmdStan. Pick topics or cases as in `make benchmark ONLY='measures --match mmd'`.
+benchmark: CXX_TESTS = ON
+benchmark: build .venv/has-test-slow .venv/has-benchmark
+	.venv/bin/cmake --build build --target native
+	.venv/bin/python -m benchmarks --native build/native $(ONLY)
 
 lint: CXX_TESTS = ON
 lint: build .venv/has-lint

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import numpy as np
 from scipy import stats
-from timing import duration, print_header, print_row
-from worth import LEVELS, describe, reference_from, squared_errors, worth
 
 import radonflow as rf
+from benchmarks.harness import duration, print_header, print_row
+from benchmarks.worth import LEVELS, describe, reference_from, squared_errors, worth
 
 sys.path.append(str(Path(__file__).parents[1] / "examples"))
 import eight_schools

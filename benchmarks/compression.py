@@ -15,9 +15,9 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.signal import lfilter
 from threadpoolctl import threadpool_limits
-from timing import best_seconds, duration, print_header, print_row
 
 import radonflow as rf
+from benchmarks.harness import best_seconds, duration, print_header, print_row
 
 SEEDS = range(3)
 LEVELS = np.array([0.05, 0.25, 0.5, 0.75, 0.95])[:, None]

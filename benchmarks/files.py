@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
-from timing import best_seconds, duration, print_header, print_row
 
 import radonflow as rf
+from benchmarks.harness import best_seconds, duration, print_header, print_row
 
 
 def seconds(work):

@@ -9,9 +9,10 @@ import sys
 from pathlib import Path
 
 import numpy as np
-import nuts
 from scipy.integrate import solve_ivp
-from worth import reference_from
+
+from benchmarks import nuts
+from benchmarks.worth import reference_from
 
 FOLDER = Path(__file__).with_name("posteriors")
 MOST_ENTRIES = 40  # of each variable, to keep the files small

@@ -10,9 +10,9 @@ import jax
 import numpy as np
 import pymc as pm
 import torch
-from timing import best_seconds, duration, print_header, print_row
 
 import radonflow as rf
+from benchmarks.harness import best_seconds, duration, print_header, print_row
 
 RNG = np.random.default_rng(0)
 X, Y = RNG.normal(size=(200, 10)), RNG.integers(2, size=200)

@@ -11,10 +11,10 @@ import warnings
 from pathlib import Path
 
 import numpy as np
-from timing import duration, print_header, print_row
-from worth import describe, squared_errors, worth
 
 import radonflow as rf
+from benchmarks.harness import duration, print_header, print_row
+from benchmarks.worth import describe, squared_errors, worth
 
 
 def run_radonflow(folder, seed):

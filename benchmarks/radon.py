@@ -6,8 +6,8 @@ from functools import partial
 
 import numpy as np
 from skimage import data, transform
-from timing import best_seconds, duration, print_header, print_row
 
+from benchmarks.harness import best_seconds, duration, print_header, print_row
 from radonflow import radon
 
 POOL = ThreadPoolExecutor(os.cpu_count())

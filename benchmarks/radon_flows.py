@@ -7,9 +7,9 @@ from multiprocessing import get_context
 from pathlib import Path
 
 import numpy as np
-from timing import best_seconds, duration, print_header, print_row
 
 import radonflow as rf
+from benchmarks.harness import best_seconds, duration, print_header, print_row
 
 N = 1024
 # Dimension: the authors' step size and step count, and the gain that their code reaches.

@@ -12,9 +12,9 @@ import numpy as np
 import ot
 from scipy.stats import qmc
 from threadpoolctl import threadpool_limits
-from timing import best_seconds, duration, print_header, print_row
 
 import radonflow as rf
+from benchmarks.harness import best_seconds, duration, print_header, print_row
 
 RNG = np.random.default_rng(0)
 POOL = ThreadPoolExecutor(os.cpu_count())

@@ -1,0 +1,138 @@
+"""Times every public function through Python, C++ and the command line, beside its fastest peer.
+
+Run it under `taskset -c 0` to give both sides one core.
+"""
+
+import argparse
+import importlib
+import re
+import statistics
+import time
+from dataclasses import dataclass
+from functools import partial
+from itertools import groupby
+
+import numpy as np
+
+from benchmarks.harness import (
+    CASES,
+    CORES,
+    TABLES,
+    duration,
+    native_seconds,
+    print_header,
+    print_row,
+    timed,
+)
+
+TOPICS = [
+    "measures",
+]
+LARGE_SECONDS = 0.01  # on one thread
+
+
+@dataclass
+class Timing:
+    function: str
+    size: str
+    goal: float
+    python: float
+    one_thread: float | None = None
+    native: float | None = None
+    peer: str = ""
+    peer_seconds: float | None = None
+    quality: str = ""
+
+    @property
+    def lead(self):
+        return self.peer_seconds and self.peer_seconds / self.python
+
+    @property
+    def thread_gain(self):
+        return self.one_thread and self.one_thread / self.python
+
+
+def measure(function, size, case, program):
+    time.sleep(0.12)  # until the threads of the last peer stop spinning
+    seconds, value = timed(case.ours)
+    timing = Timing(function, size, case.goal, seconds)
+    if case.takes_threads and CORES > 1:
+        timing.one_thread = timed(partial(case.ours, threads=1))[0]
+    if case.native and program:
+        timing.native = native_seconds(program, *case.native)
+    values = [value]
+    if case.peers:
+        peers = {name: timed(peer) for name, peer in case.peers.items()}
+        timing.peer = min(peers, key=lambda name: peers[name][0])
+        timing.peer_seconds = peers[timing.peer][0]
+        values.append(peers[timing.peer][1])
+        for _, theirs in peers.values() if case.agree else ():
+            np.testing.assert_allclose(value, theirs, 0, case.agree * np.max(np.abs(value)))
+    if case.describe:
+        timing.quality = " against ".join(map(case.describe, values))
+    return timing
+
+
+def print_timings(timings):
+    columns = "Function", "Size", "Python", "One thread", "C++", "Fastest peer", "Lead", "Quality"
+    for count, t in enumerate(timings):
+        if count == 0:
+            print_header(*columns)
+        times = [duration(s) if s else "" for s in (t.python, t.one_thread, t.native)]
+        peer = [f"{t.peer}, {duration(t.peer_seconds)}", span([t.lead])] if t.peer else ["", ""]
+        print_row(f"`{t.function}`", t.size, *times, *peer, t.quality)
+        yield t
+
+
+def span(ratios):
+    texts = [f"{ratio:,.{1 if ratio < 9.95 else 0}f}" for ratio in sorted(filter(None, ratios))]
+    return " to ".join(dict.fromkeys(texts[:1] + texts[-1:])) + "×" if texts else ""
+
+
+def print_summary(timings):
+    print("\n## Summary")
+    print_header("Function", "Cases", "Peers", "Lead", "Median", "Threads, large", "Python ÷ C++")
+    for function, group in groupby(timings, lambda t: t.function):
+        group = list(group)
+        leads = [t.lead for t in group if t.peer]
+        print_row(
+            f"`{function}`",
+            len(group),
+            ", ".join(dict.fromkeys(t.peer.split(" (")[0] for t in group if t.peer)),
+            span(leads),
+            span(leads and [statistics.median(leads)]),
+            span(t.thread_gain for t in group if (t.one_thread or 0) > LARGE_SECONDS),
+            span(t.python / t.native for t in group if t.native),
+        )
+    print("\n## Under the goal, or slower on all threads than on one")
+    # Rounded as they are printed.
+    short = [t for t in timings if t.peer and round(t.lead, 1) < t.goal]
+    short += [t for t in timings if t not in short and round(t.thread_gain or 1, 1) < 1]
+    list(print_timings(sorted(short, key=lambda t: t.lead or 0)))
+
+
+def main():
+    parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
+    parser.add_argument("topics", nargs="*", default=TOPICS, help=", ".join(TOPICS))
+    parser.add_argument("--match", default="", help="a pattern for 'FUNCTION SIZE' or 'table NAME'")
+    parser.add_argument("--native", help="the program built from benchmarks/native, to time C++")
+    options = parser.parse_args()
+    is_wanted = re.compile(options.match).search
+    timings = []
+    for topic in options.topics:
+        module = importlib.import_module(f"benchmarks.{topic}").__name__
+        print(f"\n## {topic}")
+        timings += print_timings(
+            measure(function, size, make(), options.native)
+            for owner, function, size, make in CASES
+            if owner == module and is_wanted(f"{function} {size}")
+        )
+        for owner, name, show in TABLES:
+            if owner == module and is_wanted(f"table {name}"):
+                show()
+    if timings:
+        print_summary(timings)
+
+
+if __name__ == "__main__":
+    main()
