@@ -27,6 +27,9 @@ from benchmarks.harness import (
 
 TOPICS = [
     "measures",
+    "transport",
+    "radon",
+    "compression",
 ]
 LARGE_SECONDS = 0.01  # on one thread
 

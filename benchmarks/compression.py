@@ -1,23 +1,37 @@
-"""Quality and speed of `thin` and `quantize` beside goodpoints, stein-thinning, coreax and NumPy.
+"""`thin`, `quantize` and `study`, beside goodpoints, stein-thinning, k-means, coreax and NumPy.
 
-    python benchmarks/compression.py [chain] [worth] [stein] [compress] [descent] [scale]
-
-coreax pins its own JAX. Install it in another environment, and name that Python in COREAX_PYTHON.
+coreax pins its own JAX. To include it, install it in another environment, and name that Python in
+COREAX_PYTHON.
 """
 
 import os
 import subprocess
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import numpy as np
-from scipy.optimize import minimize
+from goodpoints.compress import compresspp_kt
 from scipy.signal import lfilter
-from threadpoolctl import threadpool_limits
+from sklearn.cluster import KMeans
+from stein_thinning.thinning import thin as stein_thinning
 
 import radonflow as rf
-from benchmarks.harness import best_seconds, duration, print_header, print_row
+from benchmarks import blocked
+from benchmarks import compression_peers as peers
+from benchmarks.harness import (
+    Case,
+    best_seconds,
+    cases,
+    draws,
+    duration,
+    on_one_blas_thread,
+    print_header,
+    print_row,
+    table,
+    weights_for,
+)
 
 SEEDS = range(3)
 LEVELS = np.array([0.05, 0.25, 0.5, 0.75, 0.95])[:, None]
@@ -62,37 +76,274 @@ def chain_of(rows, dim):
     return lfilter([np.sqrt(1 - 0.9**2)], [1, -0.9], noise, axis=0)[200:]
 
 
-def mmd_to(draws, kernel):
-    """The MMD to `draws` as a function of the points, with the draws' own pairs summed once."""
+def mmd_to(x, kernel):
+    """The MMD to x as a function of the points, with the pairs of x summed once."""
 
-    def gram_mean(x, y):
-        squares = (x**2).sum(axis=1)[:, None] + (y**2).sum(axis=1) - 2 * x @ y.T
+    def gram_mean(a, b):
+        squares = (a**2).sum(axis=1)[:, None] + (b**2).sum(axis=1) - 2 * a @ b.T
         return np.exp(-squares / (2 * kernel.bandwidth**2)).mean()
 
     def varying(points):
-        across = np.mean([gram_mean(points, part) for part in np.split(draws, 32)])
+        across = np.mean([gram_mean(points, part) for part in np.split(x, 32)])
         return gram_mean(points, points) - 2 * across
 
-    constant = rf.mmd(draws[:1], draws, kernel=kernel) ** 2 - varying(draws[:1])
+    constant = rf.mmd(x[:1], x, kernel=kernel) ** 2 - varying(x[:1])
     return lambda points: np.sqrt(max(varying(points) + constant, 0))
 
 
+def points_of(found, x=None):
+    """From a result of ours, or a peer's points or rows."""
+    if isinstance(found, rf.Result):
+        return found.points
+    return x[found] if found.ndim == 1 else found
+
+
+def moment_errors(x, weights=None):
+    """Describes points by their worst column's errors. That of a mean is in standard deviations."""
+    mean = np.average(x, 0, weights)
+    variance = np.average((x - mean) ** 2, 0, weights)
+
+    def describe(found):
+        few = points_of(found, x)
+        means, variances = (few.mean(0) - mean) / np.sqrt(variance), few.var(0) / variance - 1
+        return f"means {abs(means).max():.2g}, variances {abs(variances).max():.1%}"
+
+    return describe
+
+
+def goodpoints(x, g):
+    return partial(compresspp_kt, x, b"gaussian", np.array([2.0 * x.shape[1]]), g=g, seed=0)
+
+
+# goodpoints gives √N of N rows, for N a power of 4. At g = 4 its MMD is near that of `thin`.
+@cases("thin", [(256, 2, 16), (4096, 1, 64), (4096, 10, 64), (16_384, 50, 128), (1024, 5000, 32)])
+def thin(rows, d, n):
+    x = chain_of(rows, d)
+    return Case(
+        partial(rf.thin, x, n),
+        {"goodpoints": goodpoints(x, 4)},
+        native=("thin auto", x, n, None, None, None),
+        describe=moment_errors(x),
+    )
+
+
+@cases("thin", [(30_001, 7, 333, True), (1_000_000, 2, 1000), (100_000, 1000, 100)])
+def thin_any_size(rows, d, n, weighted=False):
+    x, weights = draws(rows, d), weights_for(rows, True) if weighted else None
+    return Case(
+        partial(rf.thin, x, n, weights=weights),
+        native=("thin auto", x, n, weights, None, None),
+        describe=moment_errors(x, weights),
+    )
+
+
+@cases("thin, herding", [(300, 2, 20), (10_001, 10, 256), (3000, 500, 1000)])
+def thin_by_herding(rows, d, n):
+    x, b = chain_of(rows, d), d**0.5
+    return Case(
+        lambda **threads: rf.thin(x, n, "herding", kernel=rf.GaussianKernel(b), **threads).indices,
+        {"NumPy": on_one_blas_thread(partial(peers.herding, x, n, b))},
+        native=("thin herding", x, n, None, None, b),
+        agree=1e-9,
+    )
+
+
+@cases(
+    "thin, stein",
+    [
+        (200, 1, 20),
+        (5000, 3, 256),
+        (100_000, 10, 256),
+        (20_000, 50, 256),
+        (1_000_000, 21, 50),
+        (1001, 2000, 100),
+    ],
+)
+def thin_by_stein(rows, d, n):
+    x = chain_of(rows, d)
+    scores = -x
+    others = {"NumPy": partial(peers.stein_thinning, x, scores, n)}
+    if x.size < 20_000:  # beyond this it is over ten times slower than NumPy
+        others["stein-thinning"] = partial(stein_thinning, x, scores, n)
+    return Case(
+        lambda **threads: rf.thin(x, n, "stein", scores=scores, **threads).indices,
+        others,
+        native=("thin stein", x, n, None, scores, None),
+        agree=1e-9,
+        goal=4,
+    )
+
+
+@cases(
+    "thin, kernel-thinning",
+    [
+        (256, 2, 0),
+        (4096, 300, 2),
+        (65_536, 2, 0),
+        (65_536, 10, 0),
+        (65_536, 10, 2),
+        (65_536, 10, 4),
+    ],
+)
+def kernel_thinning(rows, d, g):
+    x, kernel, n = chain_of(rows, d), rf.GaussianKernel(d**0.5), int(rows**0.5)
+    mmd = mmd_to(x, kernel)
+    return Case(
+        partial(rf.thin, x, n, "kernel-thinning", kernel=kernel, oversampling=g),
+        {"goodpoints": goodpoints(x, g)},
+        native=("thin kernel-thinning", x, n, None, None, kernel.bandwidth, g),
+        describe=lambda found: f"MMD {mmd(points_of(found, x)):.2g}",
+    )
+
+
+@cases(
+    "quantize",
+    [
+        (500, 2, 50),
+        (10_001, 1, 99),
+        (20_000, 5, 256, True),
+        (100_000, 10, 256),
+        (20_000, 100, 256),
+        (2000, 2000, 50),
+    ],
+)
+def quantize(rows, d, n, weighted=False):
+    x, weights = draws(rows, d), weights_for(rows, True) if weighted else None
+    means = KMeans(n, n_init=1, random_state=0)
+    return Case(
+        partial(rf.quantize, x, n, weights=weights),
+        {"k-means": lambda: means.fit(x, sample_weight=weights).cluster_centers_},
+        native=("quantize auto", x, n, weights),
+        describe=moment_errors(x, weights),
+    )
+
+
+def placing(method, source, n, peer, measure, variance=None, **options):
+    """`source` is draws, or else N(0, variance · I). Any kernel has bandwidth 1."""
+    inputs = source if variance is None else np.full((1, source.dim), variance)
+    given = (options.get(name) for name in ("init", "steps", "step_size"))
+    name = f"quantize {method}" + ("" if variance is None else " normal")
+    return Case(
+        partial(rf.quantize, source, n, method, standardize=False, **options),
+        {"NumPy": on_one_blas_thread(peer)},
+        native=(name, inputs, n, None, *given),
+        describe=lambda found: f"{measure(points_of(found), source):.2g}",
+    )
+
+
+GAUSSIAN, IMQ = rf.GaussianKernel(1.0), rf.IMQKernel(1.0)
+MMD, KSD = partial(rf.mmd, kernel=GAUSSIAN), partial(rf.ksd, kernel=IMQ)
+
+
+def normal(d, variance):
+    return rf.targets.gaussian(np.zeros(d), variance)
+
+
+@cases("quantize, mmd", [(64, 4, 300), (1024, 2, 300), (1024, 16, 300), (101, 1000, 30)])
+def mmd_descent(n, d, steps):
+    start = draws(n, d) / d**0.5
+    peer = partial(peers.descent, peers.gaussian_field, peers.normal_pull(1 / d), start, steps)
+    options = {"kernel": GAUSSIAN, "init": start, "steps": steps}
+    return placing("mmd", normal(d, 1 / d), n, peer, MMD, 1 / d, **options)
+
+
+@cases("quantize, ksd", [(50, 2, 100), (1001, 10, 50)])
+def ksd_descent(n, d, steps):
+    start = draws(n, d)
+    peer = partial(peers.descent, peers.stein_field, peers.no_pull, start, steps)
+    return placing("ksd", normal(d, 1.0), n, peer, KSD, 1, kernel=IMQ, init=start, steps=steps)
+
+
+@cases("quantize, energy", [(500, 2, 50, 50), (10_000, 10, 256, 50), (2001, 300, 99, 30)])
+def energy_descent(rows, d, n, steps):
+    x, start = draws(rows, d), draws(n, d, 1)
+    pull = peers.draws_pull(peers.distance_field, x)
+    peer = partial(peers.descent, peers.distance_field, pull, start, steps)
+    return placing("energy", x, n, peer, rf.energy_distance, init=start, steps=steps)
+
+
+@cases("quantize, mmd-flow", [(500, 2, 50, 100), (10_000, 10, 513, 50)])
+def mmd_flow(rows, d, n, steps):
+    x, start = draws(rows, d) / d**0.5, draws(n, d, 1) / d**0.5
+    peer = partial(peers.mmd_flow, peers.draws_pull(peers.gaussian_field, x), start, steps, 1.0)
+    options = {"kernel": GAUSSIAN, "init": start, "steps": steps, "step_size": 1.0}
+    return placing("mmd-flow", x, n, peer, MMD, **options)
+
+
+@cases(
+    "quantize, sliced-wasserstein",
+    [(500, 2, 50, 300), (10_240, 10, 256, 100), (3003, 200, 1001, 50)],
+)
+def sliced_flow(rows, d, n, steps):
+    x, start = draws(rows, d), draws(n, d, 1)
+    peer = partial(peers.sliced_flow, x, start, steps)
+    return placing("sliced-wasserstein", x, n, peer, rf.sliced_wasserstein, init=start, steps=steps)
+
+
+@cases("quantize, herding", [(50, 2), (301, 10)])
+def herding_points(n, d):
+    pull = peers.normal_pull(1 / d)
+
+    def own_cost(x, t):
+        return [-(t + 1) * part for part in pull(x)]
+
+    parts = peers.gaussian_field, peers.gaussian_row, own_cost, draws(4096, d) / d**0.5
+    peer = partial(peers.greedy_points, *parts, n)
+    return placing("herding", normal(d, 1 / d), n, peer, MMD, 1 / d, kernel=GAUSSIAN)
+
+
+@cases("quantize, stein-points", [(50, 2), (301, 10)])
+def stein_points(n, d):
+    parts = peers.stein_field, peers.stein_row, lambda x, t: (np.vecdot(x, x) / 2, x)
+    peer = partial(peers.greedy_points, *parts, draws(4096, d), n)
+    return placing("stein-points", normal(d, 1.0), n, peer, KSD, 1, kernel=IMQ)
+
+
+@cases("study", [(2, 256), (10, 2048)])
+def study(d, largest):
+    """A method that costs next to nothing, so that what is timed is the loop and the measure."""
+    x, fixed, sizes = draws(1000, d), draws(largest, d, 1), [largest >> k for k in range(6)]
+
+    def numpy():
+        rng = np.random.default_rng(0)
+        errors = [
+            np.mean(
+                [[blocked.mmd(z, x, 1) for z in (fixed[:n], rng.choice(x, n))] for _ in range(3)], 0
+            )
+            for n in sizes
+        ]
+        return np.polyfit(np.log(sizes), np.log(errors), 1)[0, 0]
+
+    return Case(
+        lambda **threads: (
+            rf.study(lambda n, _: fixed[:n], x, MMD, sizes, **threads).optimised.slope
+        ),
+        {"NumPy": on_one_blas_thread(numpy)},
+        native=("study", x, fixed),
+        agree=1e-6,
+    )
+
+
+@table
 def chain():
-    draws, kernel = chain_of(100_000, 10), rf.GaussianKernel(10**0.5)
-    mmd = mmd_to(draws, kernel)
+    x, kernel = chain_of(100_000, 10), rf.GaussianKernel(10**0.5)
+    mmd = mmd_to(x, kernel)
 
     def report(name, runs, seconds):
-        ratios = np.array([points.var(axis=0) / draws.var(axis=0) for points in runs])
+        ratios = np.array([points.var(axis=0) / x.var(axis=0) for points in runs])
         errors = f"{max(map(mmd, runs)):.4f}", f"{abs(ratios - 1).max():.1%}"
         print_row(name, *errors, duration(seconds) if seconds else "")
 
     print_header("100,000 × 10 to 256", "MMD", "Worst column's variance error", "Time")
-    report("Every 390th draw", [draws[::390][:256]], 0)
-    spread = draws[np.linspace(0, len(draws) - 1, 16_384).astype(int)]
-    with tempfile.TemporaryDirectory() as folder:
-        np.save(path := Path(folder) / "draws.npy", spread)
-        seconds, *rows = run_python(os.environ.get("COREAX_PYTHON", sys.executable), COREAX, path)
-    report("coreax herding of 16,384 rows, kernel given", [spread[np.array(rows, int)]], seconds)
+    report("Every 390th draw", [x[::390][:256]], 0)
+    if python := os.environ.get("COREAX_PYTHON"):
+        spread = x[np.linspace(0, len(x) - 1, 16_384).astype(int)]
+        with tempfile.TemporaryDirectory() as folder:
+            np.save(path := Path(folder) / "draws.npy", spread)
+            seconds, *rows = run_python(python, COREAX, path)
+        report(
+            "coreax herding of 16,384 rows, kernel given", [spread[np.array(rows, int)]], seconds
+        )
     for name, compress, options in [
         ("`thin`", rf.thin, {}),
         ("`thin`, kernel given", rf.thin, {"kernel": kernel}),
@@ -100,15 +351,15 @@ def chain():
         ("`quantize`", rf.quantize, {}),
         ("`quantize`, kernel given", rf.quantize, {"kernel": kernel}),
     ]:
-        runs = [compress(draws, 256, seed=seed, **options).points for seed in SEEDS]
-        report(name, runs, best_seconds(lambda f=compress, o=options: f(draws, 256, **o)))
+        runs = [compress(x, 256, seed=seed, **options).points for seed in SEEDS]
+        report(name, runs, best_seconds(lambda f=compress, o=options: f(x, 256, **o)))
 
 
-def gains(runs, draws):
+def gains(runs, x):
     """How many independent draws each point is worth, for means, variances and marginal CDFs."""
-    mean, sd = draws.mean(axis=0), draws.std(axis=0)
-    kurtosis = (((draws - mean) / sd) ** 4).mean(axis=0)
-    quantiles = np.quantile(draws, LEVELS[:, 0], axis=0)[:, None]
+    mean, sd = x.mean(axis=0), x.std(axis=0)
+    kurtosis = (((x - mean) / sd) ** 4).mean(axis=0)
+    quantiles = np.quantile(x, LEVELS[:, 0], axis=0)[:, None]
     errors = np.zeros(3)
     for points in runs:
         z, below = (points - mean) / sd, (points < quantiles).mean(axis=1)
@@ -120,137 +371,30 @@ def gains(runs, draws):
     return len(runs) / errors / len(runs[0])
 
 
+@table
 def worth():
     rng = np.random.default_rng(1)
     centres = 4 * rng.normal(size=(4, 5))[rng.choice(4, 20_000, p=[0.5, 0.3, 0.15, 0.05])]
-    cases = {
+    shapes = {
         "Log-normal, 5-d": rng.lognormal(size=(20_000, 5)),
         "Four modes, 5-d": centres + rng.normal(size=centres.shape),
         "Normal, 100-d": rng.normal(size=(20_000, 100)),
     }
     print_header("20,000 to 256", "Method", "Energy distance", "Means", "Variances", "CDFs")
-    for case, draws in cases.items():
+    for case, x in shapes.items():
         for name, runs in {
-            "every 78th": [draws[seed::78][:256] for seed in SEEDS],
-            "`thin`": [rf.thin(draws, 256, seed=seed).points for seed in SEEDS],
-            "`quantize`": [rf.quantize(draws, 256, seed=seed).points for seed in SEEDS],
+            "every 78th": [x[seed::78][:256] for seed in SEEDS],
+            "`thin`": [rf.thin(x, 256, seed=seed).points for seed in SEEDS],
+            "`quantize`": [rf.quantize(x, 256, seed=seed).points for seed in SEEDS],
         }.items():
-            energy = np.mean([rf.energy_distance(points, draws) for points in runs])
+            energy = np.mean([rf.energy_distance(points, x) for points in runs])
             cells = [
-                f"{float(f'{g:.2g}'):,g}" if g < 1e4 else "over 10,000" for g in gains(runs, draws)
+                f"{float(f'{g:.2g}'):,g}" if g < 1e4 else "over 10,000" for g in gains(runs, x)
             ]
             print_row(case, name, f"{energy:.4f}", *cells)
 
 
-def numpy_stein_thinning(draws, scores, n):
-    """One matrix product and a few passes in place for each row."""
-    scales = abs(draws - draws.mean(axis=0)).mean(axis=0)
-    x, s, dim = draws / scales, scores * scales, draws.shape[1]
-    stacked = np.vstack([x.T, s.T])
-    norms, overlaps, zero = (x * x).sum(axis=1), (x * s).sum(axis=1), np.zeros(dim)
-    costs, rows = ((s * s).sum(axis=1) + dim) / 2, []
-    for _ in range(n):
-        rows.append(i := costs.argmin())
-        q, both, cross = np.block([[-2 * x[i], zero], [zero, s[i]], [-s[i], -x[i]]]) @ stacked
-        q += norms
-        q += norms[i] + 1
-        np.reciprocal(q, out=q)
-        cross += overlaps
-        cross += overlaps[i] + dim - 3
-        cross += 3 * q
-        cross *= q
-        cross += both
-        cross *= np.sqrt(q, out=q)
-        costs += cross
-    return np.array(rows)
-
-
-def stein():
-    from stein_thinning.thinning import thin
-
-    print_header("Stein thinning to 256", "`thin`", "NumPy", "stein-thinning", "Same rows")
-    for rows, dim in (100_000, 10), (5000, 3), (20_000, 50):
-        x = chain_of(rows, dim)
-        picks = []
-        times = [
-            best_seconds(lambda f=f, x=x, picks=picks: picks.append(f(x, -x, 256)))
-            for f in (
-                lambda x, s, n: rf.thin(x, n, "stein", scores=s).indices,
-                numpy_stein_thinning,
-                thin,
-            )
-        ]
-        is_same = all(np.array_equal(picks[0], other) for other in picks)
-        print_row(f"{rows:,} × {dim}", *map(duration, times), "yes" if is_same else "no")
-
-
-def compress():
-    from goodpoints.compress import compresspp_kt
-
-    print_header("Compress++, 65,536 to 256", "MMD", "goodpoints' MMD", "Time", "goodpoints' time")
-    for dim, g in (10, 0), (10, 2), (10, 4), (2, 0), (2, 4):
-        draws, kernel = chain_of(65_536, dim), rf.GaussianKernel(dim**0.5)
-        mmd = mmd_to(draws, kernel)
-
-        def ours(seed, draws=draws, kernel=kernel, g=g):
-            return rf.thin(
-                draws, 256, "kernel-thinning", kernel=kernel, oversampling=g, seed=seed
-            ).indices
-
-        def theirs(seed, draws=draws, dim=dim, g=g):
-            return compresspp_kt(draws, b"gaussian", np.array([2.0 * dim]), g=g, seed=seed)
-
-        errors, times = [], []
-        for pick in ours, theirs:
-            runs = []
-            times.append(
-                best_seconds(lambda pick=pick, runs=runs: runs.append(pick(len(runs))), 0.5)
-            )
-            errors.append(np.mean([mmd(draws[rows]) for rows in runs[:4]]))
-        print_row(f"d = {dim}, g = {g}", *(f"{e:.2g}" for e in errors), *map(duration, times))
-
-
-def scipy_mmd_descent(start, steps):
-    """To N(0, I/d) under the Gaussian kernel of bandwidth 1."""
-    n, dim = start.shape
-    width = 1 + 1 / dim
-
-    def objective(flat):
-        x = flat.reshape(n, dim)
-        halves = (x * x).sum(axis=1) / 2
-        gram = np.column_stack([x, -halves, np.ones(n)]) @ np.vstack([x.T, np.ones(n), -halves])
-        sums = np.exp(gram, out=gram) @ np.column_stack([x, np.ones(n)]) / n
-        pull = width ** (-dim / 2) * np.exp(-halves / width)
-        gradient = sums[:, :-1] - x * (sums[:, -1] - pull / width)[:, None]
-        return np.mean(sums[:, -1] - 2 * pull), 2 / n * gradient.ravel()
-
-    options = {"maxiter": steps, "ftol": 0, "gtol": 0}
-    with threadpool_limits(1):  # NumPy's and SciPy's pools of threads would fight for the cores
-        return minimize(
-            objective, start.ravel(), jac=True, method="L-BFGS-B", options=options
-        ).x.reshape(n, dim)
-
-
-def descent():
-    print_header("300 steps of MMD descent", "MMD", "SciPy's MMD", "Time", "SciPy's time")
-    kernel = rf.GaussianKernel(1.0)
-    for n, dim in (64, 4), (1024, 2), (1024, 16):
-        target = rf.targets.gaussian(np.zeros(dim), 1 / dim)
-        start = np.random.default_rng(0).normal(size=(n, dim)) / np.sqrt(dim)
-
-        def ours(start, steps, target=target):
-            return rf.quantize(
-                target, len(start), "mmd", kernel=kernel, init=start, steps=steps
-            ).points
-
-        errors, times = [], []
-        for descend in ours, scipy_mmd_descent:
-            runs = []
-            times.append(best_seconds(lambda f=descend, x=start, runs=runs: runs.append(f(x, 300))))
-            errors.append(rf.mmd(runs[0], target, kernel=kernel))
-        print_row(f"n = {n}, d = {dim}", *(f"{e:.2g}" for e in errors), *map(duration, times))
-
-
+@table
 def scale():
     print_header("50 columns", "Time", "Memory beyond the input", "Worst column's variance error")
     sizes = [(rows, "thin", 1000) for rows in (125_000, 250_000, 500_000, 1_000_000)]
@@ -262,9 +406,3 @@ def scale():
             f"{megabytes:.0f} MB",
             f"{error:.2%}",
         )
-
-
-if __name__ == "__main__":
-    for section in chain, worth, stein, compress, descent, scale:
-        if section.__name__ in sys.argv[1:] or len(sys.argv) == 1:
-            section()
