@@ -2,8 +2,6 @@
 
 import operator
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
 from importlib.util import find_spec
 from typing import SupportsFloat, SupportsIndex, TypeAlias
 
@@ -14,6 +12,9 @@ from radonflow import _core
 
 Array: TypeAlias = NDArray[np.float64]
 PathLike: TypeAlias = str | os.PathLike[str]
+
+# The core takes an empty array for none.
+NO_VECTOR, NO_MATRIX = np.empty(0), np.empty((0, 0))
 
 
 def as_array(name: str, values: ArrayLike) -> Array:
@@ -34,20 +35,30 @@ def as_points(name: str, values: ArrayLike) -> Array:
     return array if array.ndim == 2 else array[:, None]
 
 
+def as_optional_points(name: str, values: ArrayLike | None) -> Array:
+    """An (n, d) array, which is empty for None."""
+    if values is None:
+        return NO_MATRIX
+    points = as_points(name, values)
+    if points.size == 0:
+        raise ValueError(f"{name} is empty: its shape is {points.shape}")
+    return points
+
+
 def as_vector(name: str, values: ArrayLike | None) -> Array:
     """An (n,) array, which is empty for None."""
     if values is None:
-        return np.empty(0)
-    array = np.atleast_1d(as_array(name, values))
-    if array.ndim != 1 or array.size == 0:
+        return NO_VECTOR
+    array = as_array(name, values)
+    if array.ndim > 1 or array.size == 0:
         raise ValueError(f"{name} must have shape (n,) with n at least 1, not {array.shape}")
-    return array
+    return array if array.ndim else array[None]
 
 
 def as_directions(directions: ArrayLike | None) -> Array:
     """An (m, d) array, which is empty for None."""
     if directions is None:
-        return np.empty((0, 0))
+        return NO_MATRIX
     array = as_array("directions", directions)
     if array.ndim != 2 or array.size == 0:
         raise ValueError(f"directions must have shape (m, d), not {array.shape}")
@@ -88,14 +99,16 @@ def require_packages(feature: str, extra: str, *packages: str) -> None:
         raise ImportError(f"{feature} needs {missing[0]}: pip install 'radonflow[{extra}]'")
 
 
-@contextmanager
-def thread_limit(threads: int | None) -> Iterator[None]:
+class thread_limit:  # a generator would cost a small call a third of its time
     """Limits the core's threads within the block. None leaves the limit as it is."""
-    if threads is None:
-        yield
-        return
-    previous = _core.set_thread_limit(min(as_count("threads", threads), 2**30))
-    try:
-        yield
-    finally:
-        _core.set_thread_limit(previous)
+
+    def __init__(self, threads: int | None) -> None:
+        self.limit = None if threads is None else min(as_count("threads", threads), 2**30)
+
+    def __enter__(self) -> None:
+        if self.limit:
+            self.previous = _core.set_thread_limit(self.limit)
+
+    def __exit__(self, *error: object) -> None:
+        if self.limit:
+            _core.set_thread_limit(self.previous)

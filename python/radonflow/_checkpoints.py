@@ -6,12 +6,12 @@ import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from radonflow import _core
-from radonflow._arguments import Array, PathLike
+from radonflow._arguments import NO_MATRIX, Array, PathLike
 from radonflow._storage import (
     reading_container,
     remove_scratch_files,
@@ -85,13 +85,18 @@ class Checkpoints:
             raise ValueError("resume=True needs a checkpoint to resume from")
         self.path = None if checkpoint is None else Path(checkpoint)
         self.source = self.path if resume is True else Path(resume) if resume else None
-        is_used = self.path or self.source  # digests of large arrays take time
-        self.arguments = {name: _describe(value) for name, value in arguments.items() if is_used}
+        self.arguments = {name: _describe(value) for name, value in arguments.items()}
         self.target: _core.Target | None = arguments.get("target")
         self.last_step = last_step
         self.snapshot_gap = 0.0
-        self._probe = np.empty((0, 0))
+        self._probe = NO_MATRIX
         self._started = self._next_write = self._next_snapshot = time.monotonic()
+
+    @classmethod
+    def if_asked(
+        cls, checkpoint: PathLike | None, resume: PathLike | bool | None, *others: Any
+    ) -> Self | None:
+        return None if checkpoint is None and not resume else cls(checkpoint, resume, *others)
 
     def start(self, run: _core.Run) -> None:
         """Resumes if that was asked for, and makes sure that no other file is overwritten."""

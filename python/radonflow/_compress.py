@@ -1,9 +1,7 @@
 """Compression: from many draws, or a target, to n rows or n free points."""
 
-from dataclasses import replace
 from typing import Any
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from radonflow import _core
@@ -13,7 +11,7 @@ from radonflow._arguments import (
     as_count,
     as_kernel,
     as_number,
-    as_points,
+    as_optional_points,
     as_seed,
     as_vector,
     thread_limit,
@@ -27,26 +25,16 @@ from radonflow._target import Target
 
 
 class _Thinning(Run):
-    """Reports rows of the table, whichever scale the core chose them on."""
+    """Reports rows of the input, whichever scale the core chose them on."""
 
-    def __init__(
-        self, native: _core.Run, table: Table, points: Array | None, threads: int | None
-    ) -> None:
-        super().__init__(
-            native,
-            lambda state: table.draws(table.values[state.indices]),
-            threads,
-            table.first_index,
-        )
-        self._all_points = table.values if points is None else points
+    def __init__(self, all_points: Array, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        self._all_points = all_points
 
     @property
     def points(self) -> Array:
         with self._lock:
-            return self._all_points[self._native.state.indices]
-
-    def _as_result(self, state: _core.State) -> Result:
-        return replace(super()._as_result(state), points=self.points)
+            return self._all_points.take(self._state.indices, axis=0)
 
 
 def start_thinning(
@@ -75,7 +63,7 @@ def start_thinning(
         "method": _as_name(method),
         "kernel": as_kernel(kernel),
         "weights": as_vector("weights", table.weights if weights is None else weights),
-        "scores": _optional_points("scores", None if isinstance(scores, Target) else scores),
+        "scores": as_optional_points("scores", None if isinstance(scores, Target) else scores),
         "target": target.native if target else None,
         "standardize": None if standardize is None else bool(standardize),
         "oversampling": as_count("oversampling", oversampling, least=0),
@@ -83,8 +71,14 @@ def start_thinning(
     }
     with thread_limit(threads):
         native = _core.start_thinning(*arguments.values())
-    checkpoints = Checkpoints(checkpoint, resume, {"function": "thin", **arguments})
-    return _Thinning(native, table, points, threads).keep(checkpoints)
+    return _Thinning(
+        table.values if points is None else points,
+        native,
+        lambda state: table.draws(table.values.take(state.indices, axis=0)),
+        first_index=table.first_index,
+        threads=threads,
+        checkpoints=Checkpoints.if_asked(checkpoint, resume, {"function": "thin", **arguments}),
+    )
 
 
 def thin(
@@ -184,13 +178,13 @@ def start_quantizing(
         weights = table.weights if weights is None else weights
     arguments: dict[str, Any] = {
         "target": named_by.native if isinstance(named_by, Target) else None,
-        "draws": _optional_points("draws", values),
+        "draws": as_optional_points("draws", values),
         "n": as_count("n", n),
         "method": _as_name(method),
         "kernel": as_kernel(kernel),
         "weights": as_vector("weights", weights),
         "standardize": None if standardize is None else bool(standardize),
-        "init": _optional_points("init", init),
+        "init": as_optional_points("init", init),
         "steps": None if steps is None else as_count("steps", steps, least=0),
         "step_size": None if step_size is None else as_number("step_size", step_size),
         "noise": as_number("noise", noise),
@@ -204,8 +198,13 @@ def start_quantizing(
             return named_by.draws(state.points, seed)
         return named_by.draws(state.points)
 
-    checkpoints = Checkpoints(checkpoint, resume, {"function": "quantize", **arguments})
-    return Run(native, name_draws, threads, named_by.first_index).keep(checkpoints)
+    return Run(
+        native,
+        name_draws,
+        first_index=named_by.first_index,
+        threads=threads,
+        checkpoints=Checkpoints.if_asked(checkpoint, resume, {"function": "quantize", **arguments}),
+    )
 
 
 def quantize(
@@ -277,13 +276,3 @@ def _as_name(method: str) -> str:
     if not isinstance(method, str):
         raise TypeError(f"method must be a name, not {method!r}")
     return method
-
-
-def _optional_points(name: str, values: ArrayLike | None) -> Array:
-    """The core takes an empty array for none."""
-    if values is None:
-        return np.empty((0, 0))
-    points = as_points(name, values)
-    if points.size == 0:
-        raise ValueError(f"{name} is empty: its shape is {points.shape}")
-    return points

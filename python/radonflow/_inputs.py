@@ -26,6 +26,9 @@ def as_table(name: str, draws: DrawsLike, columns: Columns = None, *, finite: bo
 
     A plain array is not copied or checked: the core does that.
     """
+    if columns is None and isinstance(draws, np.ndarray):
+        points = as_points(name, draws)
+        return Table(points, points=points)
     if hasattr(draws, "runset"):  # a fit from cmdstanpy
         draws = draws.runset.csv_files
     if paths := _as_paths(draws):
@@ -53,8 +56,8 @@ def as_table(name: str, draws: DrawsLike, columns: Columns = None, *, finite: bo
 
 
 def _as_paths(source: Any) -> list[Path]:
-    items = source if isinstance(source, list | tuple) else [source]
-    are_paths = all(isinstance(item, str | os.PathLike) for item in items)
+    items = source if isinstance(source, (list, tuple)) else [source]
+    are_paths = all(isinstance(item, (str, os.PathLike)) for item in items)
     return [Path(item) for item in items] if are_paths else []
 
 

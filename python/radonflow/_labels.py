@@ -3,25 +3,29 @@
 import math
 import re
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
+from itertools import product
 from typing import Any, TypeAlias
 
-import numpy as np
 from numpy.typing import NDArray
 
 Draws: TypeAlias = dict[str, NDArray[Any]]
+Shapes: TypeAlias = Mapping[str, tuple[int, ...]]
 
 # Stan writes m[1,2] as m.1.2, and a complex entry as z.1.real. In t.1:2.3, the name is t.1:2.
 _DOTTED = re.compile(r"(?P<name>.*?)(?P<index>(?:\.\d+)*)(?P<part>\.real|\.imag|)", re.DOTALL)
 _BRACKETED = re.compile(r"(?P<name>.+?)(?P<part>\.real|\.imag|)\[(?P<index>\d+(?:, ?\d+)*)\]")
+_DIGITS = re.compile(r"\d+")
 
 
+@lru_cache(maxsize=2**15)  # a label is split several times on its way from a file to a result
 def split_label(label: str) -> tuple[str, tuple[int, ...]]:
     """("m", (1, 2)) from "m[1,2]" or "m.1.2"."""
     if "." not in label and "[" not in label:
         return label, ()
     match = _BRACKETED.fullmatch(label) or _DOTTED.fullmatch(label)
     assert match, "the dotted form matches any text"
-    return match["name"] + match["part"], tuple(map(int, re.findall(r"\d+", match["index"])))
+    return match["name"] + match["part"], tuple(map(int, _DIGITS.findall(match["index"])))
 
 
 def bracketed(name: str, index: Sequence[int]) -> str:
@@ -38,31 +42,38 @@ def dotted(name: str, index: Sequence[int]) -> str:
     return stem + "".join(f".{i}" for i in index) + name[len(stem) :]
 
 
-def scatter(draws: Mapping[str, NDArray[Any]], first_index: int) -> Draws:
-    """One (n,) array for each scalar, last index fastest."""
-    return {
-        bracketed(name, [i + first_index for i in index]): values[:, *index]
-        for name, values in draws.items()
-        for index in np.ndindex(values.shape[1:])
-    }
+def labels_of(shapes: Shapes, first_index: int) -> list[str]:
+    """One for each scalar, last index fastest."""
+    labels = []
+    for name, shape in shapes.items():
+        indices = product(*(map(str, range(first_index, first_index + size)) for size in shape))
+        labels += [f"{name}[{','.join(index)}]" for index in indices] if shape else [name]
+    return labels
+
+
+def shapes_of(draws: Mapping[str, NDArray[Any]]) -> Shapes:
+    return {name: values.shape[1:] for name, values in draws.items()}
+
+
+def as_matrix(values: NDArray[Any]) -> NDArray[Any]:
+    """A column for each scalar of an array (n, ...), in the order of `labels_of`."""
+    return values.reshape(len(values), math.prod(values.shape[1:]))
 
 
 def gather(labels: Sequence[str], values: NDArray[Any], first_index: int = 1) -> Draws:
     """Puts the columns of `values` into arrays. Those of an incomplete array stay as they are."""
-    entries: dict[str, dict[int, tuple[int, ...]]] = {}
-    for column, label in enumerate(labels):
-        name, index = split_label(label)
-        entries.setdefault(name, {})[column] = tuple(i - first_index for i in index)
-    draws = {}
-    for name, indices in entries.items():
-        columns = sorted(indices, key=indices.__getitem__)
-        shape = tuple(i + 1 for i in indices[columns[-1]])
-        is_complete = math.prod(shape) == len(columns) and all(
-            indices[column] == index
-            for column, index in zip(columns, np.ndindex(shape), strict=True)
-        )
-        if is_complete:
-            draws[name] = values.take(columns, axis=1).reshape(len(values), *shape)
+    entries: dict[str, list[tuple[tuple[int, ...], int]]] = {}
+    for column, (name, index) in enumerate(map(split_label, labels)):
+        entries.setdefault(name, []).append((index, column))
+    draws: Draws = {}
+    for name, found in entries.items():
+        indices, columns = zip(*sorted(found), strict=True)
+        ranges = [range(first_index, last + 1) for last in indices[-1]]
+        shape = [last + 1 - first_index for last in indices[-1]]
+        if math.prod(shape) != len(columns) or indices != tuple(product(*ranges)):
+            draws |= {labels[column]: values[:, column] for _, column in found}
+        elif columns == tuple(range(columns[0], columns[0] + len(columns))):
+            draws[name] = values[:, columns[0] : columns[-1] + 1].reshape(len(values), *shape)
         else:
-            draws |= {labels[column]: values[:, column].copy() for column in indices}
+            draws[name] = values.take(columns, axis=1).reshape(len(values), *shape)
     return draws

@@ -1,7 +1,7 @@
 """The one result type, of `sample`, `thin` and `quantize`."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, overload
 
@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from radonflow._arguments import Array, PathLike, require_packages
 from radonflow._files.formats import format_of, write_table
 from radonflow._files.frames import to_dataset
-from radonflow._labels import scatter
+from radonflow._labels import as_matrix, labels_of, shapes_of
 from radonflow._storage import reading_container, write_container
 from radonflow._table import Table
 from radonflow._trajectory import Trajectory
@@ -69,7 +69,8 @@ class Result:
 
     def columns(self) -> dict[str, NDArray[Any]]:
         """One (n,) array for each scalar in `draws`, labelled as in "x[0]"."""
-        return scatter(self.draws, self.first_index)
+        columns = (column for values in self.draws.values() for column in as_matrix(values).T)
+        return dict(zip(labels_of(shapes_of(self.draws), self.first_index), columns, strict=True))
 
     def summary(self) -> "pd.DataFrame":
         """The weighted mean, standard deviation and quantiles of each scalar, one row for each."""
@@ -105,12 +106,13 @@ class Result:
         table = Table.of_draws(self.draws, self.first_index)
         # Points that are just the draws, as from `thin`, are not known to be unconstrained.
         points = None if np.array_equal(self.points, table.values) else self.points
-        return replace(table, points=points, weights=self.weights if self.is_weighted else None)
+        weights = self.weights if self.is_weighted else None
+        return Table(table.values, table.names, weights, points, self.first_index, has_arrays=True)
 
     @property
     def is_weighted(self) -> bool:
         """Whether the weights differ."""
-        return self.weights.size > 0 and bool(np.ptp(self.weights) > 1e-12 * self.weights.max())
+        return self.weights.size > 0 and bool(self.weights.min() < (1 - 1e-12) * self.weights.max())
 
     def to_arviz(self) -> Any:
         """The draws as one chain: an InferenceData under ArviZ 0.x, and a DataTree under 1.x.

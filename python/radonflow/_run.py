@@ -4,16 +4,16 @@ import sys
 import threading
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import nullcontext
 from dataclasses import replace
-from typing import Any, Self, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
 
 from radonflow import _core
 from radonflow._arguments import Array, thread_limit
 from radonflow._checkpoints import Checkpoints
+from radonflow._labels import Draws
 from radonflow._result import Result
 from radonflow._trajectory import Trajectory
 
@@ -33,42 +33,41 @@ class Run:
     def __init__(
         self,
         native: _core.Run,
-        name_draws: Callable[[_core.State], dict[str, NDArray[Any]]],
-        threads: int | None = None,
-        first_index: int = 0,
+        name_draws: Callable[[_core.State], Draws],
+        *,
+        first_index: int,
+        threads: int | None,
+        checkpoints: Checkpoints | None,
     ) -> None:
         self._native = native
+        self._state = native.state
         self._name_draws = name_draws
-        self._threads = threads
         self._first_index = first_index
-        self._checkpoints: Checkpoints | None = None
+        self._threads = threads
         self._is_half_way = False  # through a step that raised
         self._lock = threading.RLock()  # other threads see the state only between steps
-
-    def keep(self, checkpoints: Checkpoints) -> Self:
-        """Resumes and writes checkpoints as they say. Call it before the first step."""
-        checkpoints.start(self._native)
-        self._checkpoints = checkpoints if checkpoints.path else None
-        return self
+        if checkpoints:
+            checkpoints.start(native)
+        self._checkpoints = checkpoints if checkpoints and checkpoints.path else None
 
     @property
     def points(self) -> Array:
         """A copy of the current points, (n, d)."""
         with self._lock:
-            return self._native.state.points
+            return self._state.points
 
     @property
     def steps(self) -> int:
         """Steps so far, of every kind."""
-        return self._native.state.steps
+        return self._state.steps
 
     @property
     def n_gradients(self) -> int:
-        return self._native.state.n_gradients
+        return self._state.n_gradients
 
     @property
     def status(self) -> str:
-        return self._native.state.status.name.replace("_", " ")
+        return self._state.status.name.replace("_", " ")
 
     def step(self) -> bool:
         """Takes one step, and returns whether more remain."""
@@ -81,23 +80,22 @@ class Run:
 
     def result(self) -> Result:
         """The result so far."""
+        state = self._state
         with self._lock, thread_limit(self._threads):
-            return self._as_result(self._native.state)
-
-    def _as_result(self, state: _core.State) -> Result:
-        return Result(
-            points=state.points,
-            weights=state.weights,
-            draws=self._name_draws(state) if len(state.weights) else {},
-            indices=state.indices if len(state.indices) else None,
-            n_gradients=state.n_gradients,
-            method=state.method,
-            status=self.status,
-            message=state.message,
-            history={name: np.array(series) for name, series in state.history.items()},
-            first_index=self._first_index,
-            trajectory=Trajectory.of_frames(state.trajectory),
-        )
+            points, indices = self.points, state.indices
+            return Result(
+                points=points,
+                weights=state.weights,
+                draws=self._name_draws(state) if len(points) else {},
+                indices=indices if len(indices) else None,
+                n_gradients=state.n_gradients,
+                method=state.method,
+                status=self.status,
+                message=state.message,
+                history={name: np.array(series) for name, series in state.history.items()},
+                first_index=self._first_index,
+                trajectory=Trajectory.of_frames(state.trajectory),
+            )
 
     def finish(self, progress_bar: bool | None = None, callback: Callback | None = None) -> Result:
         """Runs to the end. Ctrl-C, or a callback that returns False, gives the result so far.
@@ -105,11 +103,12 @@ class Run:
         By default a progress bar appears when standard error is a terminal.
         """
         try:
-            with _progress(progress_bar) as report:
+            with _progress_bar(progress_bar) as bar:
                 running = True
                 while running:
                     running = self._advance(0.0 if callback else REPORT_SECONDS)
-                    report(self._native.state)
+                    if bar is not None:
+                        _report(bar, self._state)
                     if callback and callback(self) in (False, np.False_) and running:
                         return self._interrupted("the callback asked to stop")
         except KeyboardInterrupt:
@@ -149,19 +148,17 @@ class Run:
         return replace(self.result(), status="interrupted", message=reason)
 
 
-@contextmanager
-def _progress(shown: bool | None) -> Iterator[Callable[[_core.State], None]]:
+def _progress_bar(shown: bool | None) -> Any:
+    """A context that gives a bar, or None."""
     if not (sys.stderr.isatty() if shown is None else shown):
-        yield lambda state: None
-        return
+        return nullcontext()
     from tqdm import tqdm
 
-    with tqdm(unit=" steps", leave=bool(shown), delay=0 if shown else 0.5) as bar:
+    return tqdm(unit=" steps", leave=bool(shown), delay=0 if shown else 0.5)
 
-        def report(state: _core.State) -> None:
-            bar.set_description(state.message or state.method, refresh=False)
-            if state.n_gradients:
-                bar.set_postfix_str(f"{state.n_gradients:,} gradients", refresh=False)
-            bar.update(state.steps - bar.n)
 
-        yield report
+def _report(bar: Any, state: _core.State) -> None:
+    bar.set_description(state.message or state.method, refresh=False)
+    if state.n_gradients:
+        bar.set_postfix_str(f"{state.n_gradients:,} gradients", refresh=False)
+    bar.update(state.steps - bar.n)

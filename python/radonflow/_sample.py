@@ -68,8 +68,15 @@ def start_sampling(
         "seed": seed,
         "trajectory": frame_spacing or None,
     }
-    run = Run(native, lambda state: target.draws(state.points, seed), threads, target.first_index)
-    return run.keep(Checkpoints(checkpoint, resume, arguments, steps if is_plain else None))
+    return Run(
+        native,
+        lambda state: target.draws(state.points, seed),
+        first_index=target.first_index,
+        threads=threads,
+        checkpoints=Checkpoints.if_asked(
+            checkpoint, resume, arguments, steps if is_plain else None
+        ),
+    )
 
 
 def sample(

@@ -11,7 +11,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from radonflow._arguments import Array, as_array
-from radonflow._labels import Draws, gather, scatter, shifted, split_label
+from radonflow._labels import Draws, as_matrix, gather, labels_of, shapes_of, shifted, split_label
 
 Columns: TypeAlias = Sequence[str | int] | str | None
 
@@ -51,7 +51,7 @@ class Table:
     @classmethod
     def named(cls, values: Array, names: Sequence[str], weights: Array | None = None) -> "Table":
         """A table whose names tell the rest."""
-        if tuple(names) == default_names(len(names)):
+        if _unless_default(names) is None:
             return cls(values, None, weights)
         indices = {i for name in names for i in split_label(name)[1]}
         return cls(values, tuple(names), weights, first_index=int(0 not in indices))
@@ -62,12 +62,12 @@ class Table:
         lengths = {name: len(array) if array.ndim else None for name, array in arrays.items()}
         if len(set(lengths.values())) != 1 or None in lengths.values():
             raise ValueError(f"each array must have one row for each draw, not {lengths}")
-        flat = [
-            array.reshape(len(array), np.prod(array.shape[1:], dtype=int))
-            for array in arrays.values()
-        ]
-        table = cls.named(np.hstack(flat), list(scatter(arrays, first_index)))
-        return replace(table, first_index=first_index, has_arrays=True)
+        shapes = shapes_of(arrays)
+        blocks = list(map(as_matrix, arrays.values()))
+        values = blocks[0] if len(blocks) == 1 else np.hstack(blocks)
+        is_unnamed = first_index == 0 and shapes == {"x": values.shape[1:]}
+        names = None if is_unnamed else _unless_default(labels_of(shapes, first_index))
+        return cls(values, names, first_index=first_index, has_arrays=True)
 
     @property
     def labels(self) -> tuple[str, ...]:
@@ -79,9 +79,12 @@ class Table:
             return {"x": values}
         if any(split_label(name)[1] for name in self.names):
             arrays = gather(self.names, values, self.first_index)
-            if self.has_arrays or tuple(scatter(arrays, self.first_index)) == self.names:
+            if (
+                self.has_arrays
+                or tuple(labels_of(shapes_of(arrays), self.first_index)) == self.names
+            ):
                 return arrays
-        return dict(zip(self.names, np.ascontiguousarray(values.T), strict=True))
+        return dict(zip(self.names, values.T, strict=True))
 
     def take_columns(self, positions: Sequence[int]) -> "Table":
         if list(positions) == list(range(self.values.shape[1])):
@@ -106,6 +109,11 @@ class Table:
 
 def default_names(count: int) -> tuple[str, ...]:
     return tuple(f"x[{j}]" for j in range(count))
+
+
+def _unless_default(names: Sequence[str]) -> tuple[str, ...] | None:
+    is_default = all(name == f"x[{j}]" for j, name in enumerate(names))
+    return None if is_default else tuple(names)
 
 
 def choose_columns(
@@ -201,7 +209,7 @@ def match_columns(
 ) -> tuple[Table, Table]:
     """Both tables with the same columns in the same order: by name if both have names."""
     if x.names is None or y.names is None:
-        if len(x.labels) == len(y.labels):
+        if x.values.shape[1] == y.values.shape[1]:
             return x, y
         if (
             not (set(x.labels) < set(y.labels) or set(y.labels) < set(x.labels))
@@ -210,6 +218,8 @@ def match_columns(
             raise ValueError(
                 f"{x_source} has {len(x.labels)} columns, but {y_source} has {len(y.labels)}"
             )
+    if x.names == y.names and x.first_index == y.first_index:
+        return x, y
     in_y = y.find(_as_counted_in(y, x))
     shared = {i: j for i, j in enumerate(in_y) if j is not None}
     only_x = [label for i, label in enumerate(x.labels) if i not in shared]

@@ -1,5 +1,6 @@
 """Targets: distributions known through a log density and its gradient."""
 
+import math
 from collections.abc import Callable, Sequence
 from copy import deepcopy
 from functools import partial, wraps
@@ -27,11 +28,15 @@ class PythonTarget(_core.Target):
 
     def evaluate_batch(self, points: Array) -> tuple[Array, Array]:
         with np.errstate(all="ignore"):  # samplers probe far out, and reject what is not finite
-            if self.batched:
-                return _checked(self.fn(points), points.shape)
-            results = [_checked(self.fn(point), point.shape) for point in points]
-        log_density, score = zip(*results, strict=True)
-        return np.array(log_density), np.array(score)
+            return _checked(self.fn(points), points.shape) if self.batched else self._each(points)
+
+    def _each(self, points: Array) -> tuple[Array, Array]:
+        log_density, scores, shape = np.empty(len(points)), np.empty_like(points), points.shape[1:]
+        for i, result in enumerate(map(self.fn, points)):  # fn may fill the same array each time
+            log_density[i], scores[i] = (
+                result if _is_plain(result, shape) else _checked(result, shape)
+            )
+        return log_density, scores
 
     def constrain_batch(self, points: Array) -> Array:
         """The (n, m) values that users see, less any that are drawn at random."""
@@ -41,12 +46,20 @@ class PythonTarget(_core.Target):
         return around_zero
 
 
+def _is_plain(result: Any, shape: tuple[int, ...]) -> bool:
+    """Whether one point's result is in the usual form, which needs no conversion."""
+    if type(result) is not tuple or len(result) != 2 or not isinstance(result[0], float):
+        return False
+    score = result[1]
+    return type(score) is np.ndarray and score.shape == shape and score.dtype.kind == "f"
+
+
 def _checked(result: Any, shape: tuple[int, ...]) -> tuple[Array, Array]:
-    if not isinstance(result, tuple | list) or len(result) != 2:
+    if not isinstance(result, (tuple, list)) or len(result) != 2:
         raise TypeError(f"fn must return a pair (log density, score), not {type(result).__name__}")
     log_density = as_array("the log density from fn", result[0])
     score = as_array("the score from fn", result[1])
-    if shape[-1] == 1 and log_density.size == score.size == np.prod(shape):
+    if shape[-1] == 1 and log_density.size == score.size == math.prod(shape):
         return log_density.reshape(shape[:-1]), score.reshape(shape)
     if (log_density.shape, score.shape) != (shape[:-1], shape):
         hint = ". If fn takes one point at a time, pass batched=False" if len(shape) == 2 else ""
@@ -133,7 +146,7 @@ class Target:
         values = self.native.constrain(self.as_points("points", points))
         if self.names is None:
             return {"x": values}
-        return dict(zip(self.names, np.ascontiguousarray(values.T), strict=True))
+        return dict(zip(self.names, values.T, strict=True))
 
     def unconstrain(self, values: ArrayLike) -> Array:
         """The points (n, d) whose constrained values are `values`, as `init=` takes them."""

@@ -19,9 +19,7 @@ def as_weighted_sets(
     columns: Columns = None,
 ) -> tuple[Array, Any, Array, Array]:
     """x, y as points or a native target, and their weights: those given, or else their own."""
-    if columns is not None or not (
-        isinstance(x, np.ndarray) and isinstance(y, np.ndarray | Target)
-    ):
+    if not (columns is None and isinstance(x, np.ndarray) and isinstance(y, (np.ndarray, Target))):
         first = as_table("x", x, columns)
         x_weights = first.weights if x_weights is None else x_weights
         if isinstance(y, Target):

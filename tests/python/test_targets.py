@@ -115,3 +115,9 @@ def test_unbatched_functions_and_names():
 def test_bad_arguments_are_named(build, message):
     with pytest.raises(ValueError, match=message):
         build()
+
+
+def test_a_function_of_one_point_may_reuse_its_array():
+    score = np.empty(2)
+    target = rf.Target(lambda x: (0.0, np.negative(x, out=score)), 2, batched=False)
+    np.testing.assert_array_equal(target(np.eye(2))[1], -np.eye(2))

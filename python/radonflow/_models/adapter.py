@@ -1,7 +1,7 @@
 """What the adapters of Python's modelling libraries share."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
@@ -10,10 +10,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from radonflow._arguments import Array, as_points
-from radonflow._labels import scatter
+from radonflow._labels import Shapes, labels_of
 from radonflow._target import PythonTarget, Target
-
-Shapes = Mapping[str, tuple[int, ...]]
 
 
 def _same(values: Array) -> Array:
@@ -75,7 +73,7 @@ class ModelTarget(Target):
         return unpack(values, {**self.model.parameters, **self.model.derived})
 
     def parameter_labels(self) -> Sequence[str]:
-        return list(scatter({k: np.empty((0, *s)) for k, s in self.model.parameters.items()}, 0))
+        return labels_of(self.model.parameters, 0)
 
     def unconstrain(self, values: ArrayLike) -> Array:
         """The points (n, d) for rows that hold the parameters, in the order of `draws`."""

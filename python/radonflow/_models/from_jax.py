@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from radonflow._arguments import Array, require_packages
-from radonflow._models.adapter import Model, ModelTarget, Shapes, refuse_discrete, unpack
+from radonflow._labels import Shapes
+from radonflow._models.adapter import Model, ModelTarget, refuse_discrete, unpack
 from radonflow._target import Target, picklable
 
 # JAX compiles a function anew for each shape, so every batch is cut and padded into blocks.

@@ -9,7 +9,8 @@ import numpy as np
 
 from radonflow import _core
 from radonflow._arguments import Array, require_packages
-from radonflow._models.adapter import Model, ModelTarget, Shapes, refuse_discrete, unpack
+from radonflow._labels import Shapes
+from radonflow._models.adapter import Model, ModelTarget, refuse_discrete, unpack
 from radonflow._target import Target, picklable
 
 UNKNOWN = np.inf  # marks a point to evaluate from Python, which can see what is raised there
