@@ -44,7 +44,8 @@ void bind_measures(nb::module_& module) {
       .def_ro("name", &Distance::name)
       .def_ro("value", &Distance::value)
       .def_ro("level", &Distance::level)
-      .def_ro("note", &Distance::note);
+      .def_ro("note", &Distance::note)
+      .def_ro("column", &Distance::column);
   module.def("compare", &compare_to<MatrixView>, native_work{});
   module.def("compare", &compare_to<Target>, native_work{});
 }

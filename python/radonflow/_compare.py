@@ -9,8 +9,8 @@ from numpy.typing import ArrayLike
 
 from radonflow import _core
 from radonflow._arguments import as_kernel, as_seed, thread_limit
-from radonflow._inputs import DrawsLike
-from radonflow._table import Columns
+from radonflow._inputs import DrawsLike, as_table
+from radonflow._table import Columns, match_columns
 from radonflow._target import Target
 from radonflow._weighted import as_weighted_sets
 
@@ -26,7 +26,7 @@ class Distance:
         value: The distance.
         level: Its root mean square if each set were independent draws from y.
         ratio: value / level, or None if the level is zero. Below 1 beats independent draws.
-        note: The bandwidth, and any subset or bound that stands in for the exact value.
+        note: The bandwidth or the worst column, and any subset or bound that stands in.
     """
 
     value: float
@@ -36,7 +36,12 @@ class Distance:
 
 
 class Comparison(Mapping[str, Distance]):
-    """Distances by the names of their functions. Printing it gives a table."""
+    """Distances by name. Printing it gives a table.
+
+    Each has the name of its function, except two that ignore the columns' units: "scaled_energy"
+    is the energy distance between standardised columns, and "worst_column" is the largest such
+    distance in any one column.
+    """
 
     def __init__(self, distances: Mapping[str, Distance]) -> None:
         self._distances = dict(distances)
@@ -106,15 +111,19 @@ def compare(
         seed: For directions, simulated levels, and the rows that stand in for a large set.
         threads: At most this many. By default every core that the process may use.
     """
-    points, other, a, b = as_weighted_sets(x, y, x_weights, y_weights, columns)
+    x = as_table("x", x, columns)
+    if not isinstance(y, Target):
+        x, y = match_columns(x, as_table("y", y, columns))
+    labels = x.names or y.names or x.labels
+    points, other, a, b = as_weighted_sets(x, y, x_weights, y_weights)
     options = _core.MeasureOptions(as_kernel(kernel), a, b)
     with thread_limit(threads):
         rows = _core.compare(points, other, options, as_seed(seed))
-    return Comparison(
-        {
-            row.name: Distance(
-                row.value, row.level, row.value / row.level if row.level else None, row.note
-            )
-            for row in rows
-        }
-    )
+    distances = {}
+    for row in rows:
+        note = row.note
+        if row.column is not None:
+            note = "; ".join(filter(None, [labels[row.column], note]))
+        ratio = row.value / row.level if row.level else None
+        distances[row.name] = Distance(row.value, row.level, ratio, note)
+    return Comparison(distances)

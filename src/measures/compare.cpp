@@ -5,6 +5,7 @@
 #include <functional>
 
 #include "core/checks.hpp"
+#include "measures/columns.hpp"
 #include "radonflow/targets.hpp"
 #include "radonflow/transport.hpp"
 #include "radonflow/uniformity.hpp"
@@ -170,6 +171,29 @@ void add_transport(std::vector<Distance>& distances, const Input& x, const Input
                                 }));
 }
 
+/// The widest columns rule the other distances, and these see a fault in a narrow one.
+void add_unit_free(std::vector<Distance>& distances, const Input& x, const Input& y, Index dim,
+                   Random random) {
+  if (dim == 1) return;
+  const Index most = most_paired(dim) / 4;
+  const Sample a = x.at_most(most, random.stream(0)), b = y.at_most(most, random.stream(1));
+  const std::string note = subset_note("x", a, x) + subset_note("y", b, y);
+  const Vector widths = column_widths(a.points, a.weights, b.points, b.weights);
+  const auto varies = widths.array() > 0;
+  if ((varies && 2 * widths.array() < widths.maxCoeff()).any()) {
+    const Vector factors = varies.select(widths.cwiseInverse(), 0);
+    const Matrix first = a.points * factors.asDiagonal(), second = b.points * factors.asDiagonal();
+    const MatrixView first_view = first, second_view = second;
+    const Distance scaled = kernel_distance(
+        {"x", first_view, a.weights}, {"y", second_view, b.weights}, dim, DistanceKernel(), random);
+    distances.push_back(distance("scaled_energy", scaled.value, scaled.level * scaled.level, note));
+  }
+  const WorstColumn worst =
+      worst_column(a.points, a.weights, b.points, b.weights, widths, random.stream(2));
+  distances.push_back(distance("worst_column", std::sqrt(worst.square), worst.mean_square, note));
+  distances.back().column = worst.column;
+}
+
 // For independent draws, E KSD² = Σa² · E k_π(Y, Y). `typical` are the points that stand for Y.
 Distance stein_distance(const Input& x, const Target& y, const Input& typical, Kernel kernel,
                         Random random) {
@@ -212,6 +236,7 @@ std::vector<Distance> compare(const MatrixView& x, const MatrixView& y,
     distances.push_back(kernel_distance(xs, ys, x.cols(), kernel, Random(options.seed)));
   }
   add_transport(distances, xs, ys, x.cols(), options.seed);
+  add_unit_free(distances, xs, ys, x.cols(), Random(options.seed));
   return distances;
 }
 
@@ -238,6 +263,7 @@ std::vector<Distance> compare(const MatrixView& x, const Target& y, const Compar
                             : kernel_distance(xs, ys, y.dim(), kernel, random));
   }
   add_transport(distances, xs, ys, y.dim(), options.seed);
+  add_unit_free(distances, xs, ys, y.dim(), random);
   for (Index k = 0; k < std::ssize(distances); ++k) {
     const bool is_exact = k < 2 && has_closed_form(k == 0 ? stein_kernel : DistanceKernel(), y);
     std::string& note = distances[k].note;

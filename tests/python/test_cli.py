@@ -248,7 +248,7 @@ def test_compare_matches_columns_by_name():
     assert found["energy_distance"]["value"] == pytest.approx(rf.energy_distance(DRAWS[:20], DRAWS))
     assert (
         run("compare d.csv gaussian").stdout
-        == f"{rf.compare(DRAWS, rf.targets.gaussian([0, 0]))}\n"
+        == f"{rf.compare('d.csv', rf.targets.gaussian([0, 0]))}\n"
     )
     Path("other.csv").write_text("a,c\n0.5,2\n")
     assert "only other.csv has 'c'" in run("compare other.csv d.csv", 2).stderr
