@@ -254,6 +254,16 @@ def test_compare_matches_columns_by_name():
     assert "only other.csv has 'c'" in run("compare other.csv d.csv", 2).stderr
 
 
+def test_compare_takes_several_files_on_each_side():
+    for number, part in enumerate(np.array_split(DRAWS, 4)):
+        np.save(f"{number}.npy", part)
+    halves = rf.energy_distance(*np.array_split(DRAWS, 2))
+    both = run("compare 0.npy 1.npy vs 2.npy 3.npy --json")
+    assert json.loads(both.stdout)["energy_distance"]["value"] == pytest.approx(halves)
+    assert both.stderr == ""
+    assert "0.npy alone" in run("compare 0.npy 1.npy 2.npy 3.npy").stderr
+
+
 def test_help_loads_no_heavy_library():
     code = "import sys, radonflow.cli; print(*sys.modules)"
     loaded = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
