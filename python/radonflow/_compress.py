@@ -54,6 +54,8 @@ def start_thinning(
     resume: PathLike | bool | None = None,
 ) -> Run:
     """The run that `thin` finishes, to take step by step. The arguments are `thin`'s."""
+    if isinstance(draws, Target):
+        raise TypeError("draws is a target, which has no rows: sample it first, or use quantize")
     target = scores if isinstance(scores, Target) else None
     table = as_table("draws", draws, columns, finite=target is None)  # it needs only parameters
     points = target.points_of(table) if target else table.points

@@ -1,8 +1,9 @@
 """Turns whatever holds draws into a Table: arrays, frames, ArviZ objects, results and files."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from glob import glob
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -29,8 +30,6 @@ def as_table(name: str, draws: DrawsLike, columns: Columns = None, *, finite: bo
     if columns is None and isinstance(draws, np.ndarray):
         points = as_points(name, draws)
         return Table(points, points=points)
-    if hasattr(draws, "runset"):  # a fit from cmdstanpy
-        draws = draws.runset.csv_files
     if paths := _as_paths(draws):
         return read_files(paths, columns, TextFormat(), finite)
     if hasattr(draws, "posterior"):
@@ -56,9 +55,20 @@ def as_table(name: str, draws: DrawsLike, columns: Columns = None, *, finite: bo
 
 
 def _as_paths(source: Any) -> list[Path]:
+    if type(source).__module__.startswith("cmdstanpy."):  # version 1 keeps its files in a runset
+        fit = getattr(source, "runset", source)
+        source = getattr(fit, "csv_files", None) or fit.csv_file
+    elif isinstance(source, Iterator):  # such as Path.glob, whose order is arbitrary
+        source = sorted(source, key=str)
     items = source if isinstance(source, (list, tuple)) else [source]
     are_paths = all(isinstance(item, (str, os.PathLike)) for item in items)
-    return [Path(item) for item in items] if are_paths else []
+    return [path for item in items for path in _matching(Path(item))] if are_paths else []
+
+
+def _matching(path: Path) -> list[Path]:
+    """The files that a pattern such as "chain_*.csv" stands for, unless one has that very name."""
+    found = [] if path.exists() else sorted(glob(str(path)))  # noqa: PTH207, it may be absolute
+    return list(map(Path, found)) or [path]
 
 
 def read_files(paths: Sequence[Path], columns: Columns, given: TextFormat, finite: bool) -> Table:

@@ -13,7 +13,7 @@ from radonflow._files.formats import format_of, write_table
 from radonflow._files.frames import to_dataset
 from radonflow._labels import as_matrix, labels_of, shapes_of
 from radonflow._storage import reading_container, write_container
-from radonflow._table import Table
+from radonflow._table import Columns, Table, choose_columns
 from radonflow._trajectory import Trajectory
 
 if TYPE_CHECKING:
@@ -71,6 +71,21 @@ class Result:
         """One (n,) array for each scalar in `draws`, labelled as in "x[0]"."""
         columns = (column for values in self.draws.values() for column in as_matrix(values).T)
         return dict(zip(labels_of(shapes_of(self.draws), self.first_index), columns, strict=True))
+
+    def to_frame(self, columns: Columns = None) -> "pd.DataFrame":
+        """The draws, or the `columns` chosen as for `thin`, with a column for each scalar.
+
+        The index is `indices` if there are any. Unequal weights are the column "weight__".
+        """
+        import pandas as pd
+
+        table = self.table()
+        if columns is not None:
+            table = table.take_columns(choose_columns("the result", table.labels, columns))
+        frame = pd.DataFrame(
+            table.values, index=self.indices, columns=list(table.labels), copy=True
+        )
+        return frame.assign(weight__=self.weights) if self.is_weighted else frame
 
     def summary(self) -> "pd.DataFrame":
         """The weighted mean, standard deviation and quantiles of each scalar, one row for each."""

@@ -32,7 +32,10 @@ def start_sampling(
 ) -> Run:
     """The run that `sample` finishes, to take step by step. The arguments are `sample`'s."""
     if not isinstance(target, Target):
-        raise TypeError(f"target must be a radonflow.Target, not {type(target).__name__}")
+        raise TypeError(
+            f"target must be a radonflow.Target, not {type(target).__name__}. Make one with "
+            "Target, from_stan, from_pymc or the like"
+        )
     chosen = as_method(method)
     if init is not None:
         init = target.as_points("init", init)

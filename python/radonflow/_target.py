@@ -175,7 +175,10 @@ class Target:
         if None in positions:
             positions = table.find(labels)
         if missing := [label for label, j in zip(labels, positions, strict=True) if j is None]:
-            raise ValueError(f"the draws lack the target's {listing(missing)}")
+            raise ValueError(
+                f"the draws lack the target's {listing(missing)}. Scores need every parameter, "
+                "also where columns are chosen"
+            )
         return table.values.take([j for j in positions if j is not None], axis=1)
 
     def as_points(self, name: str, x: ArrayLike) -> Array:

@@ -9,6 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import radonflow as rf
@@ -39,6 +40,46 @@ def bare_home(tmp_path, monkeypatch):
     monkeypatch.setattr("sys.prefix", str(tmp_path))
     monkeypatch.setenv("HOME", str(tmp_path))
     return tmp_path
+
+
+def test_chains_are_found_by_a_pattern():
+    expected = rf.load(CHAINS).points
+    np.testing.assert_array_equal(rf.load(str(MODELS / "chain_*.csv")).points, expected)
+    np.testing.assert_array_equal(rf.load(MODELS.glob("chain_*.csv")).points, expected)
+    with pytest.raises(FileNotFoundError, match=r"chains_\*"):
+        rf.load(MODELS / "chains_*.csv")
+
+
+def test_a_result_gives_a_frame_with_stans_labels():
+    few = rf.thin(CHAINS, 5)
+    frame = few.to_frame(["m[1,2]", "a"])
+    assert list(frame.columns[:3]) == ["m[1,2]", "a[1,1]", "a[1,2]"]
+    assert frame.index.tolist() == few.indices.tolist()
+    np.testing.assert_array_equal(frame["m[1,2]"], rf.load(CHAINS).draws["m"][frame.index, 0, 1])
+    weighted = replace(few, weights=np.arange(5) / 10)
+    np.testing.assert_array_equal(weighted.to_frame()["weight__"], weighted.weights)
+    assert "weight__" not in few.to_frame()
+
+
+def test_mistakes_in_the_arguments_are_named(tmp_path):
+    program, table = MODELS / "rich.stan", tmp_path / "visits.csv"
+    table.write_text("shape,fault\n3,0\n")
+    with pytest.raises(ValueError, match=r"visits\.csv is not a JSON object"):
+        rf.from_stan(program, table)
+    with pytest.raises(ValueError, match=r"data\['fault'\] holds text"):
+        rf.from_stan(program, DATA | {"fault": pd.Series(["a", "b"], dtype="category")})
+    with pytest.raises(ValueError, match="not the program's text"):
+        rf.from_stan(program.read_text(), DATA)
+    with pytest.raises(TypeError, match="from_stan"):
+        rf.sample(str(program))
+
+
+@slow
+def test_whole_floats_serve_as_integers():
+    x = np.zeros((1, rich().dim))
+    assert rich(fault=np.float64(0))(x)[0] == rich()(x)[0]
+    with pytest.raises(ValueError, match="non-int"):
+        rich(fault=0.5)
 
 
 def test_cmdstans_own_files():
@@ -94,6 +135,7 @@ def test_stans_own_tools_read_our_csv(fit, tmp_path):
     path = tmp_path / "posterior.csv"
     fit.save(path, "cmdstan")
     read = cmdstanpy.from_csv(str(path))
+    np.testing.assert_array_equal(rf.thin(read, 8).points, rf.thin(path, 8).points)
     np.testing.assert_array_equal(read.stan_variable("m"), fit.draws["m"])
     assert read.stan_variable("z")[0].tolist() == [1 + 2j, 3 + 4j]
 

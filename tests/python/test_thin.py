@@ -244,3 +244,8 @@ def test_a_callback_stops_the_run_with_usable_rows():
 def test_bad_arguments_are_named(arguments, message):
     with pytest.raises(ValueError, match=message):
         rf.thin(**{"draws": normal(100, 2), "n": 5} | arguments)
+
+
+def test_a_target_is_not_draws():
+    with pytest.raises(TypeError, match="sample it first"):
+        rf.thin(rf.targets.banana(2), 8)

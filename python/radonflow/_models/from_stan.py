@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from radonflow import _core
@@ -60,6 +61,8 @@ def from_stan(
     """
     from radonflow._models.cmdstan import translate
 
+    if "\n" in str(path):
+        raise ValueError("path must name a .stan file, and is not the program's text")
     path, data_json, seed = Path(path), _as_json(data), as_seed(seed)
     if path.suffix in LIBRARY_SUFFIXES:
         return _from_library(path.resolve(strict=True), data_json, seed)
@@ -85,7 +88,24 @@ def _as_json(data: Mapping[str, Any] | PathLike | None) -> str:
     if isinstance(data, Mapping):
         import stanio
 
-        return str(stanio.dump_stan_json(data))
+        return str(stanio.dump_stan_json({name: _as_numbers(name, data[name]) for name in data}))
     if isinstance(data, str | os.PathLike):
-        return Path(data).read_text(encoding="utf-8-sig")
+        text = Path(data).read_text(encoding="utf-8-sig")
+        if not text.lstrip().startswith("{"):
+            raise ValueError(f"{data} is not a JSON object, as Stan's data must be")
+        return text
     raise TypeError(f"data must be a dict or the path of a JSON file, not {type(data).__name__}")
+
+
+def _as_numbers(name: str, value: Any) -> Any:
+    """Whole floats become ints, which Stan takes for either type: pandas often leaves them so."""
+    if not isinstance(value, str | float) and not hasattr(value, "__array__"):
+        return value
+    array = np.asarray(value)
+    if array.dtype.kind in "OU" and any(isinstance(entry, str) for entry in array.flat):
+        raise ValueError(
+            f"data[{name!r}] holds text, but Stan takes only numbers. For a categorical column, "
+            "pass column.cat.codes + 1"
+        )
+    is_whole = array.dtype.kind == "f" and ((array == array.round()) & (abs(array) < 2**31)).all()
+    return array.astype(int).tolist() if is_whole else value
