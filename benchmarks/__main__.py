@@ -30,6 +30,7 @@ TOPICS = [
     "transport",
     "radon",
     "compression",
+    "files",
 ]
 LARGE_SECONDS = 0.01  # on one thread
 

@@ -12,6 +12,7 @@
 #include "radonflow/sample.hpp"
 #include "radonflow/stan.hpp"
 #include "radonflow/study.hpp"
+#include "radonflow/tables.hpp"
 #include "radonflow/targets.hpp"
 #include "radonflow/thin.hpp"
 #include "radonflow/transport.hpp"

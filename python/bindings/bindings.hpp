@@ -36,6 +36,7 @@ void bind_measures(nb::module_& module);
 
 void bind_targets(nb::module_& module);
 void bind_models(nb::module_& module);
+void bind_tables(nb::module_& module);
 
 void bind_transport(nb::module_& module);
 void bind_radon(nb::module_& module);

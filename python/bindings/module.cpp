@@ -26,6 +26,7 @@ NB_MODULE(_core, module) {
 
   python::bind_targets(module);
   python::bind_models(module);
+  python::bind_tables(module);
 
   python::bind_transport(module);
   python::bind_radon(module);

@@ -12,7 +12,7 @@ import numpy as np
 from radonflow._arguments import PathLike, as_points
 from radonflow._checkpoints import Checkpoint
 from radonflow._files.formats import read_table, select
-from radonflow._files.frames import from_dataset, from_frame
+from radonflow._files.frames import from_arrow, from_dataset, from_frame
 from radonflow._files.layout import TextFormat
 from radonflow._result import Result, read_result
 from radonflow._storage import kind_of_container, read_arrays
@@ -34,14 +34,14 @@ def as_table(name: str, draws: DrawsLike, columns: Columns = None, *, finite: bo
         return read_files(paths, columns, TextFormat(), finite)
     if hasattr(draws, "posterior"):
         draws = draws.posterior
-    if hasattr(draws, "column_names"):  # an Arrow table
-        draws = draws.to_pandas()
 
     if isinstance(draws, Table | Result):
         table = draws.table() if isinstance(draws, Result) else draws
         table = table if columns is None else select(name, table, columns)
     elif hasattr(draws, "data_vars"):
         table = select(name, from_dataset(name, draws), columns)
+    elif hasattr(draws, "column_names"):
+        table = from_arrow(name, draws, columns)
     elif hasattr(draws, "columns"):
         table = from_frame(name, draws, columns)
     elif isinstance(draws, Mapping):
@@ -135,8 +135,7 @@ def load(
         return _read_container(paths[0])
     given = TextFormat(separator=separator, decimal=decimal, header=header)
     table = read_files(paths, columns, given, finite=False)
-    weights = np.ones(len(table.values)) if table.weights is None else table.weights
+    n, weights = len(table.values), table.weights
+    weights = np.full(n, 1 / max(n, 1)) if weights is None else weights / weights.sum()
     draws = table.draws(table.values)
-    return Result(
-        table.values, weights / weights.sum(), draws, method="file", first_index=table.first_index
-    )
+    return Result(table.values, weights, draws, method="file", first_index=table.first_index)

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any, Literal, overload
 import numpy as np
 from numpy.typing import NDArray
 
-from radonflow._arguments import Array, PathLike, require_packages
+from radonflow import _core
+from radonflow._arguments import Array, PathLike, as_vector, require_packages
 from radonflow._files.formats import format_of, write_table
 from radonflow._files.frames import to_dataset
 from radonflow._labels import as_matrix, labels_of, shapes_of
@@ -91,9 +92,12 @@ class Result:
         """The weighted mean, standard deviation and quantiles of each scalar, one row for each."""
         import pandas as pd
 
-        rows = {label: _summarise(values, self.weights) for label, values in self.columns().items()}
+        table = Table.of_draws(self.draws, self.first_index)
+        rows = _core.summary(
+            table.values, np.array(SUMMARY_LEVELS), as_vector("weights", self.weights)
+        )
         statistics = ["mean", "sd", *(f"{level:.0%}" for level in SUMMARY_LEVELS)]
-        return pd.DataFrame(list(rows.values()), index=list(rows), columns=statistics)
+        return pd.DataFrame(rows, index=list(table.labels), columns=statistics, copy=False)
 
     @overload
     def plot(self, kind: Literal["animation"]) -> "FuncAnimation": ...  # type: ignore[overload-overlap]
@@ -191,13 +195,3 @@ def read_result(path: PathLike) -> Result:
             first_index=header["first_index"],
             trajectory=Trajectory(*(arrays[p] for p in parts)) if parts[0] in arrays else None,
         )
-
-
-def _summarise(values: NDArray[Any], weights: Array) -> list[float]:
-    order = np.argsort(values)
-    order = order[weights[order] > 0]
-    values, weights = values[order].astype(np.float64), weights[order]
-    mean = weights @ values
-    # Each point stands at the middle of its share of the probability.
-    quantiles = np.interp(SUMMARY_LEVELS, np.cumsum(weights) - weights / 2, values)
-    return [mean, np.sqrt(weights @ (values - mean) ** 2), *quantiles]

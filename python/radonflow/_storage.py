@@ -92,14 +92,20 @@ def read_arrays(path: PathLike, kind: str) -> dict[str, NDArray[Any]]:
     with Path(path).open("rb") as file:
         try:
             with zipfile.ZipFile(file) as archive:
-                if damaged := archive.testzip():
-                    raise ValueError(f"{damaged} fails its checksum")
                 return {
-                    name.removesuffix(".npy"): np.lib.format.read_array(archive.open(name))
+                    name.removesuffix(".npy"): _read_member(archive, name)
                     for name in archive.namelist()
                 }
         except Exception as error:  # damage raises a dozen kinds of error in zipfile and NumPy
             raise ValueError(f"{path} is not a whole {kind}: {error}") from None
+
+
+def _read_member(archive: zipfile.ZipFile, name: str) -> NDArray[Any]:
+    with archive.open(name) as member:
+        array = np.lib.format.read_array(member)
+        if member.read():  # zipfile tests the checksum on reaching the end
+            raise ValueError(f"{name} goes on after its array")
+    return array
 
 
 @contextmanager

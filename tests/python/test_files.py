@@ -66,6 +66,49 @@ def test_readers_return_what_writers_wrote(tmp_path, data, names, n):
     assert table.names == (None if path.suffix == ".npy" else tuple(names))
 
 
+def test_numbers_are_written_with_the_fewest_digits(tmp_path):
+    result_of({"a": np.array([0.1, 1e5, -1e-7, 1e300, -np.nan, -np.inf])}).save(tmp_path / "a.csv")
+    assert (tmp_path / "a.csv").read_text() == "a\n0.1\n100000\n-1e-07\n1e+300\nnan\n-inf\n"
+
+
+def test_a_large_table_reads_back(tmp_path):
+    values = RNG.normal(size=(5003, 17)) * 10.0 ** RNG.integers(-300, 300, size=17)
+    result_of({"v": values}).save(tmp_path / "a.csv")
+    np.testing.assert_array_equal(rf.load(tmp_path / "a.csv").draws["v"], values)
+
+
+def test_parquet_from_pandas_gives_what_the_frame_gives(tmp_path):
+    numbered = pd.DataFrame(DRAWS["m"][:, 0])
+    for frame in [numbered, numbered.set_axis([*"abc"], axis=1).set_index("a").assign(k=1)]:
+        frame.to_parquet(tmp_path / "a.parquet")
+        found, expected = as_table("file", tmp_path / "a.parquet"), as_table("frame", frame)
+        assert (found.names, found.values.tolist()) == (expected.names, frame.values.tolist())
+
+
+@pytest.mark.parametrize("n", [1, 2, 7, 1001])
+@pytest.mark.parametrize("is_weighted", [False, True])
+def test_a_summary_follows_its_formulas(n, is_weighted):
+    values = np.column_stack([RNG.standard_cauchy(n), RNG.integers(3, size=n), np.ones(n)])
+    weights = RNG.random(n) * (np.arange(n) % 3 != 1) if is_weighted else np.ones(n)
+    weights /= weights.sum()
+    for row, column in zip(
+        result_of({"v": values}, weights).summary().values, values.T, strict=True
+    ):
+        order = [i for i in np.argsort(column, kind="stable") if weights[i] > 0]
+        middles = np.cumsum(weights[order]) - weights[order] / 2
+        quantiles = np.interp([0.05, 0.25, 0.5, 0.75, 0.95], middles, column[order])
+        sd = np.sqrt(weights @ (column - weights @ column) ** 2)
+        np.testing.assert_allclose(row, [weights @ column, sd, *quantiles], 1e-9, 1e-12)
+
+
+def test_a_summary_of_values_that_are_not_finite():
+    values = np.column_stack([np.arange(99.0)] * 2)
+    values[-1] = np.inf, np.nan
+    summary = result_of({"v": values}).summary()
+    assert summary.loc["v[0]", ["mean", "50%"]].tolist() == [np.inf, 49]
+    assert summary.loc["v[1]"].isna().all()
+
+
 def test_a_name_is_never_a_spreadsheet_formula(tmp_path):
     result_of({"=1+1": np.ones(1), "b": np.ones(1)}).save(tmp_path / "a.csv")
     assert (tmp_path / "a.csv").read_text().startswith('"\'=1+1","b"')

@@ -96,13 +96,52 @@ def test_variants_give_the_clean_result(read, variant):
     assert table.names == (NAMES if variant in NAMED else None)
 
 
-def test_a_long_file_is_read_in_pieces(read):
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+def test_a_long_file_with_untidy_rows(read, end):
     rows = ROWS * 400
     untidy = [HEADER, *rows[:3000], ",,", *rows[3000:7000], HEADER, *rows[7000:], "The end"]
-    np.testing.assert_array_equal(read("\n".join(untidy)).values, np.tile(VALUES, (400, 1)))
+    np.testing.assert_array_equal(read(end.join(untidy)).values, np.tile(VALUES, (400, 1)))
     untidy[8000] = "1,2,oops"
     with pytest.raises(ValueError, match="row 8001, column 3"):
-        read("\n".join(untidy))
+        read(end.join(untidy))
+
+
+def test_a_line_break_may_lie_across_any_block_of_the_reader(read):
+    for padding in range(5):  # the lines are five bytes long
+        text = "a" * (1 + padding) + ",b\r\n" + "1,2\r\n" * 20_000 + "3,oops"
+        with pytest.raises(ValueError, match="row 20002, column 2"):
+            read(text)
+
+
+def test_a_quoted_cell_may_hold_separators_and_line_breaks(read):
+    remarks = ["fine"] * 10 + ['see "B", below\n1,2,3,4\n\n5,6,7,8'] + ['5" disk'] * 19
+    frame = FRAME.copy()
+    frame.insert(1, "remarks", remarks)
+    for text in [frame.to_csv(index=False), frame.iloc[:, [0, 2, 3, 1]].to_csv(index=False)]:
+        np.testing.assert_array_equal(read(text, columns=list(NAMES)).values, VALUES)
+
+
+SPELLINGS = st.from_regex(
+    r"[-+]?\d{1,25}(\.\d{0,40})?([eE][-+]?\d{1,3})?", fullmatch=True, alphabet="0123456789+-.eE"
+)
+
+
+@given(st.lists(SPELLINGS | st.floats().map(repr), min_size=1), st.sampled_from(".,"))
+@settings(
+    max_examples=100, derandomize=True, deadline=None, suppress_health_check=list(HealthCheck)
+)
+def test_numbers_are_rounded_as_python_rounds_them(read, cells, mark):
+    text = "a;b\n" + "".join(f"0.5;{cell}\n" for cell in cells)
+    values = read(text.replace(".", mark), finite=False).values
+    np.testing.assert_array_equal(values[:, 1], list(map(float, cells)))
+
+
+@pytest.mark.parametrize(
+    "cell", ["1,23", "12,3456", "0,123", "1,234e5", "+-1", "1_0", "0x1p3", "1 2"]
+)
+def test_a_misspelled_number_is_refused(read, cell):
+    with pytest.raises(ValueError, match="row 3, column 2"):
+        read(f"a\tb\n0.5\t0.25\n0.5\t{cell}\n")
 
 
 def test_compressed_text(read):

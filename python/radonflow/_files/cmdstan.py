@@ -45,7 +45,7 @@ def is_cmdstan(names: Sequence[str]) -> bool:
 
 def rows_before_draws(preamble: str) -> int:
     """Saved warm-up and ADVI's mean come before the draws."""
-    settings = dict(re.findall(r"^#\s*(\w+)\s*=\s*(\w+)", preamble, re.MULTILINE))
+    settings = dict(re.findall(r"#\s*(\w+)\s*=\s*(\w+)", preamble))
     if "stan_version_major" not in settings:
         return 0
     if settings.get("method") == "variational":

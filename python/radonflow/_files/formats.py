@@ -12,8 +12,9 @@ import numpy as np
 
 from radonflow._arguments import as_points, require_packages
 from radonflow._files import cmdstan
-from radonflow._files.frames import from_dataset, from_frame, to_dataset
+from radonflow._files.frames import from_arrow, from_dataset, to_dataset
 from radonflow._files.layout import TextFormat
+from radonflow._files.text import read_text, write_text
 from radonflow._labels import gather
 from radonflow._storage import replacing
 from radonflow._table import WEIGHT_COLUMNS, Columns, Table, choose_columns
@@ -43,8 +44,6 @@ def read_table(path: Path, columns: Columns, given: TextFormat, finite: bool) ->
     if path.suffix.lower() in (".xlsx", ".xls", ".ods"):
         raise ValueError(f"{path} is a workbook. Save its sheet as CSV")
     if format not in ("npy", "parquet", "netcdf"):
-        from radonflow._files.text import read_text
-
         try:
             return read_text(path, columns, given, finite)
         except csv.Error as error:
@@ -57,7 +56,7 @@ def read_table(path: Path, columns: Columns, given: TextFormat, finite: bool) ->
     if format == "netcdf":
         table = select(source, from_dataset(source, content), columns)
     elif format == "parquet":
-        table = from_frame(source, content, columns)
+        table = from_arrow(source, content, columns)
     elif content.dtype.names:
         table = select(
             source, Table.of_draws({key: content[key] for key in content.dtype.names}), columns
@@ -84,9 +83,9 @@ def _as_damage(path: Path, format: str) -> Iterator[None]:
 
 
 def _read_parquet(file: BinaryIO) -> object:
-    import pandas as pd
+    import pyarrow.parquet
 
-    return pd.read_parquet(file)
+    return pyarrow.parquet.ParquetFile(file).read()
 
 
 def _read_netcdf(file: BinaryIO) -> object:
@@ -138,12 +137,8 @@ def _write(file: BinaryIO, table: Table, format: str) -> None:
         posterior = to_dataset(draws, table.first_index, {})
         file.write(posterior.to_netcdf(engine="h5netcdf", group="posterior"))
         return
-    from radonflow._files.text import as_arrow, write_text
-
     if format == "parquet":
-        import pyarrow.parquet
-
-        pyarrow.parquet.write_table(as_arrow(table.labels, table.values), file)
+        _write_parquet(file, table)
     elif format == "cmdstan":
         settings, names, rows = cmdstan.as_cmdstan(table)
         file.write(settings.encode())
@@ -151,3 +146,17 @@ def _write(file: BinaryIO, table: Table, format: str) -> None:
         file.write(cmdstan.TIMES.encode())
     else:
         write_text(file, table.labels, table.values, SEPARATORS[format])
+
+
+def _write_parquet(file: BinaryIO, table: Table) -> None:
+    import pyarrow as pa
+    import pyarrow.parquet
+
+    # from_buffers, unlike pyarrow.array, does not spend a third of a second importing pandas.
+    columns = [
+        pa.Array.from_buffers(pa.float64(), len(column), [None, pa.py_buffer(column)])
+        for column in np.ascontiguousarray(table.values.T)
+    ]
+    # Draws seldom repeat, so a dictionary of their values would only cost time.
+    arrow = pa.Table.from_arrays(columns, names=list(table.labels))
+    pyarrow.parquet.write_table(arrow, file, use_dictionary=False)

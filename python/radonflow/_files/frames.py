@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from radonflow._arguments import Array
 from radonflow._files.cmdstan import is_cmdstan
@@ -21,11 +22,33 @@ from radonflow._table import (
 def from_frame(source: str, frame: Any, columns: Columns) -> Table:
     """From a data frame of pandas or Polars, or anything else with `columns` and indexing."""
     keys = list(frame.columns)
-    is_unnamed = keys == list(range(len(keys)))
-    names = [f"x[{key}]" if is_unnamed else str(key) for key in keys]
     if len(set(keys)) < len(keys):
         raise ValueError(f"{source} has two columns of the same name")
-    series = [np.asarray(frame[key]) for key in keys]
+    if set(getattr(frame, "dtypes", ())) == {np.dtype(np.float64)}:  # pandas is slow to index
+        return _from_columns(source, keys, np.asarray(frame).T, columns)
+    return _from_columns(source, keys, [np.asarray(frame[key]) for key in keys], columns)
+
+
+def from_arrow(source: str, arrow: Any, columns: Columns) -> Table:
+    """Leaves out the index of a data frame that the table was made from, as pandas would."""
+    notes = arrow.schema.pandas_metadata or {}
+    arrow = arrow.drop_columns(
+        [key for key in notes.get("index_columns", ()) if isinstance(key, str)]
+    )
+    are_numbers = [level["numpy_type"] for level in notes.get("column_indexes", ())] == ["int64"]
+    keys = [int(name) if are_numbers else name for name in arrow.column_names]
+    if len(arrow) and set(map(str, set(arrow.schema.types))) == {"double"}:  # this needs no pandas
+        blocks = [batch.to_tensor(null_to_nan=True) for batch in arrow.to_batches() if len(batch)]
+        return _from_columns(source, keys, np.vstack(blocks).T, columns)
+    return _from_columns(source, keys, [column.to_numpy() for column in arrow.columns], columns)
+
+
+def _from_columns(
+    source: str, keys: list[Any], series: list[NDArray[Any]] | Array, columns: Columns
+) -> Table:
+    """`series` has an entry or a row for each column."""
+    is_unnamed = keys == list(range(len(keys)))
+    names = [f"x[{key}]" if is_unnamed else str(key) for key in keys]
     samples = {
         j: list(cells[:100])
         for j, cells in enumerate(series)
@@ -49,7 +72,9 @@ def from_frame(source: str, frame: Any, columns: Columns) -> Table:
                 ) from None
         return cells.astype(np.float64)
 
-    values = np.ascontiguousarray(np.array([numbers(j) for j in chosen], dtype=np.float64).T)
+    is_whole = isinstance(series, np.ndarray) and chosen == list(range(len(series)))
+    picked = series if is_whole else [numbers(j) for j in chosen]
+    values = np.ascontiguousarray(np.asarray(picked, dtype=np.float64).T)
     weighing = next((j for j, name in enumerate(names) if name in WEIGHT_COLUMNS), None)
     weights = None if weighing is None else weights_from(source, names[weighing], numbers(weighing))
     table = Table.named(values, [names[j] for j in chosen], weights)

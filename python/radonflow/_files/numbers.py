@@ -1,12 +1,10 @@
-"""Numbers as people and spreadsheets spell them."""
+"""Which cells look like numbers, and with which decimal mark. The core reads their values."""
 
 import re
 from collections.abc import Iterable
 
 MISSING = {"", "na", "n/a", "#n/a", "null", "none", "-", "."}
 
-_WORDS = {"true": 1.0, "false": 0.0}
-_TYPOGRAPHY = str.maketrans({"−": "-", "\xa0": " ", "\u202f": " ", "\u2009": " ", "’": "'"})
 _NUMBER = re.compile(
     r"[-+−]?([.,]?\d[\d.,'’\s]*([ed][-+−]?\d+)?|nan|inf|infinity)|true|false", re.I
 )
@@ -19,19 +17,6 @@ _EITHER_WAY = re.compile(r"[-+−]?[1-9]\d{0,2}[.,]\d{3}")
 
 def looks_numeric(cell: str) -> bool:
     return bool(_NUMBER.fullmatch(cell))
-
-
-def parse_number(cell: str, decimal: str) -> float:
-    """Raises ValueError unless `cell` is a number with this decimal mark."""
-    text = cell.strip().translate(_TYPOGRAPHY).lower()
-    if text in _WORDS:
-        return _WORDS[text]
-    other_mark = "," if decimal == "." else "."
-    if _GROUPED[decimal].fullmatch(text):
-        text = re.sub(f"[{other_mark}' ]", "", text)
-    if other_mark in text or "_" in text:
-        raise ValueError(cell)
-    return float(text.replace(",", ".").replace("d", "e"))  # Fortran writes 1d-3
 
 
 def find_decimal_mark(cells: Iterable[str]) -> tuple[str | None, str | None]:
