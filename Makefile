@@ -6,7 +6,7 @@ export PATH := $(CURDIR)/.venv/bin:$(PATH)
 CXX_FILES = $(shell git ls-files '*.cpp' '*.hpp')
 CXX_TESTS = OFF
 
-.PHONY: demo benchmark test test-slow lint format build clean
+.PHONY: demo benchmark test test-slow manual lint format build clean
 
 demo: build
 	.venv/bin/python examples/eight_schools.py
@@ -25,6 +25,11 @@ benchmark: CXX_TESTS = ON
 benchmark: build .venv/has-test-slow .venv/has-benchmark
 	.venv/bin/cmake --build build --target native
 	.venv/bin/python -m benchmarks --native build/native $(ONLY)
+
+# Redraws the manual's pictures, and refreshes the output that it shows. Also needs CmdStan.
+manual: build .venv/has-test-slow
+	.venv/bin/python examples/readme_picture.py
+	.venv/bin/python tests/python/manual.py
 
 lint: CXX_TESTS = ON
 lint: build .venv/has-lint

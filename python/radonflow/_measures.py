@@ -1,4 +1,4 @@
-"""MMD, the kernel Stein discrepancy and the energy distance. docs/measures.md has the formulas."""
+"""MMD, the kernel Stein discrepancy and the energy distance. docs/methods.md has the formulas."""
 
 from collections.abc import Callable
 from typing import Any, TypeVar

@@ -1,4 +1,4 @@
-"""SVGD, normalized SVGD, blob, birth–death and Langevin. docs/flows.md gives their formulas."""
+"""SVGD, normalized SVGD, blob, birth–death and Langevin. docs/methods.md gives their formulas."""
 
 from dataclasses import dataclass
 from typing import Literal

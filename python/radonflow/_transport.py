@@ -1,4 +1,4 @@
-"""Wasserstein and Hellinger distances. docs/transport.md gives the formulas."""
+"""Wasserstein and Hellinger distances. docs/methods.md gives the formulas."""
 
 from typing import NamedTuple
 
