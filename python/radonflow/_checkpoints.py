@@ -12,7 +12,7 @@ import numpy as np
 
 from radonflow import _core
 from radonflow._arguments import NO_MATRIX, Array, PathLike
-from radonflow._storage import (
+from radonflow._files.storage import (
     reading_container,
     remove_scratch_files,
     require_writable,

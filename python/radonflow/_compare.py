@@ -63,28 +63,20 @@ class Comparison(Mapping[str, Distance]):
         return "\n".join(line.rstrip() for line in lines)
 
     def to_dict(self) -> dict[str, dict[str, Any]]:
+        """Name to a dict of "value", "level", "ratio" and "note"."""
         return {name: asdict(row) for name, row in self.items()}
 
     def to_json(self) -> str:
+        """`to_dict()` as JSON text."""
         return json.dumps(self.to_dict(), indent=2)
 
     def plot(self) -> "Figure":
         """Each ratio on a log scale, as a bar from the line of independent draws."""
-        import matplotlib.pyplot as plt
+        from radonflow._plot import plot_ratios
 
-        from radonflow._plot import COLOUR
-
-        figure, axes = plt.subplots(figsize=(6.5, 1.2 + 0.45 * len(self)), layout="constrained")
         ratios = [1 if row.ratio is None else max(row.ratio, 1e-3) for row in self.values()]
         labels = [f"{name.replace('_', ' ')} = {row.value:.3g}" for name, row in self.items()]
-        axes.barh(labels, [ratio - 1 for ratio in ratios], 0.6, left=1, color=COLOUR)
-        axes.axvline(1, color="black", linewidth=1)
-        reach = 1.3 * max(8, *ratios, 1 / min(ratios))
-        axes.set(xscale="log", xlim=(1 / reach, reach))
-        axes.set_xlabel("ratio to independent draws (less is closer)")
-        axes.invert_yaxis()
-        axes.spines[["top", "right"]].set_visible(False)
-        return figure
+        return plot_ratios(labels, ratios)
 
 
 def compare(

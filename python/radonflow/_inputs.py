@@ -11,11 +11,11 @@ import numpy as np
 
 from radonflow._arguments import PathLike, as_points
 from radonflow._checkpoints import Checkpoint
-from radonflow._files.formats import read_table, select
+from radonflow._files.formats import read_table
 from radonflow._files.frames import from_arrow, from_dataset, from_frame
 from radonflow._files.layout import TextFormat
+from radonflow._files.storage import kind_of_container, read_arrays
 from radonflow._result import Result, read_result
-from radonflow._storage import kind_of_container, read_arrays
 from radonflow._table import Columns, Table, listing
 
 # An array, data frame, dict of arrays, ArviZ or cmdstanpy object, Result, path or list of paths.
@@ -37,17 +37,17 @@ def as_table(name: str, draws: DrawsLike, columns: Columns = None, *, finite: bo
 
     if isinstance(draws, Table | Result):
         table = draws.table() if isinstance(draws, Result) else draws
-        table = table if columns is None else select(name, table, columns)
+        table = table if columns is None else table.select(name, columns)
     elif hasattr(draws, "data_vars"):
-        table = select(name, from_dataset(name, draws), columns)
+        table = from_dataset(name, draws).select(name, columns)
     elif hasattr(draws, "column_names"):
         table = from_arrow(name, draws, columns)
     elif hasattr(draws, "columns"):
         table = from_frame(name, draws, columns)
     elif isinstance(draws, Mapping):
-        table = select(name, Table.of_draws(draws), columns)
+        table = Table.of_draws(draws).select(name, columns)
     else:
-        table = select(name, Table(as_points(name, draws)), columns)
+        table = Table(as_points(name, draws)).select(name, columns)
         return replace(table, points=table.values)
     if finite:
         table.require_finite(name)

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from functools import lru_cache
 from itertools import product
 from typing import Any, TypeAlias
@@ -60,8 +60,10 @@ def as_matrix(values: NDArray[Any]) -> NDArray[Any]:
     return values.reshape(len(values), math.prod(values.shape[1:]))
 
 
-def gather(labels: Sequence[str], values: NDArray[Any], first_index: int = 1) -> Draws:
-    """Puts the columns of `values` into arrays. Those of an incomplete array stay as they are."""
+def gather(
+    labels: Sequence[str], values: NDArray[Any], first_index: int = 1, cut: Container[str] = ()
+) -> Draws:
+    """Puts the columns of `values` into arrays. Those of a cut or incomplete one stay apart."""
     entries: dict[str, list[tuple[tuple[int, ...], int]]] = {}
     for column, (name, index) in enumerate(map(split_label, labels)):
         entries.setdefault(name, []).append((index, column))
@@ -70,7 +72,7 @@ def gather(labels: Sequence[str], values: NDArray[Any], first_index: int = 1) ->
         indices, columns = zip(*sorted(found), strict=True)
         ranges = [range(first_index, last + 1) for last in indices[-1]]
         shape = [last + 1 - first_index for last in indices[-1]]
-        if math.prod(shape) != len(columns) or indices != tuple(product(*ranges)):
+        if name in cut or math.prod(shape) != len(columns) or indices != tuple(product(*ranges)):
             draws |= {labels[column]: values[:, column] for _, column in found}
         elif columns == tuple(range(columns[0], columns[0] + len(columns))):
             draws[name] = values[:, columns[0] : columns[-1] + 1].reshape(len(values), *shape)

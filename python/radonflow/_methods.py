@@ -25,6 +25,7 @@ class Method:
         self.flow()  # so that a bad option fails where it is written
 
     def flow(self) -> _core.Flow:
+        """The core's flow with these options."""
         raise NotImplementedError
 
 

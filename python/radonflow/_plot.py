@@ -1,67 +1,112 @@
-"""Pictures of a result: its marginals, its pairs and how it converged."""
+"""Every picture. Importing this module imports Matplotlib, so callers do it at the last moment."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any, TypeAlias
 
 import matplotlib.pyplot as plt
 import numpy as np
+from matplotlib.animation import FuncAnimation
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure, FigureBase
 from numpy.typing import NDArray
 
 from radonflow._arguments import Array
 
-if TYPE_CHECKING:
-    from radonflow._result import Result
-
 COLOUR = "#1f5fa8"
-MOST_PAIRED, MOST_MARGINALS = 5, 24
+MOST_PAIRED, MOST_MARGINALS, MOST_FRAMES = 5, 24, 200
 # Every other series is an error or a size, and is drawn on a log scale.
 LINEAR_SERIES = ("log_density",)
 
-Columns = dict[str, NDArray[Any]]
+Scalars: TypeAlias = dict[str, NDArray[Any]]
 
 
-def plot(result: "Result", kind: str, names: Sequence[str] | None) -> Figure:
+def plot_draws(
+    kind: str,
+    scalars: Scalars,
+    names: Sequence[str] | None,
+    weights: Array,
+    history: dict[str, Array],
+    title: str,
+) -> Figure:
     if kind not in ("overview", "marginals", "pairs", "convergence"):
         raise ValueError(
             f"kind must be overview, marginals, pairs, convergence or animation, not {kind!r}"
         )
-    columns = _chosen(result, names, MOST_MARGINALS if kind == "marginals" else MOST_PAIRED)
-    series = [name for name in result.history if name not in ("step", "n_gradients")]
+    columns = _chosen(scalars, names, MOST_MARGINALS if kind == "marginals" else MOST_PAIRED)
+    series = [name for name in history if name not in ("step", "n_gradients")]
     if kind == "convergence" and not series:
         raise ValueError("this result has no history to plot")
 
     side = max(4.5, 1.8 * len(columns))
     figure = plt.figure(layout="constrained")
     if kind == "marginals":
-        _marginals(figure, columns, result.weights)
+        _marginals(figure, columns, weights)
     elif kind == "convergence":
         figure.set_size_inches(6, 0.8 + 1.8 * len(series))
-        _convergence(figure, result.history, series)
+        _convergence(figure, history, series)
     elif kind == "pairs" or not series:
         figure.set_size_inches(side, side)
-        _pairs(figure, columns, result.weights)
+        _pairs(figure, columns, weights)
     else:
         figure.set_size_inches(side + 3.5, side)
         left, right = figure.subfigures(1, 2, squeeze=False, width_ratios=(side, 3.5))[0]
-        _pairs(left, columns, result.weights)
-        _convergence(right, result.history, series)
-    figure.suptitle(f"{len(result.weights)} points by {result.method}: {result.status}")
+        _pairs(left, columns, weights)
+        _convergence(right, history, series)
+    figure.suptitle(title)
     for axes in figure.axes:
         axes.spines[["top", "right"]].set_visible(False)
     return figure
 
 
-def _chosen(result: "Result", names: Sequence[str] | None, most: int) -> Columns:
-    columns = result.columns()
+def plot_ratios(labels: list[str], ratios: list[float]) -> Figure:
+    figure, axes = plt.subplots(figsize=(6.5, 1.2 + 0.45 * len(labels)), layout="constrained")
+    axes.barh(labels, [ratio - 1 for ratio in ratios], 0.6, left=1, color=COLOUR)
+    axes.axvline(1, color="black", linewidth=1)
+    reach = 1.3 * max(8, *ratios, 1 / min(ratios))
+    axes.set(xscale="log", xlim=(1 / reach, reach))
+    axes.set_xlabel("ratio to independent draws (less is closer)")
+    axes.invert_yaxis()
+    axes.spines[["top", "right"]].set_visible(False)
+    return figure
+
+
+def animate(
+    steps: NDArray[np.int64], points: Array, weights: Array, coordinates: tuple[int, int]
+) -> FuncAnimation:
+    count, n, d = points.shape
+    shown = np.unique(np.linspace(0, count - 1, min(count, MOST_FRAMES)).round().astype(int))
+    if d == 1:
+        places = np.stack([points[shown, :, 0], weights[shown]], axis=-1)
+        labels = ["x[0]", "weight"]
+    elif len(coordinates) == 2 and all(0 <= k < d for k in coordinates):
+        places = points[:, :, list(coordinates)][shown]
+        labels = [f"x[{k}]" for k in coordinates]
+    else:
+        raise ValueError(f"coordinates must be two of 0 to {d - 1}, not {coordinates!r}")
+
+    figure, axes = plt.subplots(figsize=(5, 5), layout="constrained")
+    axes.set(xlabel=labels[0], ylabel=labels[1])
+    axes.update_datalim(places.reshape(-1, 2))
+    dots = axes.scatter(*places[0].T, color=COLOUR, linewidths=0)
+
+    def draw(frame: int) -> list[Any]:
+        dots.set_offsets(places[frame])
+        dots.set_sizes(weights[shown[frame]] * min(6000, 40 * n))
+        axes.set_title(f"step {steps[shown[frame]]}")
+        return [dots]
+
+    return FuncAnimation(figure, draw, len(shown), interval=50)
+
+
+def _chosen(columns: Scalars, names: Sequence[str] | None, most: int) -> Scalars:
     if names is None:
         return dict(list(columns.items())[:most])
-    chosen: Columns = {}
+    chosen: Scalars = {}
     for name in [names] if isinstance(names, str) else names:
         found = [label for label in columns if label == name or label.startswith(f"{name}[")]
         if not found:
-            raise ValueError(f"names has {name!r}, which is not among {list(result.draws)}")
+            variables = list(dict.fromkeys(label.partition("[")[0] for label in columns))
+            raise ValueError(f"names has {name!r}, which is not among {variables}")
         chosen |= {label: columns[label] for label in found}
     return chosen
 
@@ -88,7 +133,7 @@ def _histogram(axes: Axes, values: NDArray[Any], weights: Array) -> None:
     axes.spines["left"].set_visible(False)
 
 
-def _marginals(figure: Figure, columns: Columns, weights: Array) -> None:
+def _marginals(figure: Figure, columns: Scalars, weights: Array) -> None:
     across = min(len(columns), 4)
     down = -(-len(columns) // across)
     figure.set_size_inches(max(4.5, 2.4 * across), 0.6 + 1.9 * down)
@@ -97,7 +142,7 @@ def _marginals(figure: Figure, columns: Columns, weights: Array) -> None:
         _histogram(axes, values, weights)
 
 
-def _pairs(figure: FigureBase, columns: Columns, weights: Array) -> None:
+def _pairs(figure: FigureBase, columns: Scalars, weights: Array) -> None:
     count = len(columns)
     areas = weights * np.clip(24_000 / count**2, 0, 40 * len(weights))
     grid = figure.subplots(count, count, sharex="col", squeeze=False)

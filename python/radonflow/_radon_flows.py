@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from radonflow import _core
+from radonflow._arguments import as_kernel
 from radonflow._methods import Method
 
 
@@ -45,11 +46,7 @@ class _KernelRadonMethod(_RadonMethod):
     kernel: _core.Kernel | None = None
 
     def _options(self) -> tuple[_core.Kernel, _core.Directions]:
-        if not isinstance(self.kernel, _core.Kernel | None):
-            raise TypeError(
-                f"kernel must be a kernel such as GaussianKernel(), not {self.kernel!r}"
-            )
-        return self.kernel or _core.GaussianKernel(), self._directions()
+        return as_kernel(self.kernel) or _core.GaussianKernel(), self._directions()
 
 
 @dataclass(frozen=True, kw_only=True)

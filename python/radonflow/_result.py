@@ -10,11 +10,12 @@ from numpy.typing import NDArray
 
 from radonflow import _core
 from radonflow._arguments import Array, PathLike, as_vector, require_packages
-from radonflow._files.formats import format_of, write_table
+from radonflow._files.formats import FOREIGN_SUFFIXES, format_of, write_table
 from radonflow._files.frames import to_dataset
+from radonflow._files.storage import reading_container, write_container
+from radonflow._files.text import codec_of
 from radonflow._labels import as_matrix, labels_of, shapes_of
-from radonflow._storage import reading_container, write_container
-from radonflow._table import Columns, Table, choose_columns
+from radonflow._table import Columns, Table
 from radonflow._trajectory import Trajectory
 
 if TYPE_CHECKING:
@@ -59,6 +60,7 @@ class Result:
 
     @property
     def converged(self) -> bool:
+        """Whether `status` is "converged"."""
         return self.status == "converged"
 
     def __repr__(self) -> str:
@@ -80,19 +82,21 @@ class Result:
         """
         import pandas as pd
 
-        table = self.table()
-        if columns is not None:
-            table = table.take_columns(choose_columns("the result", table.labels, columns))
+        table = self._chosen(columns)
         frame = pd.DataFrame(
             table.values, index=self.indices, columns=list(table.labels), copy=True
         )
         return frame.assign(weight__=self.weights) if self.is_weighted else frame
 
-    def summary(self) -> "pd.DataFrame":
-        """The weighted mean, standard deviation and quantiles of each scalar, one row for each."""
+    def summary(self, columns: Columns = None) -> "pd.DataFrame":
+        """The weighted mean, standard deviation and quantiles of each scalar, one row for each.
+
+        The variance is Σ w_i (x_i − mean)². For the quantiles each point stands at the middle
+        of its weight, with straight lines between. `columns` chooses scalars as for `thin`.
+        """
         import pandas as pd
 
-        table = Table.of_draws(self.draws, self.first_index)
+        table = self._chosen(columns)
         rows = _core.summary(
             table.values, np.array(SUMMARY_LEVELS), as_vector("weights", self.weights)
         )
@@ -116,13 +120,20 @@ class Result:
             if names is not None:
                 raise ValueError("an animation takes no names: use trajectory.animate(coordinates)")
             return self.trajectory.animate()
-        from radonflow._plot import plot
+        from radonflow._plot import plot_draws
 
-        return plot(self, kind, names)
+        title = f"{len(self.weights)} points by {self.method}: {self.status}"
+        return plot_draws(kind, self.columns(), names, self.weights, self.history, title)
+
+    def _chosen(self, columns: Columns) -> Table:
+        if not self.draws:
+            raise ValueError("this result has no points yet")
+        table = Table.of_draws(self.draws, self.first_index)
+        return table if columns is None else table.select("the result", columns)
 
     def table(self) -> Table:
-        """The draws as one matrix."""
-        table = Table.of_draws(self.draws, self.first_index)
+        """The draws as one matrix, which is how the package passes them around."""
+        table = self._chosen(None)
         # Points that are just the draws, as from `thin`, are not known to be unconstrained.
         points = None if np.array_equal(self.points, table.values) else self.points
         weights = self.weights if self.is_weighted else None
@@ -153,12 +164,24 @@ class Result:
     def save(self, path: PathLike, format: str | None = None) -> None:
         """Writes a file that `radonflow.load` reads, leaving an old one whole if that fails.
 
-        The suffixes .csv, .tsv, .txt, .npy, .parquet and .nc, or `format="cmdstan"`, give a table
-        of the draws. Any other suffix, such as .npz, keeps the whole result.
+        Args:
+            path: The suffixes .csv, .tsv, .txt, .npy, .parquet and .nc give a table of the draws,
+                and text may be packed, as in .csv.gz. The suffix .npz, or one that names no
+                well-known format, keeps the whole result.
+            format: In place of the suffix: "csv", "tsv", "txt", "cmdstan", "npy", "parquet",
+                "netcdf" or "result".
+
+        Raises:
+            ValueError: If the weights are unequal, and the format cannot hold them.
         """
-        format = format or format_of(Path(path)) or "result"
-        if format != "result":
-            write_table(Path(path), self.table(), format)
+        path = Path(path)
+        format = format or format_of(path)
+        if not format and (path.suffix.lower() in FOREIGN_SUFFIXES or codec_of(path)):
+            raise ValueError(
+                f"radonflow cannot write {path.name}. Use .csv, .csv.gz, .parquet or .npz"
+            )
+        if format and format != "result":
+            write_table(path, self.table(), format)
             return
         header = {
             "draws": list(self.draws),

@@ -15,7 +15,7 @@ from radonflow._arguments import Array, thread_limit
 from radonflow._checkpoints import Checkpoints
 from radonflow._labels import Draws
 from radonflow._result import Result
-from radonflow._trajectory import Trajectory
+from radonflow._trajectory import trajectory_of
 
 REPORT_SECONDS = 0.1
 
@@ -28,7 +28,11 @@ Callback: TypeAlias = Callable[["Run"], object]
 
 
 class Run:
-    """A computation in progress. Call `step()` or iterate over it, then take `result()`."""
+    """A computation in progress, from `start_sampling`, `start_thinning` or `start_quantizing`.
+
+    Call `step()`, or iterate over it to get the run itself after each step, then take `result()`.
+    A callback gets one too. Another thread may read it meanwhile.
+    """
 
     def __init__(
         self,
@@ -63,10 +67,12 @@ class Run:
 
     @property
     def n_gradients(self) -> int:
+        """Points at which the target has been evaluated so far."""
         return self._state.n_gradients
 
     @property
     def status(self) -> str:
+        """ "running", or the status that the result has."""
         return self._state.status.name.replace("_", " ")
 
     def step(self) -> bool:
@@ -94,7 +100,7 @@ class Run:
                 message=state.message,
                 history={name: np.array(series) for name, series in state.history.items()},
                 first_index=self._first_index,
-                trajectory=Trajectory.of_frames(state.trajectory),
+                trajectory=trajectory_of(state.trajectory),
             )
 
     def finish(self, progress_bar: bool | None = None, callback: Callback | None = None) -> Result:

@@ -39,6 +39,7 @@ class Table:
         points: The rows on a target's unconstrained scale, where that is known.
         first_index: Where the indices in names such as "m[1,2]" or "m.1.2" start.
         has_arrays: Whether such names are known to be entries of arrays.
+        cut_arrays: Those that have lost entries. What is left of them keeps its labels.
     """
 
     values: Array
@@ -47,14 +48,19 @@ class Table:
     points: Array | None = None
     first_index: int = 0
     has_arrays: bool = False
+    cut_arrays: frozenset[str] = frozenset()
 
     @classmethod
-    def named(cls, values: Array, names: Sequence[str], weights: Array | None = None) -> "Table":
-        """A table whose names tell the rest."""
-        if _unless_default(names) is None:
+    def of_columns(
+        cls, values: Array, names: Sequence[str], chosen: Sequence[int], weights: Array | None
+    ) -> "Table":
+        """The `chosen` columns of a file or a frame, whose `names` tell the rest."""
+        kept = _unless_default([names[j] or f"x[{j}]" for j in chosen])
+        if kept is None:
             return cls(values, None, weights)
-        indices = {i for name in names for i in split_label(name)[1]}
-        return cls(values, tuple(names), weights, first_index=int(0 not in indices))
+        first_index = int(not any(0 in split_label(name)[1] for name in kept))
+        is_cmdstan = "lp__" in names
+        return cls(values, kept, weights, None, first_index, is_cmdstan, _cut(names, kept))
 
     @classmethod
     def of_draws(cls, draws: Mapping[str, Any], first_index: int = 0) -> "Table":
@@ -78,7 +84,7 @@ class Table:
         if self.names is None:
             return {"x": values}
         if any(split_label(name)[1] for name in self.names):
-            arrays = gather(self.names, values, self.first_index)
+            arrays = gather(self.names, values, self.first_index, self.cut_arrays)
             if (
                 self.has_arrays
                 or tuple(labels_of(shapes_of(arrays), self.first_index)) == self.names
@@ -86,12 +92,21 @@ class Table:
                 return arrays
         return dict(zip(self.names, values.T, strict=True))
 
+    def select(self, source: str, columns: Columns) -> "Table":
+        """The columns that `choose_columns` finds."""
+        if columns is None and self.names is None:
+            return self
+        return self.take_columns(choose_columns(source, self.labels, columns))
+
     def take_columns(self, positions: Sequence[int]) -> "Table":
         if list(positions) == list(range(self.values.shape[1])):
             return self
         labels = self.labels
         names = tuple(labels[j] for j in positions)
-        return replace(self, values=self.values.take(positions, axis=1), names=names)
+        cut = self.cut_arrays | _cut(labels, names)
+        return replace(
+            self, values=self.values.take(positions, axis=1), names=names, cut_arrays=cut
+        )
 
     def find(self, labels: Sequence[str]) -> list[int | None]:
         """The position of each label, which may be spelled "m[1,2]" or "m.1.2"."""
@@ -109,6 +124,10 @@ class Table:
 
 def default_names(count: int) -> tuple[str, ...]:
     return tuple(f"x[{j}]" for j in range(count))
+
+
+def _cut(labels: Sequence[str], kept: Sequence[str]) -> frozenset[str]:
+    return frozenset(split_label(label)[0] for label in set(labels) - set(kept))
 
 
 def _unless_default(names: Sequence[str]) -> tuple[str, ...] | None:

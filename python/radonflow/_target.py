@@ -116,6 +116,7 @@ class Target:
 
     @classmethod
     def wrapping(cls, native: _core.Target) -> Self:
+        """A target for one of the core's."""
         target = cls.__new__(cls)
         target.native = native
         return target
@@ -131,6 +132,7 @@ class Target:
 
     @property
     def dim(self) -> int:
+        """The dimension d, on the unconstrained scale."""
         return self.native.dim
 
     def __repr__(self) -> str:
@@ -182,6 +184,7 @@ class Target:
         return table.values.take([j for j in positions if j is not None], axis=1)
 
     def as_points(self, name: str, x: ArrayLike) -> Array:
+        """x as an (n, d) array, or an error that calls it `name`."""
         points = as_points(name, x)
         if points.shape[1] != self.dim or len(points) == 0:
             raise ValueError(f"{name} must have shape (n, {self.dim}), not {np.shape(x)}")

@@ -110,10 +110,17 @@ def wasserstein(
     y_weights: ArrayLike | None = None,
     threads: int | None = None,
 ) -> float:
-    """The exact Wasserstein distance W_p between points x (n, d) and y (m, d).
+    """The exact Wasserstein distance, (min over plans π of Σ π_ij |x_i − y_j|^p)^(1/p).
 
-    In one dimension it only sorts, p may be infinite, and y may be a Gaussian target. Otherwise it
-    is the distance of `optimal_transport`.
+    In one dimension it only sorts. Otherwise it is the distance of `optimal_transport`.
+
+    Args:
+        x: Points (n, d), or anything else that `compare` takes, with its own weights.
+        y: Points (m, d), likewise. In one dimension it may be a Gaussian target.
+        p: At least 1. Between points in one dimension it may be infinite.
+        x_weights: (n,), rescaled to sum to 1. By default equal.
+        y_weights: (m,), likewise.
+        threads: At most this many. By default every core that the process may use.
     """
     points, other, a, b = as_weighted_sets(x, y, x_weights, y_weights)
     options = _core.TransportOptions(as_number("p", p), a, b)

@@ -12,6 +12,8 @@ from radonflow._arguments import as_number, as_points, as_vector, thread_limit
 
 
 class Bounds(NamedTuple):
+    """A value that is known to lie from `lower` to `upper`."""
+
     lower: float
     upper: float
 
@@ -19,7 +21,12 @@ class Bounds(NamedTuple):
 def star_discrepancy(
     x: ArrayLike, *, x_weights: ArrayLike | None = None, threads: int | None = None
 ) -> float:
-    """The largest absolute local discrepancy of points x (n, d) in the unit cube.
+    """sup_t |Σ_i w_i 1[x_i ≤ t] − t₁⋯t_d|, over corners t of the unit cube.
+
+    Args:
+        x: Points (n, d) in the unit cube.
+        x_weights: (n,), rescaled to sum to 1. By default equal.
+        threads: At most this many. By default every core that the process may use.
 
     Raises:
         ValueError: With the bounds so far, if the search would take more than some seconds. The
@@ -48,6 +55,9 @@ def star_discrepancy_bounds(
 def l2_star_discrepancy(
     x: ArrayLike, *, x_weights: ArrayLike | None = None, threads: int | None = None
 ) -> float:
-    """The root mean square local discrepancy of points x (n, d) in the unit cube."""
+    """(∫ (Σ_i w_i 1[x_i ≤ t] − t₁⋯t_d)² dt)^½, over corners t of the unit cube.
+
+    The arguments are those of `star_discrepancy`.
+    """
     with thread_limit(threads):
         return _core.l2_star_discrepancy(as_points("x", x), as_vector("x_weights", x_weights))

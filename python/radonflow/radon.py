@@ -52,6 +52,7 @@ class Sinogram:
 
     @property
     def offsets(self) -> Array:
+        """The offsets p, one for each column of `values`, centred on zero."""
         count: int = np.shape(self.values)[1]
         return self.spacing * (np.arange(count, dtype=np.float64) - (count - 1) / 2)
 

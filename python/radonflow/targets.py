@@ -9,6 +9,17 @@ from radonflow import _core
 from radonflow._arguments import Array, as_array, as_count, as_points, as_seed, as_vector
 from radonflow._target import Target, picklable
 
+__all__ = [
+    "Distribution",
+    "banana",
+    "funnel",
+    "gaussian",
+    "gaussian_mixture",
+    "logistic_regression",
+    "student_t",
+    "uniform_cube",
+]
+
 
 class Distribution(Target):
     """A target that can also give exact independent draws."""

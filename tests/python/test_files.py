@@ -1,5 +1,7 @@
 """Results and tables: what is written reads back, and other libraries' objects go straight in."""
 
+import bz2
+import gzip
 import os
 import stat
 
@@ -12,8 +14,8 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 import radonflow as rf
+from radonflow._files.storage import replacing
 from radonflow._inputs import as_table
-from radonflow._storage import replacing
 from radonflow._table import match_columns
 
 RNG = np.random.default_rng(0)
@@ -217,3 +219,31 @@ def test_arviz_both_ways(tmp_path):
     data = arviz.from_dict(posterior=chains) if is_old else arviz.from_dict({"posterior": chains})
     data.to_netcdf(tmp_path / "b.nc")
     np.testing.assert_array_equal(rf.load(tmp_path / "b.nc").draws["m"], DRAWS["m"])
+
+
+@pytest.mark.parametrize(
+    ("name", "unpack"), [("a.csv.gz", gzip.decompress), ("a.tsv.bz2", bz2.decompress)]
+)
+def test_packed_text_is_what_its_name_says(tmp_path, name, unpack):
+    path = tmp_path / name
+    for each in (path, path.with_suffix("")):
+        result_of(DRAWS).save(each)
+    assert unpack(path.read_bytes()) == path.with_suffix("").read_bytes()
+    np.testing.assert_equal(rf.load(path).draws, DRAWS)
+
+
+@pytest.mark.parametrize("name", ["a.xlsx", "a.json", "a.npy.gz"])
+def test_another_formats_suffix_is_refused(tmp_path, name):
+    with pytest.raises(ValueError, match=f"cannot write {name}"):
+        result_of(DRAWS).save(tmp_path / name)
+    result_of(DRAWS).save(tmp_path / name, "result")
+    np.testing.assert_equal(rf.load(tmp_path / name).draws, DRAWS)
+
+
+def test_chosen_entries_keep_their_labels(tmp_path):
+    fit, columns = result_of(DRAWS), ["m[0,0]", "mu"]
+    fit.save(tmp_path / "a.csv", "cmdstan")
+    assert list(rf.load(tmp_path / "a.csv", columns="m[1,1]").draws) == ["m.1.1"]
+    assert list(rf.thin(fit, 2, columns=columns).draws) == columns
+    assert list(rf.thin(fit, 2, columns="m").draws) == ["m"]
+    assert fit.summary(columns).equals(fit.summary().loc[columns])

@@ -2,14 +2,13 @@
 
 import json
 import re
-from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 
 from radonflow._arguments import Array
+from radonflow._files.storage import replacing
 from radonflow._labels import dotted, split_label
-from radonflow._storage import replacing
 from radonflow._table import Table
 
 # stansummary and cmdstanpy take a fixed_param run for one that has no sampler's diagnostics.
@@ -37,10 +36,6 @@ TIMES = """\
 #                0 seconds (Total)
 #
 """.replace("#\n", "# \n")
-
-
-def is_cmdstan(names: Sequence[str]) -> bool:
-    return "lp__" in names
 
 
 def rows_before_draws(preamble: str) -> int:

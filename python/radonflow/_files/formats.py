@@ -14,10 +14,10 @@ from radonflow._arguments import as_points, require_packages
 from radonflow._files import cmdstan
 from radonflow._files.frames import from_arrow, from_dataset, to_dataset
 from radonflow._files.layout import TextFormat
-from radonflow._files.text import read_text, write_text
+from radonflow._files.storage import replacing
+from radonflow._files.text import codec_of, read_text, write_text
 from radonflow._labels import gather
-from radonflow._storage import replacing
-from radonflow._table import WEIGHT_COLUMNS, Columns, Table, choose_columns
+from radonflow._table import WEIGHT_COLUMNS, Columns, Table
 
 FORMAT_OF_SUFFIX = {
     ".csv": "csv",
@@ -31,17 +31,34 @@ FORMAT_OF_SUFFIX = {
 TABLE_FORMATS = ("csv", "tsv", "txt", "cmdstan", "npy", "parquet", "netcdf")
 SEPARATORS = {"csv": ",", "tsv": "\t", "txt": " "}
 FORMATS_WITH_WEIGHTS = (*SEPARATORS, "parquet")
+WORKBOOK_SUFFIXES = (".xlsx", ".xls", ".ods")
+# A file with one of these would be taken for what it is not.
+FOREIGN_SUFFIXES = (
+    *WORKBOOK_SUFFIXES,
+    ".json",
+    ".h5",
+    ".feather",
+    ".mat",
+    ".rds",
+    ".png",
+    ".pdf",
+    ".svg",
+)
 STANDARD_OUTPUT = Path("-")
 
 
 def format_of(path: Path) -> str | None:
+    """The format that a path's suffix names, if any. Text may be packed, as in .csv.gz."""
+    if codec_of(path):
+        inner = format_of(path.with_suffix(""))
+        return inner if inner in SEPARATORS else None
     return FORMAT_OF_SUFFIX.get(path.suffix.lower())
 
 
 def read_table(path: Path, columns: Columns, given: TextFormat, finite: bool) -> Table:
     """With `finite`, NaN and infinity are bad cells."""
     source, format = str(path), format_of(path)
-    if path.suffix.lower() in (".xlsx", ".xls", ".ods"):
+    if path.suffix.lower() in WORKBOOK_SUFFIXES:
         raise ValueError(f"{path} is a workbook. Save its sheet as CSV")
     if format not in ("npy", "parquet", "netcdf"):
         try:
@@ -54,24 +71,17 @@ def read_table(path: Path, columns: Columns, given: TextFormat, finite: bool) ->
     with path.open("rb") as file, _as_damage(path, format):
         content = _READERS[format](file)
     if format == "netcdf":
-        table = select(source, from_dataset(source, content), columns)
+        table = from_dataset(source, content).select(source, columns)
     elif format == "parquet":
         table = from_arrow(source, content, columns)
     elif content.dtype.names:
-        table = select(
-            source, Table.of_draws({key: content[key] for key in content.dtype.names}), columns
-        )
+        table = Table.of_draws({key: content[key] for key in content.dtype.names})
+        table = table.select(source, columns)
     else:
-        table = select(source, Table(as_points(source, content)), columns)
+        table = Table(as_points(source, content)).select(source, columns)
     if finite:
         table.require_finite(source)
     return table
-
-
-def select(source: str, table: Table, columns: Columns) -> Table:
-    if columns is None and table.names is None:
-        return table
-    return table.take_columns(choose_columns(source, table.labels, columns))
 
 
 @contextmanager
@@ -116,16 +126,26 @@ def require_format(format: str, has_weights: bool = False) -> None:
 
 def write_table(path: Path, table: Table, format: str) -> None:
     require_format(format, table.weights is not None)
+    if codec_of(path) and format not in (*SEPARATORS, "cmdstan"):
+        raise ValueError(f"only text can be packed as {path.suffix}, and {format} is not text")
     if table.weights is not None:
         values = np.column_stack([table.values, table.weights])
         table = replace(table, values=values, names=(*table.labels, WEIGHT_COLUMNS[0]))
     if path == STANDARD_OUTPUT:
         _write(sys.stdout.buffer, table, format)
         return
-    with replacing(path) as scratch, scratch.open("wb") as file:
+    with replacing(path) as scratch, _opened(scratch, codec_of(path)) as file:
         _write(file, table, format)
     if format == "cmdstan" and path.is_file():
         cmdstan.write_config(path, len(table.values))
+
+
+def _opened(path: Path, codec: str | None) -> Any:
+    if codec is None:
+        return path.open("wb")
+    import pyarrow
+
+    return pyarrow.output_stream(path, compression=codec)
 
 
 def _write(file: BinaryIO, table: Table, format: str) -> None:

@@ -1,13 +1,11 @@
 """Tables from and to other libraries' objects: data frames, xarray and ArviZ."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from radonflow._arguments import Array
-from radonflow._files.cmdstan import is_cmdstan
 from radonflow._labels import Draws
 from radonflow._table import (
     WEIGHT_COLUMNS,
@@ -77,8 +75,7 @@ def _from_columns(
     values = np.ascontiguousarray(np.asarray(picked, dtype=np.float64).T)
     weighing = next((j for j, name in enumerate(names) if name in WEIGHT_COLUMNS), None)
     weights = None if weighing is None else weights_from(source, names[weighing], numbers(weighing))
-    table = Table.named(values, [names[j] for j in chosen], weights)
-    return replace(table, has_arrays=is_cmdstan(names))
+    return Table.of_columns(values, names, chosen, weights)
 
 
 def from_dataset(source: str, dataset: Any) -> Table:

@@ -8,7 +8,6 @@ import csv
 import io
 import re
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import BinaryIO, Literal
 
@@ -16,7 +15,7 @@ import numpy as np
 
 from radonflow import _core
 from radonflow._arguments import Array
-from radonflow._files.cmdstan import is_cmdstan, rows_before_draws
+from radonflow._files.cmdstan import rows_before_draws
 from radonflow._files.layout import FORMULA_START, Bytes, Layout, TextFormat, find_layout, split
 from radonflow._files.numbers import MISSING, looks_numeric
 from radonflow._table import (
@@ -56,8 +55,7 @@ def read_text(path: Path, columns: Columns, given: TextFormat, finite: bool) -> 
     values = np.ascontiguousarray(values[:rows, : len(chosen)])
     if layout.names is None and columns is None:
         return Table(values, weights=weights)
-    table = Table.named(values, [names[j] or f"x[{j}]" for j in chosen], weights)
-    return replace(table, has_arrays=is_cmdstan(names))
+    return Table.of_columns(values, names, chosen, weights)
 
 
 def _read_as_utf8(path: Path) -> Bytes:

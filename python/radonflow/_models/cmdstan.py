@@ -16,7 +16,7 @@ from tempfile import TemporaryDirectory
 
 from platformdirs import user_cache_path
 
-from radonflow._storage import replacing
+from radonflow._files.storage import replacing
 
 SHIM = Path(__file__).with_name("stan_shim")
 OLDEST_VERSION = (2, 33)

@@ -46,7 +46,13 @@ def from_jax(log_density: Callable[[Any], Any], position: Any) -> Target:
 
 @picklable
 def from_numpyro(model: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Target:
-    """The posterior of `model(*args, **kwargs)`, in 64 bits. Draws include deterministic sites."""
+    """The posterior of the NumPyro model `model(*args, **kwargs)`, in 64 bits.
+
+    Each latent site is mapped to the unconstrained scale. Draws include deterministic sites.
+
+    Raises:
+        ValueError: If the model has discrete latent sites.
+    """
     require_packages("from_numpyro", "numpyro", "numpyro")
     import jax
     from numpyro import handlers

@@ -19,7 +19,11 @@ UNKNOWN = np.inf  # marks a point to evaluate from Python, which can see what is
 def from_pymc(model: Any = None) -> Target:
     """The posterior of a PyMC model, by default the one of the enclosing `with` block.
 
-    It holds the model's data as they are now. Draws include deterministic variables.
+    It holds the model's data as they are now. Its dimension d counts the model's value variables,
+    which are on the unconstrained scale. Draws include deterministic variables.
+
+    Raises:
+        ValueError: If the model has discrete parameters, or draws random numbers.
     """
     require_packages("from_pymc", "pymc", "pymc", "numba")
     import pymc

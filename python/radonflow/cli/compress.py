@@ -48,7 +48,13 @@ standardize_option = click.option(
 )
 @options.reader_options
 @weights_option
-@click.option("--method", type=click.Choice(THIN_METHODS), default="auto", show_default=True)
+@click.option(
+    "--method",
+    type=click.Choice(THIN_METHODS),
+    default="auto",
+    show_default=True,
+    help="How to pick. Only stein, which needs scores, may pick a row twice.",
+)
 @options.kernel_options
 @standardize_option
 @click.option(
@@ -57,7 +63,7 @@ standardize_option = click.option(
     metavar="N",
     default=4,
     show_default=True,
-    help="Of kernel-thinning.",
+    help="Of kernel-thinning. Less is quicker and rougher.",
 )
 @click.option("--scores", type=options.FILE, help="A table with the score of each draw.")
 @options.model_option
@@ -112,13 +118,21 @@ def thin(
     default="auto",
     metavar="NAME",
     show_default=True,
+    help="One of the methods below. Both ksd and stein-points need a target.",
 )
 @options.kernel_options
 @standardize_option
-@click.option("--init", type=options.FILE, help="Starting points.")
+@click.option(
+    "--init", type=options.FILE, help="A table of starting points. [default: well-chosen draws]"
+)
 @click.option("--steps", type=int, metavar="N", help="This many steps of a flow or a descent.")
 @click.option("--step-size", type=float, help="Take plain Euler steps, with no tuning.")
-@click.option("--noise", type=float, default=0.0, help="The noise that mmd-flow injects.")
+@click.option(
+    "--noise",
+    type=float,
+    default=0.0,
+    help="The standard deviation of the noise that mmd-flow injects.",
+)
 @options.model_option
 @options.model_options
 @options.run_options
@@ -164,7 +178,10 @@ def _read(
     table = reader.read(files, finite)
     if weights is None:
         return table
-    column = replace(reader, columns=[weights]).read(files)
+    if weights in table.labels:  # standard input can be read only once
+        column = table.select(files[0], [weights])
+    else:
+        column = replace(reader, columns=[weights]).read(files)
     if len(column.labels) != 1:
         raise ValueError(f"--weights must name one column, not {len(column.labels)}")
     others = [j for j, label in enumerate(table.labels) if label != column.labels[0]]

@@ -78,7 +78,8 @@ reader_options = _group(
         ["--columns"],
         multiple=True,
         metavar="A,B",
-        help="Names, variables, patterns or numbers from 1.",
+        help="The columns to use: names, variables, patterns or numbers from 1. "
+        "[default: all but an index and diagnostics]",
     ),
     click.Option(["--separator"], metavar="CHAR", help="Of a text table. [default: detected]"),
     click.Option(["--decimal"], metavar="CHAR", help="The decimal mark. [default: detected]"),
@@ -112,7 +113,10 @@ class Model:
 
 
 model_option = click.option(
-    "--model", "model_name", metavar="TARGET", help="model.stan or any other target, for scores."
+    "--model",
+    "model_name",
+    metavar="TARGET",
+    help="The target behind the draws, for its scores: model.stan or any other.",
 )
 model_options = _group(
     "model",
@@ -140,11 +144,15 @@ def _kernel(
 kernel_options = _group(
     "kernel",
     _kernel,
-    click.Option(["--kernel"], type=click.Choice(list(KERNELS)), help="[default: the method's]"),
+    click.Option(
+        ["--kernel"],
+        type=click.Choice(list(KERNELS)),
+        help="The kernel's family. [default: the method's]",
+    ),
     click.Option(
         ["--bandwidth"],
         type=float,
-        help="Alone, it means a Gaussian kernel. [default: from the data]",
+        help="Of the kernel. Alone, it means a Gaussian one. [default: from the data]",
     ),
     click.Option(["--beta"], type=float, help="The exponent of the imq kernel."),
     click.Option(["--nu"], type=float, help="The smoothness of the matern kernel."),
@@ -157,21 +165,29 @@ output_options = _group(
         ["-o", "--output", "path"],
         type=FILE,
         default="-",
-        help=".csv, .tsv, .txt, .parquet, .npy, .nc, or .npz for the whole result. "
+        help="Where to write: .csv, .tsv, .txt, .csv.gz, .parquet, .npy, .nc, or .npz for the "
+        "whole result. "
         "[default: CSV on standard output]",
     ),
     click.Option(
         ["--format"],
         type=click.Choice([*TABLE_FORMATS, "result"]),
         metavar="NAME",
-        help=f"{', '.join(TABLE_FORMATS)} or result. [default: by suffix]",
+        help=f"Of the output: {', '.join(TABLE_FORMATS)} or result. [default: by suffix]",
     ),
     click.Option(["--plot"], type=FILE, help="Also draw the points: .png, .pdf or .svg."),
     click.Option(["--summary"], is_flag=True, help="Also show means and quantiles."),
     click.Option(["-q", "--quiet"], is_flag=True, help="Show only warnings and errors."),
 )
 
-SEED = click.Option(["--seed"], type=int, metavar="N", default=0, show_default=True)
+SEED = click.Option(
+    ["--seed"],
+    type=int,
+    metavar="N",
+    default=0,
+    show_default=True,
+    help="The same seed gives the same output.",
+)
 THREADS = click.Option(
     ["--threads"], type=int, metavar="N", help="At most this many. [default: every core]"
 )

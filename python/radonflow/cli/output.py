@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from radonflow._files.formats import STANDARD_OUTPUT, format_of, require_format, write_table
+from radonflow._files.storage import replacing, require_writable
 from radonflow._result import Result
-from radonflow._storage import replacing, require_writable
 from radonflow._table import Table
 from radonflow.cli.reporting import INTERRUPTED, NOT_CONVERGED, say
 
@@ -56,6 +56,7 @@ class Output:
         if is_interrupted and not result.draws:
             raise KeyboardInterrupt
         if is_interrupted and self.path.is_file():  # it may hold a finished run
+            self.format = self.chosen_format
             self.path = self.path.with_stem(f"{self.path.stem}.interrupted")
         self._write(result, table)
         if self.plot and not is_interrupted:

@@ -22,7 +22,13 @@ from radonflow.cli.targets import BUILT_IN
 
 @click.command(epilog=options.lists({"Built-in targets": BUILT_IN, "Methods": ["auto", *METHODS]}))
 @click.argument("name", metavar="TARGET")
-@click.option("-n", "--n-particles", type=int, metavar="N", help="[default: 1024]")
+@click.option(
+    "-n",
+    "--n-particles",
+    type=int,
+    metavar="N",
+    help="How many. [default: 1024, or the rows of --init]",
+)
 @options.model_options
 @options.output_options
 @click.option(
@@ -31,6 +37,7 @@ from radonflow.cli.targets import BUILT_IN
     default="auto",
     metavar="NAME",
     show_default=True,
+    help="One of the methods below. Only auto may fall back on its warm-up's draws.",
 )
 @click.option("--steps", type=int, metavar="N", help="Exactly this many flow steps.")
 @click.option("--step-size", type=float, help="Take plain Euler steps, with no tuning.")
@@ -45,7 +52,7 @@ from radonflow.cli.targets import BUILT_IN
 @click.option(
     "--check-gradient/--no-check-gradient",
     default=None,
-    help="[default: check a hand-written score]",
+    help="Whether to compare the score with the log density first. [default: if hand-written]",
 )
 @click.option("--trajectory", default=0, metavar="K", help="Keep every K-th step's particles.")
 @options.run_options

@@ -1,0 +1,80 @@
+"""The package's imports run one way, and all that users can reach explains itself."""
+
+import ast
+import inspect
+from graphlib import TopologicalSorter
+from pathlib import Path
+
+import pytest
+
+import radonflow as rf
+from radonflow.cli import main
+
+PACKAGE = Path(rf.__file__).parent
+# A module may import those of its own layer and of the layers below it.
+LAYERS = [
+    "__main__ cli",
+    "__init__",
+    "_compare _compress _measures _sample _study _transport _uniformity radon",
+    "_inputs _run _weighted",
+    "_checkpoints _executor _methods _models _pair_flows _radon_flows _result targets",
+    "_files _plot _target _trajectory",
+    "_arguments _labels _table",
+    "_core",
+]
+DEPTH = {name: depth for depth, layer in enumerate(LAYERS) for name in layer.split()}
+FILES = {
+    ".".join(path.relative_to(PACKAGE).with_suffix("").parts).removesuffix(".__init__"): path
+    for path in PACKAGE.rglob("*.py")
+}
+
+
+def imports_of(path):
+    """Those within functions and for type checkers too."""
+    for node in ast.walk(ast.parse(path.read_text("utf-8"))):
+        if isinstance(node, ast.Import | ast.ImportFrom):
+            assert not getattr(node, "level", 0), "imports are absolute"
+            prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
+            for package, *parts in ((prefix + alias.name).split(".") for alias in node.names):
+                if package == "radonflow":
+                    candidates = (".".join(parts[:k]) for k in range(len(parts), 0, -1))
+                    yield next((m for m in candidates if m in (*FILES, "_core")), "__init__")
+
+
+def test_imports_run_one_way():
+    imports = {module: set(imports_of(path)) for module, path in FILES.items()}
+    assert {"_core", "_plot"} <= imports["_result"]
+    upward = [
+        (module, other)
+        for module, others in imports.items()
+        for other in others
+        if DEPTH[other.split(".")[0]] < DEPTH[module.split(".")[0]]
+    ]
+    assert upward == []
+    TopologicalSorter(imports).prepare()  # raises for a cycle
+
+
+def public_objects():
+    for module in (rf, rf.radon, rf.targets):
+        for name in module.__all__:
+            yield name, (item := getattr(module, name))
+            if inspect.isclass(item) and item.__module__ != "radonflow._core":
+                for key, member in vars(item).items():
+                    is_code = inspect.isfunction(member) or isinstance(
+                        member, property | classmethod
+                    )
+                    if is_code and not key.startswith("_"):
+                        yield f"{name}.{key}", getattr(item, key)
+
+
+def test_every_public_name_has_a_docstring():
+    # A dataclass or a named tuple without one is given its signature.
+    texts = {name: inspect.getdoc(item) or f"{name}(" for name, item in public_objects()}
+    assert [name for name, text in texts.items() if text.startswith(f"{name}(")] == []
+
+
+@pytest.mark.parametrize("command", main.commands)
+def test_every_option_has_help(command):
+    options = [option for option in main.commands[command].params if hasattr(option, "is_flag")]
+    assert len(options) > 5
+    assert [option.name for option in options if not (option.help or "")[:1].isupper()] == []
