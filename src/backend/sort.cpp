@@ -7,17 +7,19 @@
 #include <bit>
 #include <cmath>
 #include <limits>
+#include <utility>
 #include <vector>
 
 #include "backend/dispatch.hpp"
 #include "backend/sort_loops.hpp"
+#include "backend/threads.hpp"
 
 namespace radonflow::backend {
 namespace {
 
 constexpr int deepest_split = 10;
 // A longer input is first cut into pieces that fit the cache.
-constexpr Index cached_count = 200000;
+constexpr Index cached_count = 150000;
 
 struct Crowd {
   double* values;
@@ -26,7 +28,7 @@ struct Crowd {
 };
 
 struct Scratch {
-  std::vector<std::uint16_t> buckets;
+  std::vector<std::uint16_t> buckets, pieces;
   std::vector<std::uint32_t> starts;
   std::vector<double> crowd, keys;
   std::vector<Crowd> crowds;
@@ -43,33 +45,48 @@ Scratch& thread_scratch() {
   return scratch;
 }
 
+/// Equal buckets over the bulk of the values, and one more at each end.
+class Buckets {
+ public:
+  Buckets(const double* values, Index count, Index inner) : size(inner + 3) {
+    std::array<double, SortLoops::window> sample{};
+    for (Index k = 0; k < SortLoops::window; ++k) {
+      sample[k] = values[(2 * k + 1) * count / (2 * SortLoops::window)];
+    }
+    vectorised<SortLoops>().finish(sample.data(), SortLoops::window);
+    // About ±2.5 standard deviations of a normal law. With no spread, the ties get bucket 1.
+    const double spread = sample[28] - sample[3];
+    origin_ = sample[3] - spread / 2;
+    scale_ = std::min(0.5 * static_cast<double>(inner + 1) / spread, 1e300);
+  }
+
+  /// Writes each value's bucket, and adds to each bucket's tally.
+  template <class Count>
+  void assign(const double* values, Index count, std::uint16_t* buckets, Count* tallies) const {
+    vectorised<SortLoops>().assign(values, count, origin_, scale_, size - 1, buckets);
+#pragma GCC unroll 4
+    for (Index i = 0; i < count; ++i) ++tallies[buckets[i]];
+  }
+
+  const Index size;
+
+ private:
+  double origin_, scale_;
+};
+
 /// Sorts `values` into `result`, except for the buckets that it adds to `scratch.crowds`.
 void split(const double* values, const Crowd& result, Scratch& scratch) {
-  const SortLoops& loops = vectorised<SortLoops>();
   const Index count = result.count;
-  std::array<double, SortLoops::window> sample{};
-  for (Index k = 0; k < SortLoops::window; ++k) {
-    sample[k] = values[(2 * k + 1) * count / (2 * SortLoops::window)];
-  }
-  loops.finish(sample.data(), SortLoops::window);
-  // About ±2.5 standard deviations of a normal law. With no spread, the ties get bucket 1.
-  const double spread = sample[28] - sample[3];
-  const bool is_long = count > cached_count;
-  const Index n_buckets = 3 + (is_long ? std::min<Index>(count / 4096, 4096) : count * 9 / 32);
-  const double scale = std::min(0.5 * static_cast<double>(n_buckets - 2) / spread, 1e300);
-
+  const Buckets layout(values, count, std::min<Index>(count * 9 / 32, 65000));
   std::uint16_t* buckets = at_least(count, scratch.buckets);
-  loops.assign(values, count, sample[3] - spread / 2, scale, n_buckets - 1, buckets);
-  std::uint32_t* starts = at_least(n_buckets, scratch.starts);
-  std::fill_n(starts, n_buckets, 0);
-#pragma GCC unroll 4
-  for (Index i = 0; i < count; ++i) ++starts[buckets[i]];
-  const std::uint32_t largest = is_long ? 1 : SortLoops::largest_bucket;
+  std::uint32_t* starts = at_least(layout.size, scratch.starts);
+  std::fill_n(starts, layout.size, 0);
+  layout.assign(values, count, buckets, starts);
   std::uint32_t start = 0;
 #pragma GCC unroll 4
-  for (Index bucket = 0; bucket < n_buckets; ++bucket) {
+  for (Index bucket = 0; bucket < layout.size; ++bucket) {
     const std::uint32_t size = starts[bucket];
-    if (size > largest) [[unlikely]] {
+    if (size > SortLoops::largest_bucket) [[unlikely]] {
       scratch.crowds.push_back({result.values + start, size, result.depth + 1});
     }
     starts[bucket] = start;
@@ -77,28 +94,18 @@ void split(const double* values, const Crowd& result, Scratch& scratch) {
   }
   double* sorted = result.values;
   // Lines come into the cache much faster in order than at random.
-  for (Index i = 0; i < count && !is_long; i += 8) __builtin_prefetch(sorted + i, 1, 2);
+  for (Index i = 0; i < count; i += 8) __builtin_prefetch(sorted + i, 1, 2);
 #pragma GCC unroll 4
   for (Index i = 0; i < count; ++i) sorted[starts[buckets[i]]++] = values[i];
-  if (!is_long) loops.finish(sorted, count);
+  vectorised<SortLoops>().finish(sorted, count);
 }
 
-}  // namespace
+bool can_split(const Crowd& crowd) {
+  return crowd.count > SortLoops::window && crowd.depth < deepest_split &&
+         crowd.count <= std::numeric_limits<std::uint32_t>::max();
+}
 
-void sort(const double* values, Index count, double* sorted) {
-  Scratch& scratch = thread_scratch();
-  const auto can_split = [](const Crowd& crowd) {
-    return crowd.count > SortLoops::window && crowd.depth < deepest_split &&
-           crowd.count <= std::numeric_limits<std::uint32_t>::max();
-  };
-  const Crowd all{sorted, count, 0};
-  scratch.crowds.clear();
-  if (can_split(all)) {
-    split(values, all, scratch);
-  } else {
-    std::copy_n(values, count, sorted);
-    scratch.crowds.push_back(all);
-  }
+void sort_crowds(Scratch& scratch) {
   while (!scratch.crowds.empty()) {
     const Crowd crowd = scratch.crowds.back();
     scratch.crowds.pop_back();
@@ -117,10 +124,53 @@ void sort(const double* values, Index count, double* sorted) {
   }
 }
 
+void sort_in_pieces(const double* values, Index count, double* sorted) {
+  constexpr Index block = 1 << 17;
+  const Buckets layout(values, count, std::min<Index>(count / 8192, 1024));
+  std::uint16_t* pieces = at_least(count, thread_scratch().pieces);
+  // Each block's tally for each piece, and then where its next value goes.
+  std::vector places(block_count(count, block), std::vector<Index>(layout.size));
+  parallel_blocks(count, block, 0.5, [&](Index first, Index size) {
+    layout.assign(values + first, size, pieces + first, places[first / block].data());
+  });
+  for (Index piece = 0, start = 0; piece < layout.size; ++piece) {
+    for (auto& tallies : places) start += std::exchange(tallies[piece], start);
+  }
+  parallel_blocks(count, block, 1, [&](Index first, Index size) {
+    Index* next = places[first / block].data();
+#pragma GCC unroll 4
+    for (Index i = first; i < first + size; ++i) {
+      double* place = sorted + next[pieces[i]]++;
+      *place = values[i];
+      __builtin_prefetch(place + 16, 1);
+    }
+  });
+  const std::vector<Index>& ends = places.back();
+  parallel_for(layout.size, 1.5 * count / layout.size, [&](Index piece) {
+    const Index start = piece > 0 ? ends[piece - 1] : 0;
+    thread_scratch().crowds = {{sorted + start, ends[piece] - start, 0}};
+    sort_crowds(thread_scratch());
+  });
+}
+
+}  // namespace
+
+void sort(const double* values, Index count, double* sorted) {
+  if (count > cached_count) return sort_in_pieces(values, count, sorted);
+  Scratch& scratch = thread_scratch();
+  scratch.crowds.clear();
+  if (count > SortLoops::window) {
+    split(values, {sorted, count, 0}, scratch);
+  } else {
+    scratch.crowds.push_back({sorted, std::copy_n(values, count, sorted) - sorted, 0});
+  }
+  sort_crowds(scratch);
+}
+
 bool try_sort_rows(MatrixSpan rows, Index count) {
   const SortLoops& loops = vectorised<SortLoops>();
   if (count > loops.longest_row || rows.rows() % 8 != 0 || rows.cols() % 8 != 0) return false;
-  double* scratch = at_least(8 * (count + SortLoops::window + 1), thread_scratch().keys);
+  double* scratch = at_least(16 * (count + SortLoops::window), thread_scratch().keys);
   scratch += -reinterpret_cast<std::uintptr_t>(scratch) % 64 / sizeof(double);
   for (Index row = 0; row < rows.rows(); row += loops.rows_at_once) {
     loops.sort_rows(&rows(row, 0), rows.outerStride(), count, scratch);
@@ -144,19 +194,19 @@ void sort(const double* values, Index count, double* sorted, Index* order) {
     return values[i] < values[j] || (values[i] == values[j] && i < j);
   };
   const auto bits = [keys](Index k) { return std::bit_cast<Index>(keys[k]); };
-  for (Index k = 0; k < count;) {
-    const Index first = k++;
-    order[first] = bits(first) & mask;
-    for (; k < count && ((bits(k) ^ bits(first)) & ~mask) == 0; ++k) order[k] = bits(k) & mask;
-    if (k - first > 1) [[unlikely]] {
-      if (keys[first] < 0) std::reverse(order + first, order + k);
-      if (!std::is_sorted(order + first, order + k, precedes)) {
-        std::sort(order + first, order + k, precedes);
-      }
-    }
+  const auto is_tied = [&](Index k) { return ((bits(k) ^ bits(k - 1)) & ~mask) == 0; };
+  for (Index k = 0; k < count; ++k) {
+    order[k] = bits(k) & mask;
+    sorted[k] = values[order[k]];
+    if (k == 0 || !is_tied(k)) [[likely]]
+      continue;
+    const Index first = k - 1;
+    for (; k + 1 < count && is_tied(k + 1); ++k) order[k + 1] = bits(k + 1) & mask;
+    Index *const begin = order + first, *const end = order + k + 1;
+    if (keys[first] < 0) std::reverse(begin, end);
+    if (!std::is_sorted(begin, end, precedes)) std::sort(begin, end, precedes);
+    for (Index j = first; j <= k; ++j) sorted[j] = values[order[j]];
   }
-#pragma GCC unroll 4
-  for (Index k = 0; k < count; ++k) sorted[k] = values[order[k]];
 }
 
 }  // namespace radonflow::backend

@@ -1,7 +1,7 @@
 // Sorting of doubles in near-linear time, for the projections under every sliced method.
 //
-// These functions run on the calling thread, so call them from inside a parallel loop. Each thread
-// keeps its scratch space, and allocates only for a longer input than it has seen. The input must
+// Only an input too long for the cache is spread over threads, so call these from inside a parallel
+// loop. Each thread keeps its scratch space for the next call. The input must
 // not overlap the outputs. With a NaN in it the order is unspecified, but `order` is still a
 // permutation.
 #pragma once

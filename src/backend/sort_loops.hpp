@@ -26,7 +26,7 @@ struct SortLoops {
   std::ptrdiff_t rows_at_once, longest_row;
 
   /// Sorts the first `count` values of each row, and overwrites the rest up to a multiple of 8.
-  /// `scratch` is aligned to 64 bytes, and holds 8 · (count + window) values.
+  /// `scratch` is aligned to 64 bytes, and holds 8 · (2 · count + window) values.
   void (*sort_rows)(double* rows, std::ptrdiff_t stride, std::ptrdiff_t count, double* scratch);
 };
 

@@ -57,6 +57,8 @@ TEST(Sort, CutsUpAnInputLongerThanTheCache) {
   std::vector<double> values(300'000);
   Random(2).fill_normal(values.data(), std::ssize(values));
   expect_stable_sort(values);
+  for (double& value : values) value = value < 1 ? 1 / value : 3;  // heavy tails and a tie
+  expect_stable_sort(values);
 }
 
 TEST(Sort, SortsRowsOfEveryLength) {
@@ -68,7 +70,7 @@ TEST(Sort, SortsRowsOfEveryLength) {
     on_each_instruction_set([&] {
       Matrix rows = values;
       const bool is_sorted = backend::try_sort_rows(rows, count);
-      EXPECT_TRUE(is_sorted ? rows.leftCols(count) == expected : count > 128 && rows == values)
+      EXPECT_TRUE(is_sorted ? rows.leftCols(count) == expected : count > 80 && rows == values)
           << count;
     });
   }

@@ -6,6 +6,10 @@
 #include <cstdint>
 #include <cstring>
 
+#ifdef __x86_64__
+#include <immintrin.h>
+#endif
+
 namespace radonflow::backend {
 
 using Index = std::ptrdiff_t;
@@ -33,8 +37,20 @@ inline void store(double* destination, Lanes values) {
   std::memcpy(destination, &values, sizeof values);
 }
 
+// Each gives b if either is NaN. GCC would make a comparison and a blend of the plain forms.
+#if defined(__AVX512F__)
+inline Lanes min(Lanes a, Lanes b) { return _mm512_min_pd(a, b); }
+inline Lanes max(Lanes a, Lanes b) { return _mm512_max_pd(a, b); }
+#elif defined(__AVX2__)
+inline Lanes min(Lanes a, Lanes b) { return _mm256_min_pd(a, b); }
+inline Lanes max(Lanes a, Lanes b) { return _mm256_max_pd(a, b); }
+#elif defined(__x86_64__)
+inline Lanes min(Lanes a, Lanes b) { return _mm_min_pd(a, b); }
+inline Lanes max(Lanes a, Lanes b) { return _mm_max_pd(a, b); }
+#else
 inline Lanes min(Lanes a, Lanes b) { return a < b ? a : b; }
 inline Lanes max(Lanes a, Lanes b) { return a > b ? a : b; }
+#endif
 
 inline double sum(Lanes values) {
   double parts[lanes];

@@ -6,13 +6,15 @@
 #include <utility>
 
 #include "backend/dispatch.hpp"
-#include "backend/simd/lanes.hpp"
+#include "backend/simd/transpose.hpp"
 #include "backend/sort_loops.hpp"
 
 namespace radonflow::backend {
 namespace {
 
 constexpr Index window = SortLoops::window;
+
+Lanes infinite() { return broadcast(std::numeric_limits<double>::infinity()); }
 
 void assign(const double* values, Index count, double origin, double scale, double last,
             std::uint16_t* buckets) {
@@ -51,39 +53,25 @@ constexpr Network merging_network(int run) {
   return network;
 }
 
-/// Transposes a square of lanes × lanes, by swapping blocks of 1, 2, 4 ... across the diagonal.
-template <int block = 1, int... lane>
-[[gnu::always_inline]] inline void transpose(Lanes* rows, std::integer_sequence<int, lane...> all) {
-  if constexpr (block < lanes) {
-#pragma GCC unroll 8
-    for (int i = 0; i < lanes; ++i) {
-      if ((i & block) != 0) continue;
-      const Lanes a = rows[i];
-      const Lanes b = rows[i + block];
-      rows[i] = __builtin_shufflevector(a, b, (lane & block ? lanes + lane - block : lane)...);
-      rows[i + block] =
-          __builtin_shufflevector(a, b, (lane & block ? lanes + lane : lane + block)...);
-    }
-    transpose<2 * block>(rows, all);
-  }
-}
-
 /// Gives columns[k] the k-th value of each of `lanes` rows, for k below `lanes`.
 [[gnu::always_inline]] inline void load_square(const double* rows, Index stride, Lanes* columns) {
 #pragma GCC unroll 8
   for (Index lane = 0; lane < lanes; ++lane) columns[lane] = load(rows + lane * stride);
-  transpose(columns, std::make_integer_sequence<int, lanes>());
+  transpose(columns);
 }
 
 [[gnu::always_inline]] inline void store_square(double* rows, Index stride, Lanes* columns) {
-  transpose(columns, std::make_integer_sequence<int, lanes>());
+  transpose(columns);
 #pragma GCC unroll 8
   for (Index lane = 0; lane < lanes; ++lane) store(rows + lane * stride, columns[lane]);
 }
 
 [[gnu::always_inline]] inline void order(Lanes& low, Lanes& high) {
   const Lanes smaller = min(low, high);
-  high = max(high, low);
+  const auto bits = [](Lanes values) { return reinterpret_cast<IntLanes>(values); };
+  // AVX-512 does this in one instruction, which more ports can run than `max`.
+  high =
+      lanes == 8 ? reinterpret_cast<Lanes>(bits(low) ^ bits(high) ^ bits(smaller)) : max(high, low);
   low = smaller;
 }
 
@@ -112,9 +100,8 @@ template <int run>
 void sort_windows(double* values, Index count) {
   if (count >= lanes * window) return sort_tile<run>(values);
   if (count <= run) return;
-  double padded[lanes * window];
-  std::fill_n(padded, lanes * window, std::numeric_limits<double>::infinity());
-  std::copy_n(values, count, padded);
+  alignas(64) double padded[lanes * window];
+  std::fill(std::copy_n(values, count, padded), std::end(padded), infinite()[0]);
   sort_tile<run>(padded);
   std::copy_n(padded, count, values);
 }
@@ -131,12 +118,12 @@ void finish(double* values, Index count) {
 }
 
 /// The next log₂(radix) stages of a bitonic merge, on the columns place(0), place(1) and so on.
-/// A merge starts by comparing each with its mirror image.
+/// A merge starts by comparing each with its mirror image. Those from `end` on count as infinite.
 template <Index radix, bool is_start, class Place>
-[[gnu::always_inline]] inline void merge_group(const Place& place) {
+[[gnu::always_inline]] inline void merge_group(const Place& place, const Lanes* end = nullptr) {
   Lanes group[radix];
 #pragma GCC unroll 32
-  for (Index k = 0; k < radix; ++k) group[k] = place(k);
+  for (Index k = 0; k < radix; ++k) group[k] = !end || place(k) < end ? *place(k) : infinite();
 #pragma GCC unroll 5
   for (Index gap = radix / 2; gap > 0; gap /= 2) {
     const bool is_mirrored = is_start && gap == radix / 2;
@@ -146,19 +133,26 @@ template <Index radix, bool is_start, class Place>
     }
   }
 #pragma GCC unroll 32
-  for (Index k = 0; k < radix; ++k) place(k) = group[k];
+  for (Index k = 0; k < radix; ++k) {
+    if (!end || place(k) < end) *place(k) = group[k];
+  }
 }
 
-/// On blocks of `size` columns. columns[count] is infinite, and stands for all that follow.
+/// On blocks of `size` columns.
 template <Index radix, bool is_start>
 [[gnu::noinline]] void merge_stages(Lanes* columns, Index count, Index size) {
   const Index step = size / radix;
   for (Index block = 0; block + step < count; block += size) {
     for (Index offset = 0; offset < step; ++offset) {
-      merge_group<radix, is_start>([=](Index k) -> Lanes& {
-        const Index within = is_start && 2 * k >= radix ? step - 1 - offset : offset;
-        return columns[std::min(block + k * step + within, count)];
-      });
+      const auto place = [=](Index k) {
+        return columns + block + k * step +
+               (is_start && 2 * k >= radix ? step - 1 - offset : offset);
+      };
+      if (block + size <= count) {
+        merge_group<radix, is_start>(place);
+      } else {
+        merge_group<radix, is_start>(place, columns + count);
+      }
     }
   }
 }
@@ -172,18 +166,17 @@ void merge_halves(Lanes* columns, Index count, Index size) {
   for (size >>= first_stages; size > window; size /= 8)
     merge_stages<8, false>(columns, count, size);
   for (Lanes* first = columns; first < columns + count; first += window) {
-    merge_group<window, false>([=](Index k) -> Lanes& { return first[k]; });
+    merge_group<window, false>([=](Index k) { return first + k; });
   }
 }
 
-constexpr Index longest_row = 32 * lanes * lanes;
+constexpr Index longest_row = 20 * lanes * lanes;
 
 void sort_rows(double* rows, Index stride, Index count, double* scratch) {
   auto* columns = reinterpret_cast<Lanes*>(scratch);
   const Index padded = (count + window - 1) / window * window;
   for (Index k = 0; k < count; k += lanes) load_square(rows + k, stride, columns + k);
-  std::fill(columns + count, columns + padded + 1,
-            broadcast(std::numeric_limits<double>::infinity()));
+  std::fill(columns + count, columns + padded, infinite());
   for (Index first = 0; first < count; first += window) {
     Lanes group[window];
 #pragma GCC unroll 32
