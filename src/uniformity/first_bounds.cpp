@@ -39,7 +39,7 @@ class Climber {
       bar(k, 1);
     }
     double best = 0;
-    for (Index step = 0; step < (dim == 1 ? 1 : sweeps * dim); ++step) {
+    for (Index step = 0; step < sweeps * dim; ++step) {
       const Index k = step % dim;
       bar(k, -1);
       sides[k] = 1;
@@ -76,7 +76,7 @@ double climbed_bound(const MatrixView& x, const Vector& weights, double work) {
   const Climber climber(x, weights);
   const double each = 2.0 * Climber::sweeps * (x.rows() + x.cols()) * x.cols();
   // Few points in few dimensions leave little to find.
-  const double useful = x.cols() == 1 ? 2 : x.size() * (x.cols() - 1) / 16.0;
+  const double useful = x.size() * (x.cols() - 1) / 16.0;
   Vector found(static_cast<Index>(std::max(2.0, std::min(useful, work / each))));
   backend::parallel_for(found.size(), each, [&](Index start) {
     found[start] = climber.climb(start % 2 == 0, Random(start));

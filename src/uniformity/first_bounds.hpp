@@ -5,7 +5,7 @@
 
 namespace radonflow::uniformity {
 
-/// A lower bound from local search, which is exact on a line.
+/// A lower bound from local search.
 double climbed_bound(const MatrixView& x, const Vector& weights, double work);
 
 /// Bounds from the corners of a regular lattice. They are close for many points in few dimensions.

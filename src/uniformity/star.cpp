@@ -6,6 +6,7 @@
 #include <atomic>
 #include <cmath>
 #include <numeric>
+#include <optional>
 #include <span>
 #include <utility>
 #include <vector>
@@ -14,6 +15,7 @@
 #include "radonflow/uniformity.hpp"
 #include "uniformity/cube.hpp"
 #include "uniformity/first_bounds.hpp"
+#include "uniformity/sweeps.hpp"
 
 namespace radonflow {
 namespace {
@@ -168,21 +170,31 @@ Bounds tighten(const MatrixView& x, const Vector& weights, Bounds bounds, double
   return bounds;
 }
 
+/// The exact value, where a sweep finds it within the work allowed.
+std::optional<double> swept(const MatrixView& x, const Vector& x_weights, double work) {
+  if (x.cols() == 1 && x_weights.size() == 0) return uniformity::star_on_line(x, {});
+  if (x.cols() > 2 || (x.cols() == 2 && std::pow(x.rows(), 1.5) > work)) return {};
+  const Vector weights = normalised_weights("x_weights", x_weights, x.rows());
+  return (x.cols() == 1 ? uniformity::star_on_line : uniformity::star_in_plane)(x, weights);
+}
+
 }  // namespace
 
 Bounds star_discrepancy_bounds(const MatrixView& x, const Vector& x_weights, double effort) {
   require_in_cube(x);
   require_positive("effort", effort);
-  const Vector weights = normalised_weights("x_weights", x_weights, x.rows());
   const double work = effort * work_per_effort;
+  if (const auto exact = swept(x, x_weights, work)) return {*exact, *exact};
+  const Vector weights = normalised_weights("x_weights", x_weights, x.rows());
   const double lower = uniformity::climbed_bound(x, weights, std::min(work / 2, 1e12));
-  if (x.cols() == 1) return {lower, lower};
   const Bounds lattice = uniformity::lattice_bounds(x, weights, work / 2);
   return tighten(x, weights, {std::max(lower, lattice.lower), std::max(lower, lattice.upper)},
                  work);
 }
 
 double star_discrepancy(const MatrixView& x, const Vector& x_weights) {
+  require_in_cube(x);
+  if (const auto exact = swept(x, x_weights, effort_for_exact * work_per_effort)) return *exact;
   Bounds bounds = star_discrepancy_bounds(x, x_weights, 2);
   // Closing the gap takes very roughly (2·upper/lower − 1)^d times the work so far.
   const double more = std::pow(2 * bounds.upper / bounds.lower - 1, 0.5 * x.cols());

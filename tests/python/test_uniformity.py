@@ -40,6 +40,23 @@ def test_ties_and_faces(quarters):
     assert rf.star_discrepancy(x) == pytest.approx(by_every_corner(x, np.ones(len(x))))
 
 
+@pytest.mark.parametrize("steps", [16, 2**40])
+def test_many_points_in_the_plane_agree_with_a_table_of_counts(steps):
+    rng = np.random.default_rng(2)
+    for x in (
+        rng.random((1024, 2)),
+        rng.random((700, 2)) ** 0.9,
+        qmc.Sobol(2, seed=0).random(1024),
+    ):
+        x, weights = np.round(x * steps) / steps, 1 + rng.random(len(x)) * (len(x) < 1000)
+        sides = [np.unique(np.r_[side, 1]) for side in x.T]
+        table = np.zeros([len(side) + 1 for side in sides])
+        np.add.at(table, tuple(map(np.searchsorted, sides, x.T, ["right"] * 2)), weights)
+        table, areas = table.cumsum(0).cumsum(1) / weights.sum(), np.outer(*sides)
+        expected = max((table[1:, 1:] - areas).max(), (areas - table[:-1, :-1]).max())
+        assert rf.star_discrepancy(x, x_weights=weights) == pytest.approx(expected, abs=1e-13)
+
+
 def test_midpoint_grids():
     line = (np.arange(40) + 0.5) / 40
     assert rf.star_discrepancy(line) == pytest.approx(1 / 80)
