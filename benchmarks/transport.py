@@ -192,6 +192,7 @@ def exact(function, n, m, d, weighted):
         {"POT": lambda: np.sqrt(ot.emd2(*masses, ot.dist(x, y), numItermax=10**9))},
         native=(function, x, y, a, b),
         agree=1e-8 if function == "wasserstein" else None,
+        goal=2 if d < max(n, m) else 1,
     )
 
 

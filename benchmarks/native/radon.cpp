@@ -52,7 +52,7 @@ const bool added = add_entries({
      [](const Inputs& in) -> Work {
        std::vector<rf::Matrix> path;
        for (const auto& step : in[0].rowwise()) {
-         path.emplace_back(step.reshaped<Eigen::RowMajor>(Eigen::AutoSize, in.count(1)));
+         path.emplace_back(step.reshaped<Eigen::RowMajor>(step.size() / in.count(1), in.count(1)));
        }
        return [path, weights = in.vector(2)] { radon::path_length(path, weights); };
      }},

@@ -66,6 +66,9 @@ double particle_metric_derivative(const MatrixView& velocities, const Vector& we
 /// The length in SW₂ of the path on which particles go straight from each position to the next.
 double path_length(const std::vector<Matrix>& path, const Vector& weights = {});
 
+/// The same, with the positions stacked one below another.
+double path_length(const MatrixView& stacked, Index steps, const Vector& weights = {});
+
 /// SW₂ ≤ ℓ_SW ≤ W₂/√d, where ℓ_SW is the length of the shortest path between two point sets.
 Bounds length_bounds(const MatrixView& x, const MatrixView& y, const Vector& x_weights = {},
                      const Vector& y_weights = {});

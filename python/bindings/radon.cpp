@@ -30,7 +30,9 @@ void bind_radon(nb::module_& module) {
   module.def("sobolev_distance", &sobolev_distance, native_work{});
   module.def("metric_derivative", &metric_derivative, native_work{});
   module.def("particle_metric_derivative", &particle_metric_derivative, native_work{});
-  module.def("path_length", &path_length, native_work{});
+  module.def("path_length",
+             nb::overload_cast<const MatrixView&, Index, const Vector&>(&path_length),
+             native_work{});
   module.def("sj2", &sj2, native_work{});
   module.def(
       "length_bounds",

@@ -192,7 +192,8 @@ def path_length(path: ArrayLike, *, weights: ArrayLike | None = None) -> float:
     path = as_array("path", path)
     if path.ndim != 3:
         raise ValueError(f"path must have shape (steps, n, d), not {path.shape}")
-    return _core.path_length(list(path), as_vector("weights", weights))
+    steps, n, dim = path.shape
+    return _core.path_length(path.reshape(steps * n, dim), steps, as_vector("weights", weights))
 
 
 def length_bounds(

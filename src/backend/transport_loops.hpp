@@ -17,9 +17,16 @@ struct TransportLoops {
     std::int64_t* places;
   };
 
-  /// Σ masses_i |scale · (a_i − b_i)|^p, where null masses are ones.
-  double (*power_sum)(const double* a, const double* b, const double* masses, std::ptrdiff_t count,
-                      double scale, double p);
+  /// Σ masses_i |scale · gaps_i|^p, where null masses are ones.
+  double (*power_sum)(const double* gaps, const double* masses, std::ptrdiff_t count, double scale,
+                      double p);
+
+  /// Σ weights_i |a_i − factor · b_i|² over consecutive rows of `dim`, where null weights are ones.
+  double (*squared_gaps)(const double* a, const double* b, double factor, const double* weights,
+                         std::ptrdiff_t rows, std::ptrdiff_t dim);
+
+  /// Σ (√(a_i / Σa) − √(b_i / Σb))², or NaN if an entry is negative or a sum is out of range.
+  double (*squared_root_gaps)(const double* a, const double* b, std::ptrdiff_t count);
 
   /// Replaces each squared distance r² by min(scale · r², 1)^(p/2) · largest_cost, rounded down.
   void (*make_costs)(double* squares, std::ptrdiff_t count, double scale, double p);

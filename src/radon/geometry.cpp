@@ -2,7 +2,9 @@
 #include <algorithm>
 #include <cmath>
 
+#include "backend/dispatch.hpp"
 #include "backend/threads.hpp"
+#include "backend/transport_loops.hpp"
 #include "core/checks.hpp"
 #include "radon/shear.hpp"
 
@@ -40,6 +42,41 @@ Vector cell_masses(const Grid& density) {
   return normalised_weights("density", density.values, density.values.size());
 }
 
+/// Equal weights stay empty.
+Vector shares_of(const Vector& weights, const MatrixView& points) {
+  return weights.size() > 0 ? normalised_weights("weights", weights, points.rows()) : Vector();
+}
+
+/// (Σ shares_i |a_i − factor · b_i|² / d)^½
+double root_mean_square(const MatrixView& a, const MatrixView& b, double factor,
+                        const Vector& shares) {
+  const Index dim = a.cols();
+  const bool has_gaps = a.outerStride() != dim || b.outerStride() != dim;
+  const Index block = has_gaps ? 1 : 1 + 32768 / dim;
+  const auto squared_gaps = backend::vectorised<backend::TransportLoops>().squared_gaps;
+  Vector sums(backend::block_count(a.rows(), block));
+  backend::parallel_blocks(a.rows(), block, 0.1 * dim, [&](Index first, Index size) {
+    sums[first / block] = squared_gaps(a.row(first).data(), b.row(first).data(), factor,
+                                       shares.size() > 0 ? &shares[first] : nullptr, size, dim);
+  });
+  return std::sqrt(sums.sum() / static_cast<double>(shares.size() > 0 ? dim : a.size()));
+}
+
+template <class Step>
+double length_of(Index steps, const Step& step, const Vector& weights) {
+  require(steps > 0, "path is empty");
+  require_points("step 0 of path", step(0));
+  const Vector shares = shares_of(weights, step(0));
+  double length = 0;
+  for (Index k = 1; k < steps; ++k) {
+    require(step(k).rows() == step(0).rows() && step(k).cols() == step(0).cols(), "step ", k,
+            " of path differs in shape from the first");
+    length += root_mean_square(step(k), step(k - 1), 1, shares);
+    if (!std::isfinite(length)) require_points(text("step ", k, " of path"), step(k));
+  }
+  return length;
+}
+
 }  // namespace
 
 double metric_derivative(const Grid& density, const MatrixView& velocity) {
@@ -59,21 +96,24 @@ double metric_derivative(const Grid& density, const MatrixView& velocity) {
 }
 
 double particle_metric_derivative(const MatrixView& velocities, const Vector& weights) {
-  require_points("velocities", velocities);
-  const Vector shares = normalised_weights("weights", weights, velocities.rows());
-  return std::sqrt(shares.dot(velocities.rowwise().squaredNorm()) / velocities.cols());
+  if (velocities.size() == 0) require_points("velocities", velocities);
+  const double speed = root_mean_square(velocities, velocities, 0, shares_of(weights, velocities));
+  if (!std::isfinite(speed)) require_points("velocities", velocities);
+  return speed;
 }
 
 double path_length(const std::vector<Matrix>& path, const Vector& weights) {
-  require(!path.empty(), "path is empty");
-  double length = 0;
-  for (std::size_t k = 0; k < path.size(); ++k) {
-    require_points(text("step ", k, " of path"), path[k]);
-    require(path[k].rows() == path[0].rows() && path[k].cols() == path[0].cols(), "step ", k,
-            " of path differs in shape from the first");
-    if (k > 0) length += particle_metric_derivative(path[k] - path[k - 1], weights);
-  }
-  return length;
+  return length_of(
+      std::ssize(path), [&](Index k) -> MatrixView { return path[k]; }, weights);
+}
+
+double path_length(const MatrixView& stacked, Index steps, const Vector& weights) {
+  require(steps <= 0 || stacked.rows() % steps == 0, "path has ", stacked.rows(),
+          " rows, which do not make ", steps, " equal steps");
+  const auto step = [&](Index k) -> MatrixView {
+    return stacked.middleRows(k * (stacked.rows() / steps), stacked.rows() / steps);
+  };
+  return length_of(steps, step, weights);
 }
 
 Bounds length_bounds(const MatrixView& x, const MatrixView& y, const Vector& x_weights,

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <complex>
 #include <numbers>
 
 #include "backend/dispatch.hpp"
@@ -45,15 +46,17 @@ Matrix even_directions(Index dim, Index count) {
   if (dim != 2 && dim != 3) return transport::random_directions(count, dim, 0);
   require_memory(24.0 * count, text(count, " directions"));
   Matrix directions(count, dim);
+  // Half a turn in equal steps, or a Fibonacci spiral. Each run of angles turns on from an exact
+  // one.
+  const double angle = std::numbers::pi * (dim == 2 ? 1.0 / count : 2 / std::numbers::phi);
+  const std::complex<double> step = std::polar(1.0, angle);
+  std::complex<double> turn;
   for (Index k = 0; k < count; ++k) {
-    if (dim == 2) {
-      const double angle = std::numbers::pi * k / count;
-      directions.row(k) << std::cos(angle), std::sin(angle);
-    } else {  // a Fibonacci spiral
-      const double angle = 2 * std::numbers::pi * k / std::numbers::phi;
-      const double height = (k + 0.5) / count, radius = std::sqrt(1 - height * height);
-      directions.row(k) << radius * std::cos(angle), radius * std::sin(angle), height;
-    }
+    turn = k % 8 == 0 ? std::polar(1.0, angle * k) : turn * step;
+    const double height = dim == 2 ? 0 : (k + 0.5) / count, radius = std::sqrt(1 - height * height);
+    directions(k, 0) = radius * turn.real();
+    directions(k, 1) = radius * turn.imag();
+    if (dim == 3) directions(k, 2) = height;
   }
   return directions;
 }

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cmath>
+#include <complex>
 #include <numbers>
 
 #include "backend/products.hpp"
@@ -15,24 +16,42 @@ namespace {
 
 using std::numbers::pi;
 
-/// The mean over directions of |∫ g(p) e^(−iσp) dp|² at each frequency σ. With `less_mass`, as if
-/// ∫ g were exactly zero.
-Vector power_spectrum(const Sinogram& sinogram, const Vector& frequencies, bool less_mass) {
-  const Index n_offsets = sinogram.values.cols();
-  Matrix waves(2 * frequencies.size(), n_offsets);
-  for (Index k = 0; k < frequencies.size(); ++k) {
-    for (Index j = 0; j < n_offsets; ++j) {
-      const double half_phase = frequencies[k] * sinogram.spacing * (j - (n_offsets - 1) / 2.0) / 2;
-      const double sine = std::sin(half_phase);
-      waves(2 * k, j) = (less_mass ? 0 : 1) - 2 * sine * sine;
-      waves(2 * k + 1, j) = 2 * sine * std::cos(half_phase);
-    }
+/// A sinogram's even and odd parts, with a row for each offset p ≥ 0. They halve its transform.
+class Folded {
+ public:
+  explicit Folded(const Sinogram& sinogram)
+      : spacing_(sinogram.spacing), first_(sinogram.values.cols() % 2 == 0 ? 0.5 : 0) {
+    const Index half = (sinogram.values.cols() + 1) / 2;
+    const Matrix above = sinogram.values.rightCols(half).transpose();
+    const Matrix below = sinogram.values.leftCols(half).rowwise().reverse().transpose();
+    even_ = spacing_ * (above + below);
+    odd_ = spacing_ * (above - below);
+    if (first_ == 0) even_.row(0) /= 2;
   }
-  const Matrix parts =
-      sinogram.spacing * backend::product(waves, backend::transposed(sinogram.values));
-  const Eigen::Map<const Matrix> pairs(parts.data(), frequencies.size(), 2 * parts.cols());
-  return pairs.rowwise().squaredNorm() / parts.cols();
-}
+
+  /// The mean over directions of |∫ g(p) e^(−iσp) dp|² at each frequency σ. With `less_mass`, as if
+  /// ∫ g were exactly zero.
+  [[nodiscard]] Vector power_spectrum(const Vector& frequencies, bool less_mass) const {
+    Matrix cosines(frequencies.size(), even_.rows()), sines(cosines.rows(), cosines.cols());
+    for (Index k = 0; k < frequencies.size(); ++k) {
+      const double angle = frequencies[k] * spacing_ / 2;
+      const std::complex<double> step = std::polar(1.0, angle);
+      std::complex<double> half;  // e^(iσp/2), turned on from an exact value now and then
+      for (Index j = 0; j < cosines.cols(); ++j) {
+        half = j % 16 == 0 ? std::polar(1.0, angle * (first_ + j)) : half * step;
+        cosines(k, j) = (less_mass ? 0 : 1) - 2 * half.imag() * half.imag();
+        sines(k, j) = 2 * half.imag() * half.real();
+      }
+    }
+    return (backend::product(cosines, even_).rowwise().squaredNorm() +
+            backend::product(sines, odd_).rowwise().squaredNorm()) /
+           even_.cols();
+  }
+
+ private:
+  double spacing_, first_;
+  Matrix even_, odd_;
+};
 
 }  // namespace
 
@@ -54,16 +73,17 @@ double sobolev_norm(const Sinogram& sinogram, double s, double t) {
   const auto weight = [=](double sigma) {
     return std::exp(2 * t * std::log(sigma) + 2 * (s - t) * std::log(std::hypot(1, sigma)));
   };
-  const GaussLegendre rule(14);
+  static const GaussLegendre rule(14);
+  const Folded folded(sinogram);
   Vector integrals(edges.size());
-  backend::parallel_for(integrals.size(), 3.0 * sinogram.values.size(), [&](Index k) {
+  backend::parallel_for(integrals.size(), 2000 + 0.5 * sinogram.values.size(), [&](Index k) {
     if (k + 1 < integrals.size()) {
       const double width = edges[k] - edges[k + 1];
       const Vector sigmas = edges[k + 1] + width * rule.nodes.array();
       const Vector weights = width * rule.weights.cwiseProduct(sigmas.unaryExpr(weight));
-      integrals[k] = weights.dot(power_spectrum(sinogram, sigmas, less_mass));
+      integrals[k] = weights.dot(folded.power_spectrum(sigmas, less_mass));
     } else {  // below the last edge, the integrand is a power of σ
-      const double power = power_spectrum(sinogram, Vector::Constant(1, edges[k]), less_mass)[0];
+      const double power = folded.power_spectrum(Vector::Constant(1, edges[k]), less_mass)[0];
       integrals[k] = power * weight(edges[k]) * edges[k] / (2 * t + (less_mass ? 3 : 1));
     }
   });

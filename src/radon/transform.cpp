@@ -2,6 +2,7 @@
 #include <cmath>
 #include <numbers>
 
+#include "backend/panels.hpp"
 #include "backend/products.hpp"
 #include "backend/threads.hpp"
 #include "core/checks.hpp"
@@ -73,19 +74,28 @@ Sinogram transform_points(const MatrixView& points, const MatrixView& directions
   require_positive("spacing", spacing);
   const Vector heights = normalised_weights("weights", weights, points.rows()) / spacing;
   const Matrix unit = transport::unit_directions(directions, points.cols());
-  const double middle = std::ceil(points.rowwise().norm().maxCoeff() / spacing) + 1;
+  const double middle =
+      std::ceil(std::sqrt(points.rowwise().squaredNorm().maxCoeff()) / spacing) + 1;
   require_memory(16 * middle * unit.rows(), "a sinogram with this spacing");
   Sinogram result{Matrix::Zero(unit.rows(), 2 * static_cast<Index>(middle) + 1), unit, spacing};
-  backend::parallel_blocks(unit.rows(), 8, 2.0 * points.rows(), [&](Index first, Index size) {
-    const Matrix places =
-        backend::product(unit.middleRows(first, size), backend::transposed(points));
-    for (Index k = 0; k < size; ++k) {
-      for (Index i = 0; i < points.rows(); ++i) {
-        const double place = places(k, i) * (1 / spacing) + middle;
-        const auto below = static_cast<Index>(place);
-        const double above = heights[i] * (place - static_cast<double>(below));
-        result.values(first + k, below) += heights[i] - above;
-        result.values(first + k, below + 1) += above;
+  const backend::Panels panels(points);
+  const Matrix steps = unit / spacing;
+  backend::parallel_blocks(unit.rows(), 8, 1.0 * points.rows(), [&](Index first, Index size) {
+    constexpr Index run = 16 * backend::Panels::width;  // points whose places fit the first cache
+    Matrix places(size, run);
+    for (Index start = 0; start < points.rows(); start += run) {
+      backend::check_interrupt();
+      panels.pair(backend::Pairing::dot, steps.middleRows(first, size),
+                  places.leftCols(std::min(run, panels.padded_count() - start)), start);
+      for (Index i = 0; i < std::min(run, points.rows() - start); ++i) {
+        const double height = heights[start + i];
+        for (Index k = 0; k < size; ++k) {
+          const double place = places(k, i) + middle;
+          const auto below = static_cast<Index>(place);
+          const double above = height * (place - static_cast<double>(below));
+          result.values.row(first + k).segment<2>(below) +=
+              Eigen::RowVector2d(height - above, above);
+        }
       }
     }
   });

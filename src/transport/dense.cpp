@@ -35,23 +35,34 @@ backend::Buffer cost_matrix(const MatrixView& x, const MatrixView& y, double p, 
   return costs;
 }
 
-/// Some of the points, each with the mass of all that are nearest to it.
+/// Some of the points, each with the mass of those that are nearest to it. A point looks at only
+/// about `choices` of them.
 struct Coarse {
-  Coarse(const MatrixView& all, std::span<const Mass> all_masses, Index count)
-      : rows(Random(0).permutation(all.rows()).head(count)),
-        points(count, all.cols()),
-        masses(count) {
-    for (Index k = 0; k < count; ++k) points.row(k) = all.row(rows[k]);
+  Coarse(const MatrixView& all, std::span<const Mass> all_masses, Index count, Index choices) {
+    constexpr Index width = backend::Panels::width, block = 32;
+    const IndexVector order = Random(0).permutation(all.rows());
+    rows = order.head(count);
+    points = all(rows, Eigen::indexing::all);
     const backend::Panels panels(points);
-    IndexVector nearest(all.rows());
-    const double nanoseconds = count * (1 + 0.03 * all.cols());
-    backend::parallel_blocks(all.rows(), 32, nanoseconds, [&](Index first, Index size) {
-      Matrix squares(size, panels.padded_count());
-      panels.pair(backend::Pairing::squared_distance, all.middleRows(first, size), squares);
-      for (Index i = 0; i < size; ++i) squares.row(i).head(count).minCoeff(&nearest[first + i]);
+    const Index n_panels = panels.padded_count() / width;
+    const Index groups = std::max<Index>(1, count / std::max(choices, width));
+    IndexVector nearest = IndexVector::LinSpaced(all.rows(), 0, all.rows() - 1);  // by `order`
+    const double nanoseconds = count * (1 + 0.03 * all.cols()) / groups;
+    backend::parallel_blocks(all.rows() - count, block, nanoseconds, [&](Index first, Index size) {
+      const Index group = first / block % groups;
+      const Index begin = n_panels * group / groups * width;
+      const Index end = n_panels * (group + 1) / groups * width;
+      const Matrix some = all(order.segment(count + first, size), Eigen::indexing::all);
+      Matrix squares(size, end - begin);
+      panels.pair(backend::Pairing::squared_distance, some, squares, begin);
+      for (Index i = 0; i < size; ++i) {
+        const auto row = squares.row(i).head(std::min(end, count) - begin);
+        const auto found = std::find(row.begin(), row.end(), row.minCoeff());
+        nearest[count + first + i] = begin + (found - row.begin());
+      }
     });
-    for (Index k = 0; k < count; ++k) nearest[rows[k]] = k;  // so that no copy is left empty
-    for (Index i = 0; i < all.rows(); ++i) masses[nearest[i]] += all_masses[i];
+    masses.resize(count);
+    for (Index i = 0; i < all.rows(); ++i) masses[nearest[i]] += all_masses[order[i]];
   }
 
   IndexVector rows;
@@ -124,11 +135,11 @@ class Scan {
 /// Potentials for some of the sinks from a coarser problem, and −∞ for the rest.
 Vector guess_potentials(const MatrixView& x, std::span<const Mass> supplies, const MatrixView& y,
                         std::span<const Mass> demands, double p, double reach) {
-  const Index larger = std::max(x.rows(), y.rows()), smaller = std::min(x.rows(), y.rows());
-  if (larger < smallest_to_coarsen) return Vector::Zero(y.rows());
-  const Index count = std::min(larger / 4, 16 * smaller);
-  const Coarse from(x, supplies, std::min(count, x.rows()));
-  const Coarse to(y, demands, std::min(count, y.rows()));
+  // In many dimensions no point has a near neighbour to stand for it.
+  if (y.rows() < std::max(smallest_to_coarsen, x.cols())) return Vector::Zero(y.rows());
+  const Index count = y.rows() / 4;
+  const Coarse from(x, supplies, std::min(count, x.rows()), 16 * x.rows());
+  const Coarse to(y, demands, count, 16 * x.rows());
   const Vector coarse = solve_dense(from.points, from.masses, to.points, to.masses, p, reach).v;
   Vector v = Vector::Constant(y.rows(), -infinity);
   for (Index k = 0; k < coarse.size(); ++k)
@@ -140,6 +151,11 @@ Vector guess_potentials(const MatrixView& x, std::span<const Mass> supplies, con
 
 Solution solve_dense(const MatrixView& x, std::span<const Mass> supplies, const MatrixView& y,
                      std::span<const Mass> demands, double p, double reach) {
+  if (x.rows() > y.rows()) {  // the simplex method is fastest with few sources
+    Solution back = solve_dense(y, demands, x, supplies, p, reach);
+    for (Simplex::Move& move : back.moves) std::swap(move.source, move.sink);
+    return {std::move(back.moves), std::move(back.v), std::move(back.u)};
+  }
   Vector v = guess_potentials(x, supplies, y, demands, p, reach);
   const backend::Buffer costs = cost_matrix(x, y, p, reach);
   Scan scan(costs, y.rows());

@@ -2,6 +2,7 @@
 
 #include "backend/threads.hpp"
 #include "core/checks.hpp"
+#include "transport/problem.hpp"
 
 namespace radonflow::transport {
 
@@ -9,11 +10,16 @@ Matrix unit_directions(const MatrixView& given, Index dim) {
   require_points("directions", given);
   require(given.cols() == dim, "directions must have shape (m, ", dim, "), not (", given.rows(),
           ", ", given.cols(), ")");
-  Matrix directions = given;
+  Matrix directions(given.rows(), dim);
   for (Index k = 0; k < given.rows(); ++k) {
+    const double square = given.row(k).squaredNorm();
+    if (is_in_range(square)) {
+      directions.row(k) = given.row(k) * (1 / std::sqrt(square));
+      continue;
+    }
     const double largest = given.row(k).cwiseAbs().maxCoeff();
     require(largest > 0, "directions has a zero vector in row ", k);
-    directions.row(k) /= largest;
+    directions.row(k) = given.row(k) / largest;
     directions.row(k).normalize();
   }
   return directions;

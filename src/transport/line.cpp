@@ -2,16 +2,19 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 #include <utility>
 
-#include "backend/sort.hpp"
+#include "backend/dispatch.hpp"
 #include "backend/threads.hpp"
+#include "backend/transport_loops.hpp"
 #include "core/normal.hpp"
 #include "core/quadrature.hpp"
 
 namespace radonflow::transport {
 namespace {
+
+using backend::TransportLoops;
+using backend::vectorised;
 
 /// A sum of exponentials that cannot overflow.
 class LogSum {
@@ -45,46 +48,13 @@ void integrate_power(double centre, double near, double far, double p, LogSum& t
 
 }  // namespace
 
-Slices::Slices(const backend::Panels& points, const std::vector<Mass>& masses, bool equal,
-               Index batch)
-    : levels(masses.size()),
-      points_(points),
-      masses_(masses),
-      equal_(equal),
-      projections_(batch, points.padded_count()),
-      sorted_(1, std::ssize(masses)),
-      order_(equal ? 0 : masses.size()) {
-  std::partial_sum(masses.begin(), masses.end(), levels.begin());
-}
-
-void Slices::project(const MatrixView& directions) {
-  auto rows = projections_.topRows(directions.rows());
-  points_.pair(backend::Pairing::dot, directions, rows);
-  is_sorted_ = equal_ && backend::try_sort_rows(rows, sorted_.size());
-}
-
-const double* Slices::sorted(Index direction) {
-  const double* values = &projections_(direction, 0);
-  const Index count = sorted_.size();
-  if (is_sorted_) return values;
-  backend::check_interrupt();
-  if (equal_) {
-    backend::sort(values, count, sorted_.data());
-  } else {
-    backend::sort(values, count, sorted_.data(), order_.data());
-    Mass level = 0;
-    for (Index k = 0; k < count; ++k) levels[k] = level += masses_[order_[k]];
-  }
-  return sorted_.data();
-}
-
 PointsOnLine::PointsOnLine(Slices x, Slices y, const Masses& masses, double p)
     : x_(std::move(x)), y_(std::move(y)), masses_(masses), p_(p) {
-  if (masses.equal && masses.x.size() == masses.y.size()) return;
-  const Index most_moves = std::ssize(masses.x) + std::ssize(masses.y);
+  if (masses.x.is_equal() && masses.x.count == masses.y.count) return;
+  const Index most_moves = masses.x.count + masses.y.count;
   for (IndexVector* ranks : {&x_ranks_, &y_ranks_}) ranks->resize(most_moves);
-  for (Vector* values : {&shares_, &from_, &to_}) values->resize(most_moves);
-  if (masses.equal) couple();
+  for (Vector* values : {&shares_, &gaps_}) values->resize(most_moves);
+  if (masses.x.is_equal()) couple();
 }
 
 // Merges the two lists of levels, with no branch to mispredict.
@@ -93,7 +63,7 @@ void PointsOnLine::couple() {
   const double unit = masses_.share(1);
   Index moves = 0, i = 0, j = 0;
   for (Mass level = 0; level < total;) {
-    const Mass x_level = x_.levels[i], y_level = y_.levels[j];
+    const Mass x_level = x_.level(i), y_level = y_.level(j);
     const Mass mass = std::min(x_level, y_level) - level;
     x_ranks_[moves] = i;
     y_ranks_[moves] = j;
@@ -106,55 +76,77 @@ void PointsOnLine::couple() {
   moves_ = moves;
 }
 
-void PointsOnLine::distances(const MatrixView& directions, VectorSpan result) {
-  x_.project(directions);
-  y_.project(directions);
-  for (Index direction = 0; direction < directions.rows(); ++direction) {
-    const double* x = x_.sorted(direction);
-    const double* y = y_.sorted(direction);
-    if (!masses_.equal) couple();
-    for (Index k = 0; k < moves_; ++k) {
-      from_[k] = x[x_ranks_[k]];
-      to_[k] = y[y_ranks_[k]];
+void PointsOnLine::distances(Index first, VectorSpan result) {
+  x_.project(first, result.size());
+  y_.project(first, result.size());
+  for (Index direction = 0; direction < result.size(); ++direction) {
+    const double *x = nullptr, *y = nullptr;
+    // A lone direction leaves a thread free for each set, unless sorting takes them all.
+    if (result.size() == 1 && masses_.x.count < 1 << 18) {
+      backend::parallel_for(2, 1.5 * masses_.x.count, [&](Index side) {
+        (side == 0 ? x : y) = (side == 0 ? x_ : y_).sorted(direction);
+      });
+    } else {
+      x = x_.sorted(direction);
+      y = y_.sorted(direction);
     }
-    result[direction] = moves_ == 0
-                            ? power_mean(x, y, nullptr, std::ssize(masses_.x), p_)
-                            : power_mean(from_.data(), to_.data(), shares_.data(), moves_, p_);
+    if (!masses_.x.is_equal()) couple();
+    result[direction] = cost(x, y);
   }
+}
+
+double PointsOnLine::cost(const double* x, const double* y) {
+  if (moves_ > 0) {
+#pragma GCC unroll 4
+    for (Index k = 0; k < moves_; ++k) gaps_[k] = x[x_ranks_[k]] - y[y_ranks_[k]];
+    return power_mean(gaps_.head(moves_), shares_.data(), p_);
+  }
+  const Index count = masses_.x.count;
+  if (p_ == 2) {
+    const double sum = vectorised<TransportLoops>().squared_gaps(x, y, 1, nullptr, count, 1);
+    if (is_in_range(sum)) return std::sqrt(sum / static_cast<double>(count));
+  }
+  gaps_ = Vector::Map(x, count) - Vector::Map(y, count);
+  return power_mean(gaps_, nullptr, p_);
 }
 
 NormalOnLine::NormalOnLine(Slices x, const Masses& masses, double p)
     : x_(std::move(x)),
       masses_(masses),
       p_(p),
-      shares_(masses.x.size()),
+      shares_(masses.x.count),
       edges_(shares_.size() + 1),
       densities_(edges_.size()) {
-  if (masses.equal) find_cells();
+  if (masses.x.is_equal()) find_cells();
 }
 
 void NormalOnLine::find_cells() {
+  const Index count = shares_.size();
   Mass below = 0;
   edges_[0] = normal_quantile(0);
   densities_[0] = 0;
-  for (Index i = 0; i < shares_.size(); ++i) {
+  for (Index i = 0; i < count; ++i) {
     // A point with next to no mass leaves it to a neighbour.
-    Mass level = x_.levels[i] - below > masses_.rounding ? x_.levels[i] : below;
+    Mass level = x_.level(i) - below > masses_.rounding ? x_.level(i) : below;
     if (masses_.total - level <= masses_.rounding) level = masses_.total;
     const Mass above = masses_.total - level;
     shares_[i] = masses_.share(level - std::exchange(below, level));
-    edges_[i + 1] = level < above ? normal_quantile(masses_.share(level))
-                                  : -normal_quantile(masses_.share(above));
+    const bool has_mirror = masses_.x.is_equal() && above < level;
+    edges_[i + 1] = has_mirror      ? -edges_[count - i - 1]
+                    : level < above ? normal_quantile(masses_.share(level))
+                                    : -normal_quantile(masses_.share(above));
     densities_[i + 1] = normal_density(edges_[i + 1]);
   }
+  const auto moments = (densities_.head(count) - densities_.tail(count)).array();
+  means_ = (shares_.array() > 0).select(moments / shares_.array(), 0);
+  within_ = std::max(0.0, 1 - (moments * means_.array()).sum());
 }
 
-void NormalOnLine::distances(const MatrixView& directions, const VectorView& sds,
-                             VectorSpan result) {
-  x_.project(directions);
-  for (Index direction = 0; direction < directions.rows(); ++direction) {
+void NormalOnLine::distances(Index first, const VectorView& sds, VectorSpan result) {
+  x_.project(first, result.size());
+  for (Index direction = 0; direction < result.size(); ++direction) {
     const Eigen::Map<const Vector> sorted(x_.sorted(direction), shares_.size());
-    if (!masses_.equal) find_cells();
+    if (!masses_.x.is_equal()) find_cells();
     result[direction] = cost(sorted, sds[direction]);
   }
 }
@@ -162,18 +154,18 @@ void NormalOnLine::distances(const MatrixView& directions, const VectorView& sds
 // In units of sd, W_p^p = Σ_i ∫ |z − c_i|^p φ(z) dz over the cell of the i-th smallest point c_i.
 double NormalOnLine::cost(const VectorView& sorted, double sd) const {
   const Index count = sorted.size();
-  const auto moments = densities_.head(count) - densities_.tail(count);  // ∫ z φ over each cell
   if (p_ == 2) {
-    const auto centres = sorted.array() * (1 / sd);
-    const double square = 1 + (centres * (shares_.array() * centres - 2 * moments.array())).sum();
-    if (std::isfinite(square)) return sd * std::sqrt(std::max(square, 0.0));
+    const double square =
+        sd * sd * within_ + vectorised<TransportLoops>().squared_gaps(sorted.data(), means_.data(),
+                                                                      sd, shares_.data(), count, 1);
+    if (is_in_range(square)) return std::sqrt(square);
   }
   if (p_ == 1) {
     double total = 0;
     for (Index i = 0; i < count; ++i) {
       const double centre = sorted[i] / sd, low = edges_[i], high = edges_[i + 1];
       if (centre <= low || centre >= high) {
-        total += std::abs(moments[i] - shares_[i] * centre);
+        total += shares_[i] * std::abs(means_[i] - centre);
       } else {
         total += 2 * normal_density(centre) - densities_[i] - densities_[i + 1] +
                  centre * (2 * (normal_cdf(centre) - normal_cdf(low)) - shares_[i]);

@@ -2,41 +2,21 @@
 // many projections of the same sets, so use one of each on each thread.
 #pragma once
 
-#include "backend/buffer.hpp"
-#include "backend/panels.hpp"
-#include "transport/problem.hpp"
+#include "transport/projections.hpp"
 
 namespace radonflow::transport {
-
-/// The sorted projections of one weighted set, on a batch of directions at a time.
-class Slices {
- public:
-  Slices(const backend::Panels& points, const std::vector<Mass>& masses, bool equal, Index batch);
-
-  void project(const MatrixView& directions);
-
-  /// The projections on one direction of the batch, ascending. Updates `levels`.
-  const double* sorted(Index direction);
-
-  /// The mass up to and including each rank.
-  std::vector<Mass> levels;
-
- private:
-  const backend::Panels& points_;
-  const std::vector<Mass>& masses_;
-  bool equal_, is_sorted_ = false;
-  backend::Buffer projections_, sorted_;
-  IndexVector order_;
-};
 
 /// W_p between projections of two sets.
 class PointsOnLine {
  public:
   PointsOnLine(Slices x, Slices y, const Masses& masses, double p);
-  void distances(const MatrixView& directions, VectorSpan result);
+
+  /// For a batch of directions, from `first` on.
+  void distances(Index first, VectorSpan result);
 
  private:
   void couple();
+  double cost(const double* x, const double* y);
 
   Slices x_, y_;
   const Masses& masses_;
@@ -45,14 +25,14 @@ class PointsOnLine {
   // goes to the same rank.
   Index moves_ = 0;
   IndexVector x_ranks_, y_ranks_;
-  Vector shares_, from_, to_;
+  Vector shares_, gaps_;
 };
 
 /// W_p from projections of one set to the laws N(0, sd²).
 class NormalOnLine {
  public:
   NormalOnLine(Slices x, const Masses& masses, double p);
-  void distances(const MatrixView& directions, const VectorView& sds, VectorSpan result);
+  void distances(Index first, const VectorView& sds, VectorSpan result);
 
  private:
   void find_cells();
@@ -63,6 +43,9 @@ class NormalOnLine {
   double p_;
   // Rank i holds shares_[i], and takes the standard normal law from edges_[i] to edges_[i + 1].
   Vector shares_, edges_, densities_;
+  // The law's mean in each cell, and its variance within them.
+  Vector means_;
+  double within_ = 0;
 };
 
 }  // namespace radonflow::transport

@@ -21,10 +21,11 @@ std::vector<Mass> whole_numbers(const Vector& weights) {
   // Spread what is missing from the total in proportion.
   const Mass total = std::reduce(masses.begin(), masses.end());
   const double missing = static_cast<double>(whole - total) / static_cast<double>(total);
+  const double half = std::copysign(0.5, missing);
   Mass passed = 0, added = 0;
   for (Mass& mass : masses) {
     passed += mass;
-    const Mass due = std::llround(static_cast<double>(passed) * missing);
+    const auto due = static_cast<Mass>(static_cast<double>(passed) * missing + half);
     mass += due - std::exchange(added, due);
   }
   return masses;
@@ -32,20 +33,18 @@ std::vector<Mass> whole_numbers(const Vector& weights) {
 
 }  // namespace
 
-Masses::Masses(const Vector& x_weights, Index x_count, const Vector& y_weights, Index y_count) {
+Masses::Masses(const Vector& x_weights, Index x_count, const Vector& y_weights, Index y_count)
+    : x{x_count}, y{y_count}, total(std::lcm(x_count, y_count)) {
+  x.each = total / x_count;
+  y.each = total / y_count;
+  if (x_weights.size() == 0 && y_weights.size() == 0) return;
   const Vector a = normalised_weights("x_weights", x_weights, x_count);
   const Vector b = normalised_weights("y_weights", y_weights, y_count);
-  equal = (a.array() == a[0]).all() && (b.array() == b[0]).all();
-  if (equal) {
-    total = std::lcm(x_count, y_count);
-    x.assign(x_count, total / x_count);
-    y.assign(y_count, total / y_count);
-  } else {
-    total = whole;
-    rounding = static_cast<Mass>(1e-15 * whole);
-    x = whole_numbers(a);
-    y = whole_numbers(b);
-  }
+  if ((a.array() == a[0]).all() && (b.array() == b[0]).all()) return;
+  total = whole;
+  rounding = static_cast<Mass>(1e-15 * whole);
+  x.unequal = whole_numbers(a);
+  y.unequal = whole_numbers(b);
 }
 
 void require_order(double p) { require(p >= 1, "p must be at least 1, not ", p); }
@@ -54,18 +53,17 @@ void require_same_dim(Index x_dim, Index y_dim) {
   require(x_dim == y_dim, "x has dimension ", x_dim, ", but y has dimension ", y_dim);
 }
 
-double power_mean(const double* a, const double* b, const double* shares, Index count, double p) {
+double power_mean(const VectorView& gaps, const double* shares, double p) {
   const auto mean_power = [&](double scale) {
-    const double sum =
-        backend::vectorised<backend::TransportLoops>().power_sum(a, b, shares, count, scale, p);
-    return shares != nullptr ? sum : sum / static_cast<double>(count);
+    const auto power_sum = backend::vectorised<backend::TransportLoops>().power_sum;
+    const double sum = power_sum(gaps.data(), shares, gaps.size(), scale, p);
+    return shares != nullptr ? sum : sum / static_cast<double>(gaps.size());
   };
   if (p < 100) {
     const double mean = mean_power(1);
-    if (mean > 1e-250 && mean < 1e250) return p == 2 ? std::sqrt(mean) : std::pow(mean, 1 / p);
+    if (is_in_range(mean)) return p == 2 ? std::sqrt(mean) : std::pow(mean, 1 / p);
   }
-  using Values = Eigen::Map<const Vector>;
-  const double largest = (Values(a, count) - Values(b, count)).cwiseAbs().maxCoeff();
+  const double largest = gaps.cwiseAbs().maxCoeff();
   if (!std::isnormal(largest) || p > 1e12) return largest;
   return largest * std::pow(mean_power(1 / largest), 1 / p);
 }

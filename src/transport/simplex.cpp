@@ -1,5 +1,6 @@
 #include "transport/simplex.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <limits>
 
@@ -17,6 +18,7 @@ Simplex::Simplex(std::span<const Mass> supplies, std::span<const Mass> demands, 
     : sources_(supplies.size()),
       root_(sources_ + demands.size()),
       potential_(root_ + 1),
+      anchors_(root_ + 1),
       flow_(root_ + 1),
       parent_(root_ + 1, root_),
       size_(root_ + 1, 1),
@@ -27,37 +29,62 @@ Simplex::Simplex(std::span<const Mass> supplies, std::span<const Mass> demands, 
     const Node sink = node - sources_;
     flow_[node] = is_source(node) ? supplies[node] : demands[sink];
     potential_[node] = is_source(node) ? detour + std::llround(u[node]) : -std::llround(v[sink]);
+    anchors_[node] = is_source(node) ? Anchor{node, 0} : Anchor{root_, potential_[node]};
     last_[node] = node;
-    link(node, node + 1);
+    if (is_source(node)) link(node, node + 1 < sources_ ? node + 1 : root_);
   }
   link(root_, 0);
   parent_[root_] = none;
-  size_[root_] = root_ + 1;
-  last_[root_] = root_ - 1;
+  size_[root_] = sources_ + 1;
+  last_[root_] = sources_ - 1;
+}
+
+// With many arcs for each source, the last pivots each find their arc only after a long search. So
+// the arcs that are nearest to entering are settled first.
+void Simplex::optimise(std::span<const Arc> arcs) {
+  while (sweep(arcs)) {
+    if (std::ssize(arcs) > 64 * Index{sources_}) optimise(most_promising(arcs));
+  }
 }
 
 // Takes the best arc of each block in turn.
-void Simplex::optimise(std::span<const Arc> arcs) {
-  const Index count = std::ssize(arcs);
-  const auto block = static_cast<Index>(1 + std::sqrt(count) / 2);
-  for (Index first = 0, clean = 0; clean < count;) {
-    const Index end = std::min(first + block, count);
+bool Simplex::sweep(std::span<const Arc> arcs) {
+  backend::check_interrupt();
+  const auto block = static_cast<size_t>(8 + std::sqrt(3.0 * sources_));
+  bool has_pivoted = false;
+  for (size_t first = 0; first < arcs.size(); first += block) {
     Cost least = 0;
-    Index best = 0;
-    for (Index k = first; k < end; ++k) {
-      const Cost reduced = reduced_cost(arcs[k]);
-      best = reduced < least ? k : best;
+    const Arc* best = nullptr;
+    for (const Arc& arc : arcs.subspan(first, std::min(block, arcs.size() - first))) {
+      const Cost reduced = reduced_cost(arc);
+      best = reduced < least ? &arc : best;
       least = std::min(reduced, least);
     }
-    if (least < 0) pivot(arcs[best]);
-    clean = least < 0 ? 0 : clean + end - first;
-    first = end < count ? end : 0;
-    if (first == 0) backend::check_interrupt();
+    if (best != nullptr) pivot(*best);
+    has_pivoted |= best != nullptr;
   }
+  return has_pivoted;
+}
+
+// At most a quarter of the arcs, and none from the tree.
+std::vector<Simplex::Arc> Simplex::most_promising(std::span<const Arc> arcs) const {
+  std::vector<Cost> sample{0};
+  for (size_t k = 0; k < arcs.size(); k += 1 + arcs.size() / 256) {
+    if (const Cost reduced = reduced_cost(arcs[k]); reduced != 0) sample.push_back(reduced);
+  }
+  const auto limit = sample.begin() + std::ssize(sample) / 8;
+  std::nth_element(sample.begin(), limit, sample.end());
+  std::vector<Arc> kept;
+  for (const Arc& arc : arcs) {
+    const Cost reduced = reduced_cost(arc);
+    if (reduced <= *limit && reduced != 0 && kept.size() < arcs.size() / 4) kept.push_back(arc);
+  }
+  return kept;
 }
 
 // The arc closes a cycle: down from the join to its source, along it, and up from its sink.
 void Simplex::pivot(const Arc& arc) {
+  bring_into_ring(arc.sink);
   Mass source_limit = std::numeric_limits<Mass>::max(), sink_limit = source_limit;
   Node source_block = none, sink_block = none;
   Node join = arc.source;
@@ -80,10 +107,24 @@ void Simplex::pivot(const Arc& arc) {
   const bool moves_sink = sink_limit <= source_limit;
   const Node leaving = moves_sink ? sink_block : source_block;
   const Node moved = moves_sink ? arc.sink : arc.source;
+  const Node bereft = is_source(leaving) ? parent_[leaving] : leaving;
   cut(leaving, join);
   make_top(moved, leaving);
   hang(moved, moves_sink ? arc.source : arc.sink, mass, join);
   shift_subtree(moved, moves_sink ? -reduced_cost(arc) : reduced_cost(arc));
+  if (root_ / 3 > sources_ && bereft != root_ && size_[bereft] == 1) drop_from_ring(bereft);
+}
+
+void Simplex::bring_into_ring(Node sink) {
+  if (anchors_[sink].node == sink) return;
+  potential_[sink] = potential(sink);
+  anchors_[sink] = {sink, 0};
+  hang(sink, parent_[sink], flow_[sink], none);
+}
+
+void Simplex::drop_from_ring(Node leaf) {
+  cut(leaf, none);
+  anchors_[leaf] = {parent_[leaf], potential_[leaf] - potential_[parent_[leaf]]};
 }
 
 void Simplex::link(Node first, Node second) {
@@ -135,10 +176,10 @@ void Simplex::make_top(Node node, Node top) {
 // waits for the one before, so two walks set out, from both ends.
 void Simplex::shift_subtree(Node node, Cost change) {
   Node front = node, back = last_[node], count = size_[node];
-  if (count > root_ / 2) {
+  if (count > size_[root_] / 2) {
     front = next_[back];
     back = previous_[node];
-    count = root_ + 1 - count;
+    count = size_[root_] - count;
     change = -change;
   }
   for (; count > 1; count -= 2, front = next_[front], back = previous_[back]) {
@@ -150,7 +191,7 @@ void Simplex::shift_subtree(Node node, Cost change) {
 
 void Simplex::potentials(VectorSpan u, VectorSpan v) const {
   for (Node node = 0; node < root_; ++node) {
-    const auto value = static_cast<double>(static_cast<Cost>(potential_[node] - potential_[0]));
+    const auto value = static_cast<double>(static_cast<Cost>(potential(node) - potential_[0]));
     (is_source(node) ? u[node] : v[node - sources_]) = is_source(node) ? value : -value;
   }
 }

@@ -1,7 +1,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "backend/panels.hpp"
 #include "backend/products.hpp"
 #include "backend/workers.hpp"
 #include "core/checks.hpp"
@@ -13,42 +12,45 @@
 namespace radonflow {
 namespace {
 
-using backend::Panels;
+using transport::Projections;
 
 /// How many directions to project on at once: enough to repay reading the points.
 Index batch_size(const Matrix& directions, Index points) {
-  const Index least = points > 20'000 && directions.cols() < 16 ? 4 : 8;
-  return std::min(std::clamp<Index>(directions.cols() / 32 * 8, least, 32), directions.rows());
+  const Index least = points > 20'000 && directions.cols() < 16 ? 4 : points > 512 ? 8 : 16;
+  return std::min(std::clamp<Index>(directions.cols() / 16 * 8, least, 32), directions.rows());
 }
 
-/// A point in the bulk of x. Projecting from it keeps the digits of sets far from the origin.
-Vector typical_point(const MatrixView& x) {
+/// A point in the bulk of x, if that lies far from the origin. Projecting from it keeps the digits.
+Vector far_centre(const MatrixView& x) {
   if (x.cols() == 1) return {};  // on a line, projection is exact
   const auto a = x.row(0), b = x.row(x.rows() / 2), c = x.row(x.rows() - 1);
-  return a.cwiseMin(b).cwiseMax(a.cwiseMax(b).cwiseMin(c));
+  const Vector centre = a.cwiseMin(b).cwiseMax(a.cwiseMax(b).cwiseMin(c));
+  const auto reach = [&](const auto& row) { return (row.transpose() - centre).cwiseAbs().sum(); };
+  const bool is_near = centre.cwiseAbs().sum() < 16 * std::min({reach(a), reach(b), reach(c)});
+  return is_near ? Vector() : centre;
 }
 
 Matrix checked_directions(const MatrixView& x, Index y_dim, const SlicedOptions& options) {
-  require_points("x", x);
+  if (x.size() == 0) require_points("x", x);
   transport::require_same_dim(x.cols(), y_dim);
   transport::require_order(options.p);
   return transport::unit_directions(options.directions, options.n_directions, y_dim, options.seed);
 }
 
 Vector slice_distances(const MatrixView& x, const MatrixView& y, const SlicedOptions& options) {
-  require_points("y", y);
+  if (y.size() == 0) require_points("y", y);
   const Matrix directions = checked_directions(x, y.cols(), options);
+  const Vector origin = far_centre(x);
+  Projections of_x("x", x, origin, directions), of_y("y", y, origin, directions);
   const transport::Masses masses(options.x_weights, x.rows(), options.y_weights, y.rows());
-  const Vector origin = typical_point(x);
-  const Panels x_panels(x, origin), y_panels(y, origin);
   Vector distances(directions.rows());
-  const double nanoseconds = (x.rows() + y.rows()) * (2 + 0.02 * x.cols());
+  const double nanoseconds = (x.rows() + y.rows()) * (1 + 0.02 * x.cols());
   const Index batch = batch_size(directions, x.rows() + y.rows());
   backend::parallel_workers(directions.rows(), batch, nanoseconds, [&] {
-    transport::PointsOnLine line({x_panels, masses.x, masses.equal, batch},
-                                 {y_panels, masses.y, masses.equal, batch}, masses, options.p);
+    transport::PointsOnLine line({of_x, masses.x, batch}, {of_y, masses.y, batch}, masses,
+                                 options.p);
     return [&, line = std::move(line)](Index first, Index size) mutable {
-      line.distances(directions.middleRows(first, size), distances.segment(first, size));
+      line.distances(first, distances.segment(first, size));
     };
   });
   return distances;
@@ -65,14 +67,13 @@ Vector slice_distances(const MatrixView& x, const Target& y, const SlicedOptions
   const Matrix turned = axes.size() > 0 ? backend::product(directions, axes) : directions;
   const Vector sds = turned.cwiseAbs2().lazyProduct(gaussian->variances()).cwiseSqrt();
   const transport::Masses masses(options.x_weights, x.rows(), {}, 1);
-  const Panels panels(x, gaussian->mean());
+  Projections of_x("x", x, gaussian->mean().isZero(0) ? Vector() : gaussian->mean(), directions);
   Vector distances(directions.rows());
   const Index batch = batch_size(directions, x.rows());
   backend::parallel_workers(directions.rows(), batch, x.rows() * (3 + 0.02 * x.cols()), [&] {
-    transport::NormalOnLine line({panels, masses.x, masses.equal, batch}, masses, options.p);
+    transport::NormalOnLine line({of_x, masses.x, batch}, masses, options.p);
     return [&, line = std::move(line)](Index first, Index size) mutable {
-      line.distances(directions.middleRows(first, size), sds.segment(first, size),
-                     distances.segment(first, size));
+      line.distances(first, sds.segment(first, size), distances.segment(first, size));
     };
   });
   return distances;
@@ -80,8 +81,7 @@ Vector slice_distances(const MatrixView& x, const Target& y, const SlicedOptions
 
 double combined(const Vector& distances, double p) {
   require(distances.allFinite(), "the distance between x and y overflows");
-  const Vector zeros = Vector::Zero(distances.size());
-  return transport::power_mean(distances.data(), zeros.data(), nullptr, distances.size(), p);
+  return transport::power_mean(distances, nullptr, p);
 }
 
 /// By the delta method: the mean of the p-th powers has p times the relative error of its root.
@@ -92,8 +92,9 @@ Estimate estimate(const Vector& distances, Index dim, double p) {
   require(count > 1, "a standard error needs at least 2 directions");
   require(std::isfinite(p), "p must be finite for a standard error");
   if (value == 0) return {0, 0};
-  double squares = 0;
-  for (const double distance : distances) squares += std::pow(std::pow(distance / value, p) - 1, 2);
+  Eigen::ArrayXd powers = distances / value;
+  powers = p == 2 ? powers.square().eval() : powers.pow(p).eval();
+  const double squares = (powers - 1).square().sum();
   return {value, value / p * std::sqrt(squares / (count * (count - 1)))};
 }
 

@@ -22,6 +22,21 @@ TEST(Radon, SumsAlongAnAxisAndIsAdjointToItsDual) {
   });
 }
 
+TEST(Radon, MeasuresAPathInAnyLayout) {
+  on_each_instruction_set([] {
+    Random random(2);
+    for (const Index dim : {1, 2, 7, 8, 9, 20}) {
+      const Matrix wide = random.normal_matrix(26, dim + 1);
+      const Matrix start = wide.topLeftCorner(13, dim), end = wide.bottomLeftCorner(13, dim);
+      const Vector weights = Vector::LinSpaced(13, 0, 12) / 78;
+      const double expected = std::sqrt(weights.dot((end - start).rowwise().squaredNorm()) / dim);
+      EXPECT_NEAR(radon::path_length({start, end}, weights), expected, 1e-14);
+      EXPECT_NEAR(radon::path_length(wide.leftCols(dim), 2, weights), expected, 1e-14);
+      EXPECT_NEAR(radon::particle_metric_derivative(end - start, weights), expected, 1e-14);
+    }
+  });
+}
+
 TEST(Study, FindsTheRatesOfMidpointsAndOfDraws) {
   const auto midpoints = [](Index n, Seed) -> Matrix {
     return Vector::LinSpaced(n, 0.5, n - 0.5) / n;

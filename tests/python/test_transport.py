@@ -40,7 +40,9 @@ def assert_certified(x, y, a, b, p):
 
 @pytest.mark.parametrize("p", [1, 1.5, 2, 3])
 @pytest.mark.parametrize("weighted", [False, True])
-@pytest.mark.parametrize(("n", "m", "d"), [(1, 7, 2), (33, 33, 3), (300, 515, 2), (47, 16, 70)])
+@pytest.mark.parametrize(
+    ("n", "m", "d"), [(1, 7, 2), (33, 33, 3), (300, 515, 2), (47, 16, 70), (19, 40, 131)]
+)
 def test_distances_agree_with_pot(n, m, d, weighted, p):
     x, y, a, b = problem(n, m, d, weighted)
     directions = unit_directions(11, d)
@@ -171,6 +173,33 @@ class TestPitfalls:
 def test_bad_directions_are_refused(directions):
     with pytest.raises(ValueError, match="directions"):
         rf.sliced_wasserstein([[0, 0]], [[1, 1]], directions=directions)
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.parametrize(("n", "m"), [(3, 20_000), (5001, 17), (1, 900), (90, 1500)])
+def test_lopsided_problems_reach_their_optimum(n, m, weighted):
+    assert_certified(*problem(n, m, 2, weighted), 2)
+
+
+@pytest.mark.parametrize("d", [3, 200])
+def test_slices_keep_their_digits_far_from_the_origin(d):
+    x, y = (np.round(points * 64) / 64 for points in problem(90, 90, d, False)[:2])
+    assert rf.sliced_wasserstein(x + 2**40, y + 2**40) == pytest.approx(
+        rf.sliced_wasserstein(x, y), rel=1e-12
+    )
+    near, far = (rf.targets.gaussian(np.full(d, mean), 1.0) for mean in (0, 2**40))
+    assert rf.sliced_wasserstein(x + 2**40, far) == pytest.approx(
+        rf.sliced_wasserstein(x, near), rel=1e-12
+    )
+
+
+@pytest.mark.parametrize("d", [1, 3, 200])
+@pytest.mark.parametrize("bad", [np.nan, np.inf])
+def test_slices_name_a_value_that_is_not_finite(d, bad):
+    x, y, _, _ = problem(40, 40, d, False)
+    y[7, d - 1] = bad
+    with pytest.raises(ValueError, match=f"y has .* in row 7, column {d - 1}"):
+        rf.sliced_wasserstein(x, y, directions=np.eye(d)[:1])
 
 
 def test_a_large_problem_reaches_its_optimum():

@@ -35,6 +35,9 @@ template <class Step>
 void pair_block(const PanelLoops::Block block, double start, Step step) {
   for (Index panel = 0; panel < block.n_panels; ++panel) {
     Index row = 0;
+    if constexpr (lanes == 8) {  // with twice the registers
+      for (; row + 8 <= block.n_rows; row += 8) pair_tile<8>(block, row, panel, start, step);
+    }
     for (; row + 4 <= block.n_rows; row += 4) pair_tile<4>(block, row, panel, start, step);
     for (; row < block.n_rows; ++row) pair_tile<1>(block, row, panel, start, step);
   }

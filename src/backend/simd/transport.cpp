@@ -1,5 +1,6 @@
 #include <Eigen/Core>
 #include <algorithm>
+#include <cmath>
 #include <limits>
 
 #include "backend/dispatch.hpp"
@@ -27,10 +28,9 @@ void raise(Values values, double power) {
   }
 }
 
-double power_sum(const double* a, const double* b, const double* masses, Index count, double scale,
-                 double p) {
-  if (p == 2 && masses == nullptr) {
-    return (scale * (ConstValues(a, count) - ConstValues(b, count))).square().sum();
+double power_sum(const double* gaps, const double* masses, Index count, double scale, double p) {
+  if (p == 2 && masses != nullptr) {
+    return ((scale * ConstValues(gaps, count)).square() * ConstValues(masses, count)).sum();
   }
   constexpr Index chunk = 512;
   alignas(64) double buffer[chunk];
@@ -38,12 +38,45 @@ double power_sum(const double* a, const double* b, const double* masses, Index c
   for (Index first = 0; first < count; first += chunk) {
     const Index size = std::min(chunk, count - first);
     Values terms(buffer, size);
-    terms = (scale * (ConstValues(a + first, size) - ConstValues(b + first, size))).abs();
+    terms = (scale * ConstValues(gaps + first, size)).abs();
     raise(terms, p);
     if (masses != nullptr) terms *= ConstValues(masses + first, size);
     total += terms.sum();
   }
   return total;
+}
+
+double squared_gaps(const double* a, const double* b, double factor, const double* weights,
+                    Index rows, Index dim) {
+  const auto squares = [=](Index first, Index count) {
+    return (ConstValues(a + first, count) - factor * ConstValues(b + first, count)).square();
+  };
+  if (weights == nullptr) return squares(0, rows * dim).sum();
+  if (dim == 1) return (squares(0, rows) * ConstValues(weights, rows)).sum();
+  // A row's last vector runs on into the next rows, and those lanes are dropped.
+  const Index last = (dim - 1) / lanes * lanes;
+  Lanes place, sums{};
+  for (Index lane = 0; lane < lanes; ++lane) place[lane] = static_cast<double>(last + lane);
+  Index i = 0;
+  for (; i * dim + last + lanes <= rows * dim; ++i) {
+    const auto gap = [&](Index k) {
+      return load(a + i * dim + k) - factor * load(b + i * dim + k);
+    };
+    Lanes row = place < static_cast<double>(dim) ? gap(last) * gap(last) : Lanes{};
+    for (Index k = 0; k < last; k += lanes) row += gap(k) * gap(k);
+    sums += weights[i] * row;
+  }
+  double total = sum(sums);
+  for (; i < rows; ++i) total += weights[i] * squares(i * dim, dim).sum();
+  return total;
+}
+
+double squared_root_gaps(const double* a, const double* b, Index count) {
+  const ConstValues first(a, count), second(b, count);
+  // The bits of a plain sum would depend on where the values lie.
+  const double a_sum = first.abs().sum(), b_sum = second.abs().sum();
+  if (!(a_sum > 1e-100 && a_sum < 1e100 && b_sum > 1e-100 && b_sum < 1e100)) return NAN;
+  return ((first * (1 / a_sum)).sqrt() - (second * (1 / b_sum)).sqrt()).square().sum();
 }
 
 void make_costs(double* squares, Index count, double scale, double p) {
@@ -90,6 +123,6 @@ void price(const double* costs, Index count, Index start, Index row, double u, c
 
 }  // namespace
 
-RADONFLOW_PROVIDE(TransportLoops, power_sum, make_costs, price)
+RADONFLOW_PROVIDE(TransportLoops, power_sum, squared_gaps, squared_root_gaps, make_costs, price)
 
 }  // namespace radonflow::backend
