@@ -26,6 +26,9 @@ from benchmarks.harness import (
 )
 
 TOPICS = [
+    "sampling",
+    "flows",
+    "targets",
     "measures",
     "transport",
     "radon",

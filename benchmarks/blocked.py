@@ -1,7 +1,7 @@
 """Careful NumPy versions of sums over pairs, to be run `on_one_blas_thread`.
 
-Distances come from one matrix product for each tile, symmetry halves the work where it can, and
-each thread takes whole blocks of rows, since NumPy's own exp runs on one core.
+Distances come from one matrix product for each tile, symmetry halves the work of a total, and each
+thread takes whole blocks of rows, since NumPy's own exp runs on one core.
 """
 
 import numpy as np
@@ -11,38 +11,184 @@ from benchmarks.harness import POOL
 BLOCK = 256
 
 
-def over_blocks(n, work):
-    return [work(0)] if n <= BLOCK else list(POOL.map(work, range(0, n, BLOCK)))
+def over_blocks(n, work, block=BLOCK):
+    """`work` of each slice of rows."""
+    blocks = [slice(first, first + block) for first in range(0, n, block)]
+    return [work(blocks[0])] if len(blocks) == 1 else list(POOL.map(work, blocks))
 
 
-def for_products(x):
-    """Two matrices whose product is the squared distances."""
-    squares, ones = np.einsum("ij,ij->i", x, x)[:, None], np.ones((len(x), 1))
-    return np.hstack([x, squares, ones]), np.hstack([-2 * x, ones, squares])
+def blocks_from(first, n):
+    return [slice(j, j + BLOCK) for j in range(first, n, BLOCK)]
 
 
-def symmetric_total(n, tile_sum):
-    def row(i):
-        rows = slice(i, i + BLOCK)
-        return sum((1 + (j > i)) * tile_sum(rows, slice(j, j + BLOCK)) for j in range(i, n, BLOCK))
-
-    return sum(over_blocks(n, row))
+def with_ones(values):
+    return np.column_stack([values, np.ones(len(values))])
 
 
-def signed(x, y, u=None, v=None):
+class Distances:
+    """Tiles of `factor` times the squared distances between the rows of x."""
+
+    def __init__(self, x, factor=1):
+        squares, ones = np.einsum("ij,ij->i", x, x)[:, None], np.ones((len(x), 1))
+        self.left = np.hstack([x, squares, ones])
+        self.right = np.hstack([-2 * factor * x, factor * ones, factor * squares])
+
+    def __call__(self, rows, cols):
+        return self.left[rows] @ self.right[cols].T
+
+
+def gaussian_tiles(x, b):
+    exponents = Distances(x, -0.5 / b**2)
+    return lambda rows, cols: np.exp(tile := exponents(rows, cols), out=tile)
+
+
+def distance_tiles(x, on_diagonal=0):
+    squares = Distances(x)
+
+    def distances(rows, cols):
+        tile = squares(rows, cols)
+        if rows.start == cols.start:
+            np.fill_diagonal(tile, on_diagonal)
+        return np.sqrt(tile, out=tile)
+
+    return distances
+
+
+def total(tiles, w):
+    """Σ_ij w_i w_j f_ij for a symmetric f."""
+
+    def row(rows):
+        later = blocks_from(rows.start, len(w))
+        return sum((1 + (c.start > rows.start)) * (w[rows] @ tiles(rows, c) @ w[c]) for c in later)
+
+    return sum(over_blocks(len(w), row))
+
+
+def product(tiles, values, n=None):
+    """Σ_j f_ij values_j for the first n rows i."""
+    columns = blocks_from(0, len(values))
+    parts = over_blocks(n or len(values), lambda r: sum(tiles(r, c) @ values[c] for c in columns))
+    return np.concatenate(parts)[:n]
+
+
+def offsets(tiles, x, w, n=None):
+    """Σ_j w_j f_ij (x_i − x_j), and Σ_j w_j f_ij."""
+    sums = product(tiles, w[:, None] * with_ones(x), n)
+    return sums[:, -1:] * x[:n] - sums[:, :-1], sums[:, -1]
+
+
+def equal_if_none(weights, x):
+    return np.full(len(x), 1 / len(x)) if weights is None else weights
+
+
+def signed(x, y, u, v):
     """Both sets as one, with the weights of y negated."""
-    u = np.full(len(x), 1 / len(x)) if u is None else u
-    v = np.full(len(y), 1 / len(y)) if v is None else v
-    return np.vstack([x, y]), np.concatenate([u, -v])
+    return np.vstack([x, y]), np.concatenate([equal_if_none(u, x), -equal_if_none(v, y)])
 
 
-def mmd(x, y, b, u=None, v=None):
+def median_distance(x):
+    n = len(x)
+    tiles, squares = Distances(x), np.empty(n * (n - 1) // 2)
+
+    def fill(block):
+        i, rows = block.start, tiles.left[block]
+        start = i * (2 * n - i - 1) // 2
+        within = tiles(block, block)[~np.tri(len(rows), dtype=bool)]
+        squares[start : start + within.size] = within
+        rest = squares[start + within.size :][: len(rows) * (n - i - len(rows))]
+        np.matmul(rows, tiles.right[block.stop :].T, out=rest.reshape(len(rows), -1))
+
+    over_blocks(n, fill)
+    middle = len(squares) // 2
+    squares.partition(middle)
+    lower = squares[middle] if len(squares) % 2 else squares[:middle].max()
+    return (np.sqrt(lower) + np.sqrt(squares[middle])) / 2
+
+
+def mmd(x, y, b=None, u=None, v=None):
     z, w = signed(x, y, u, v)
-    left, right = for_products(z)
-    right *= -0.5 / b**2
+    b = b or median_distance(z[:: -(-len(z) // 512)])
+    return np.sqrt(total(gaussian_tiles(z, b), w))
 
-    def tile_sum(rows, cols):
-        tile = left[rows] @ right[cols].T
-        return w[rows] @ np.exp(tile, out=tile) @ w[cols]
 
-    return np.sqrt(symmetric_total(len(w), tile_sum))
+def energy_distance(x, y, u=None, v=None):
+    z, w = signed(x, y, u, v)
+    return np.sqrt(-total(distance_tiles(z), w))
+
+
+def unbiased_square(tiles_of, at_zero, x, y):
+    """For a kernel that is `at_zero` on the diagonal. Each set's own pairs get their own weight."""
+    n, m = len(x), len(y)
+    tiles, groups = tiles_of(np.vstack([x, y])), np.repeat(np.eye(2), [n, m], axis=0)
+
+    def row(rows):
+        later = blocks_from(rows.start, n + m)
+        return sum(
+            (1 + (c.start > rows.start)) * (groups[rows].T @ tiles(rows, c) @ groups[c])
+            for c in later
+        )
+
+    (xx, xy), (yx, yy) = sum(over_blocks(n + m, row))
+    within = (xx - n * at_zero) / (n * (n - 1)) + (yy - m * at_zero) / (m * (m - 1))
+    return within - (xy + yx) / (n * m)
+
+
+def mmd_gradient(x, y, b):
+    z, w = signed(x, y, None, None)
+    return -2 / (len(x) * b**2) * offsets(gaussian_tiles(z, b), z, w, len(x))[0]
+
+
+def energy_gradient(x, y):
+    z, w = signed(x, y, None, None)
+    distances = distance_tiles(z, np.inf)
+
+    def slopes(rows, cols):
+        return np.reciprocal(tile := distances(rows, cols), out=tile)
+
+    return -2 / len(x) * offsets(slopes, z, w, len(x))[0]
+
+
+def stein_parts(x, s, b):
+    """Tiles of 1/q and of (z·Δs + d)/b², where q = 1 + r²/b² and the kernel is q^−½."""
+    squares = Distances(x / b)
+    squares.right[:, -2] = 1
+    squares.right[:, -1] += 1
+    own, ones = np.einsum("ij,ij->i", x, s)[:, None] + x.shape[1] / 2, np.ones((len(x), 1))
+    near, far = np.hstack([x, s, own, ones]) / b**2, np.hstack([-s, -x, ones, own])
+    return lambda r, c: (np.reciprocal(tile := squares(r, c), out=tile), near[r] @ far[c].T)
+
+
+def ksd_square(x, s, b, u=None):
+    """k_π = q^−½ (s·s′ + (z·Δs + d − 3 + 3/q) / (b² q))."""
+    parts = stein_parts(x, s, b)
+
+    def tiles(rows, cols):
+        inverse, tile = parts(rows, cols)
+        tile += 3 / b**2 * (inverse - 1)
+        tile *= inverse
+        tile += s[rows] @ s[cols].T
+        tile *= np.sqrt(inverse, out=inverse)
+        return tile
+
+    return total(tiles, equal_if_none(u, x))
+
+
+def ksd_gradient(x, b):
+    """To N(0, I), whose score is −x and whose Hessian is −I."""
+    parts, values = stein_parts(x, -x, b), with_ones(x)
+
+    def block(rows):
+        pushes = pulls = 0
+        for cols in blocks_from(0, len(x)):
+            inverse, tile = parts(rows, cols)
+            kernel = np.sqrt(inverse)
+            tile += (5 * inverse - 3) / b**2
+            tile *= 3 * inverse
+            tile += x[rows] @ x[cols].T
+            tile += 2
+            inverse *= kernel
+            tile *= inverse
+            pushes, pulls = pushes + tile @ values[cols], pulls + kernel @ x[cols]
+        return pulls - (pushes[:, -1:] * x[rows] - pushes[:, :-1]) / b**2
+
+    return 2 / len(x) ** 2 * np.vstack(over_blocks(len(x), block))

@@ -41,7 +41,9 @@ def cases(function, sizes):
         for size in sizes:
             arguments = inspect.signature(make).bind(*size).arguments
             label = ", ".join(_label(*argument) for argument in arguments.items())
-            CASES.append((make.__module__, function, label, partial(make, *size)))
+            CASES.append(
+                (getattr(make, "func", make).__module__, function, label, partial(make, *size))
+            )
         return make
 
     return register

@@ -26,7 +26,7 @@ def run_radonflow(folder, seed):
 
 
 def run_nuts(folder, seed, metric="diag_e"):
-    import nuts
+    from benchmarks import nuts
 
     program = folder / "model.stan"
     fit, seconds = nuts.run(program, seed + 1, metric=metric, save_warmup=True)

@@ -1,18 +1,15 @@
-"""What the default sampler's points are worth on targets with known answers, over several seeds."""
+"""The default sampler: its time beside BlackJAX's NUTS, and its worth where answers are known."""
 
-import sys
 import time
-from pathlib import Path
+from functools import partial
 
 import numpy as np
 from scipy import stats
 
 import radonflow as rf
-from benchmarks.harness import duration, print_header, print_row
+from benchmarks.harness import CORES, POOL, Case, cases, duration, print_header, print_row, table
 from benchmarks.worth import LEVELS, describe, reference_from, squared_errors, worth
-
-sys.path.append(str(Path(__file__).parents[1] / "examples"))
-import eight_schools
+from examples import eight_schools
 
 SEEDS = 8
 EXACT_DRAWS = 2_000_000
@@ -85,7 +82,7 @@ def schools():
     return {"target": eight_schools.target, "reference": reference_from(np.hstack([mu, tau, z]))}
 
 
-CASES = {
+KNOWN = {
     "10-d Gaussian, rotated, condition number 1e8": rotated_gaussian,
     "1000-d Gaussian, uneven scales, 128 particles": wide_gaussian,
     "2-d banana": lambda: with_exact_draws(rf.targets.banana(2)),
@@ -129,10 +126,71 @@ def mode_weights(dim, width_ratio):
     print_row(dim, width_ratio, right, f"{np.median(worst):.4f}", describe([np.mean(gradients)]))
 
 
-if __name__ == "__main__":
+@table
+def known_answers():
     print_header("Target", "Worth", "Gradients", "Time", f"Converged, of {SEEDS}", "From the flow")
-    for name, case in CASES.items():
+    for name, case in KNOWN.items():
         measure(name, **case())
+
+
+@table
+def separate_modes():
     print_header("d", "Widest / narrowest", "All weights within 0.02", "Median error", "Gradients")
     for dim, width_ratio in ((2, 3), (2, 10), (10, 2), (10, 3), (10, 5)):
         mode_weights(dim, width_ratio)
+
+
+def compiled_nuts(name, n, d):
+    """A chain for each core, in 32 bits, with 1000 steps of warm-up and n draws in all."""
+    import blackjax
+    import jax
+    import jax.numpy as jnp
+
+    log_density = {
+        "gaussian": lambda x: -x @ x / 2,
+        "banana": lambda x: -((r := x[:-1] @ x[:-1]) + (x[-1] - (r - d + 1) / d**0.5) ** 2) / 2,
+        "funnel": lambda x: -(x[0] * (x[0] / 9 + d - 1) + jnp.exp(-x[0]) * (x[1:] @ x[1:])) / 2,
+        "student_t": lambda x: -(5 + d) / 2 * jnp.log1p(x @ x / 5),
+    }[name]
+
+    def chain(key):
+        keys = jax.random.split(key, n // CORES + 2)
+        start = jax.random.uniform(keys[0], (d,), minval=-2, maxval=2)
+        warm_up = blackjax.window_adaptation(
+            blackjax.nuts, log_density, adaptation_info_fn=lambda *_: None
+        )
+        (state, tuning), _ = warm_up.run(keys[1], start, 1000)
+        step = blackjax.nuts(log_density, **tuning).step
+        return jax.lax.scan(lambda s, k: (s := step(k, s)[0], s.position), state, keys[2:])[1]
+
+    with jax.enable_x64(False):
+        keys = list(jax.random.split(jax.random.key(0), CORES))
+        run = jax.jit(chain).lower(keys[0]).compile()
+    return lambda: np.vstack(list(POOL.map(lambda key: np.asarray(run(key)), keys)))
+
+
+@cases(
+    "sample",
+    [
+        *((name, 1024, 10) for name in ("gaussian", "banana", "funnel", "student_t")),
+        ("banana", 50, 2),
+        ("banana", 1024, 2),
+        ("banana", 1001, 101),
+        ("gaussian", 1024, 1000),
+        ("gaussian", 128, 5000),
+        ("banana", 100_000, 3),
+    ],
+)
+def sample(name, n, d):
+    """NUTS draws 4n points, as four of Stan's chains would for n = 1000."""
+    arguments = {"gaussian": (np.zeros(d),), "student_t": (d, 5)}.get(name, (d,))
+    target = getattr(rf.targets, name)(*arguments)
+    exact = reference_from(target.draw(min(EXACT_DRAWS, 2 * 10**7 // d)))
+
+    def worth_of_cdfs(fit):
+        errors = squared_errors(getattr(fit, "points", fit), exact)
+        return f"CDFs worth {describe(worth([errors])[2:])}"
+
+    ours = partial(rf.sample, target, n, progress_bar=False)
+    peers = {"BlackJAX's NUTS": compiled_nuts(name, 4 * n, d)}
+    return Case(ours, peers, (f"sample {name}", n, d), describe=worth_of_cdfs)

@@ -1,0 +1,129 @@
+"""Careful NumPy versions of one step of each flow, on the target N(0, I)."""
+
+import numpy as np
+
+from benchmarks import blocked
+
+OFFSETS = np.arange(-40, 41) / 8
+KERNEL = np.exp(-(OFFSETS**2) / 2)
+SLOPE = OFFSETS * KERNEL
+
+
+def median_rule(x):
+    return blocked.median_distance(x) / np.sqrt(2 * np.log(len(x)))
+
+
+def svgd(x, step, b=None):
+    b = b or median_rule(x)
+    sums = blocked.product(blocked.gaussian_tiles(x, b), blocked.with_ones((-1 - 1 / b**2) * x))
+    return x + step / len(x) * (sums[:, :-1] + sums[:, -1:] / b**2 * x)
+
+
+def normalized_svgd(x, step):
+    """With the Gaussian kernel and α = ½."""
+    n, d = x.shape
+    h = 1.059 * np.sqrt(2 * x.var(axis=0, ddof=1).sum()) * n ** (-1 / (d + 4))
+    tiles = blocked.gaussian_tiles(x, h)
+    pushes, density = blocked.offsets(tiles, x, np.full(n, 1 / n))
+    scale = density[:, None] ** -0.5
+    drifts = pushes * (scale**2 / (2 * h**2)) - (1 + 1 / h**2) * x
+    sums = blocked.product(tiles, scale * blocked.with_ones(drifts))
+    return x + step / n * scale * (sums[:, :-1] + sums[:, -1:] / h**2 * x)
+
+
+def blob(x, step, b):
+    tiles, w = blocked.gaussian_tiles(x, b), np.full(len(x), 1 / len(x))
+    pushes, density = blocked.offsets(tiles, x, w)
+    shares, _ = blocked.offsets(tiles, x, w / density)
+    return x + step * ((pushes / density[:, None] + shares) / b**2 - x)
+
+
+def birth_death(x, step, b):
+    tiles, w = blocked.gaussian_tiles(x, b), np.full(len(x), 1 / len(x))
+    density = blocked.product(tiles, w)
+    rates = np.log(density) + np.einsum("ij,ij->i", x, x) / 2 + blocked.product(tiles, w / density)
+    w *= np.exp(-step * (rates - w @ rates))
+    return w / w.sum()
+
+
+def langevin(x, step):
+    def move(rows):
+        moved = np.random.Generator(np.random.SFC64(rows.start)).standard_normal(x[rows].shape)
+        moved *= np.sqrt(2 * step)
+        np.add(moved, (1 - step) * x[rows], out=result[rows])
+
+    result = np.empty_like(x)
+    blocked.over_blocks(len(x), move, 1 + 2**16 // x.shape[1])
+    return result
+
+
+def radon_speeds(p, a):
+    """The Radon–Wasserstein speeds along each row of p, by linear binning on one long grid."""
+    count, n = p.shape
+    bandwidths = 2 * p.std(axis=1, keepdims=True) * n**-0.2
+    place = p - p.min(axis=1, keepdims=True)
+    place *= 8 / bandwidths
+    node = place.astype(np.intp)
+    place -= node
+    size = node.max() + len(KERNEL)
+    node += size * np.arange(count)[:, None]
+
+    def spread(weights, upper_weights):
+        whole, upper = (
+            np.bincount(node.ravel(), w, size * count) for w in (weights, upper_weights)
+        )
+        return whole - np.diff(upper, prepend=0)
+
+    mass, force = spread(None, place.ravel()), spread(a.ravel(), (place * a).ravel())
+    push = np.convolve(mass, SLOPE, "same") / bandwidths.repeat(size)
+    speed = (np.convolve(force, KERNEL, "same") + push) / (np.convolve(mass, KERNEL, "same") + 0.02)
+    place *= np.diff(speed).take(node)
+    place += speed.take(node)
+    return place
+
+
+def radon_frame(x, step, frame):
+    """A step along each row of `frame`, which is given, so that making it costs nothing."""
+    n, speeds = len(x), np.empty((len(frame), len(x)))
+    positions, scores, moved = np.empty_like(speeds), np.empty_like(speeds), np.empty_like(x)
+
+    def project(rows):
+        np.matmul(frame, x[rows].T, out=positions[:, rows])
+        np.matmul(frame, -x[rows].T, out=scores[:, rows])
+
+    def solve(lines):
+        speeds[lines] = radon_speeds(positions[lines], scores[lines])
+
+    def lift(rows):
+        np.add(x[rows], speeds[:, rows].T @ (step * frame), out=moved[rows])
+
+    block = max(256, 2**16 // x.shape[1])
+    blocked.over_blocks(n, project, block)
+    blocked.over_blocks(len(frame), solve, 1 + 2**15 // n)
+    blocked.over_blocks(n, lift, block)
+    return moved
+
+
+def authors_flow(x, step_size, steps, rng):
+    """Radon–Wasserstein as its authors run it: one direction a step, in 32 bits."""
+    from scipy.linalg.blas import sger
+
+    x = np.asfortranarray(x, dtype=np.float32)
+    thetas = rng.standard_normal((steps, x.shape[1]), dtype=np.float32)
+    thetas /= np.linalg.norm(thetas, axis=1, keepdims=True)
+    for theta in thetas:
+        p, a = x @ theta, -x @ theta
+        centred = p - p.sum() / len(p)
+        bandwidth = 2 * np.sqrt(centred @ centred / len(p)) * len(p) ** -0.2
+        place = (p - p.min()) * (8 / bandwidth)
+        node = place.astype(np.intp)
+        share = place - node
+        size = node.max() + 2
+        nodes, shares = np.concatenate([node, node + 1]), np.concatenate([1 - share, share])
+        mass = np.bincount(nodes, shares, size)
+        force = np.bincount(nodes, shares * np.concatenate([a, a]), size)
+        numerator = np.convolve(force, KERNEL) + np.convolve(mass, SLOPE) / bandwidth
+        speed = (numerator / (np.convolve(mass, KERNEL) + 0.02))[40:]
+        u = speed[node] * (1 - share) + speed[node + 1] * share
+        x = sger(step_size, u.astype(np.float32), theta, a=x, overwrite_a=True)
+    return x
