@@ -80,11 +80,11 @@ def on_one_blas_thread(work):
 def timed(work, budget=0.15):
     """The fastest of the calls that fit in `budget` seconds, and the first call's value.
 
-    A call of under half a second runs at least twice, since the first may be cold.
+    The first calls may meet cold memory, so there are at least four unless they take a second.
     """
     times, values = [], []
     with threadpool_limits(getattr(work, "blas_threads", None)):
-        while sum(times) < budget or (len(times) < 2 and times[0] < 0.5):
+        while sum(times) < budget or (len(times) < 4 and sum(times) < 1):
             start = time.perf_counter()
             value = work()
             times.append(time.perf_counter() - start)

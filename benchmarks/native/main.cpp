@@ -25,7 +25,7 @@ Inputs read_inputs() {
 double best_seconds(const Work& work) {
   using Clock = std::chrono::steady_clock;
   double best = HUGE_VAL, total = 0;
-  for (int calls = 0; total < 0.15 || (calls < 2 && total < 0.5); ++calls) {
+  for (int calls = 0; total < 0.15 || (calls < 4 && total < 1); ++calls) {
     const auto start = Clock::now();
     work();
     const double seconds = std::chrono::duration<double>(Clock::now() - start).count();

@@ -22,4 +22,7 @@ using VectorView = Eigen::Ref<const Vector>;
 using MatrixSpan = Eigen::Ref<Matrix>;
 using VectorSpan = Eigen::Ref<Vector>;
 
+/// An uninitialised matrix. A large one asks for huge pages, which are much faster to touch first.
+Matrix large_matrix(Index rows, Index cols);
+
 }  // namespace radonflow

@@ -1,10 +1,11 @@
-// Counter-based random numbers (SplitMix64; Steele, Lea and Flood, 2014). A stream depends only on
-// the seed and on the keys that led to it, so neither threads nor a restart can change it.
+// Counter-based random numbers. A stream depends only on the seed and on the keys that led to it,
+// so neither threads nor a restart can change it.
 #pragma once
 
 #include <cstdint>
 
 #include "radonflow/arrays.hpp"
+#include "radonflow/split_mix.hpp"
 
 namespace radonflow {
 
@@ -12,14 +13,14 @@ using Seed = std::uint64_t;
 
 class Random {
  public:
-  explicit Random(Seed seed) : counter_(mix(seed + increment)) {}
+  explicit Random(Seed seed) : counter_(split_mix::mix(seed + split_mix::increment)) {}
 
   /// An independent stream for a step, a particle or a purpose. Leaves this one as it is.
   [[nodiscard]] Random stream(std::uint64_t key) const {
-    return Random(counter_ ^ mix(key * increment + 1));
+    return Random(counter_ ^ split_mix::mix(key * split_mix::increment + 1));
   }
 
-  std::uint64_t bits() { return mix(counter_ += increment); }
+  std::uint64_t bits() { return split_mix::mix(counter_ += split_mix::increment); }
 
   /// Uniform on the open interval (0, 1).
   double uniform() { return (static_cast<double>(bits() >> 12) + 0.5) * 0x1p-52; }
@@ -33,14 +34,6 @@ class Random {
   IndexVector permutation(Index count);
 
  private:
-  static constexpr std::uint64_t increment = 0x9e3779b97f4a7c15;
-
-  static constexpr std::uint64_t mix(std::uint64_t z) {
-    z = (z ^ (z >> 30)) * 0xbf58476d1ce4e5b9;
-    z = (z ^ (z >> 27)) * 0x94d049bb133111eb;
-    return z ^ (z >> 31);
-  }
-
   std::uint64_t counter_;
 };
 

@@ -23,15 +23,20 @@ class Gaussian final : public Distribution {
   void evaluate(const MatrixView& points, VectorSpan log_density, MatrixSpan scores) const override;
   [[nodiscard]] Matrix draw(Index count, Random random) const override;
 
-  // The covariance is axes · diag(variances) · axesᵀ. `axes` is empty when it is the identity.
   [[nodiscard]] const Vector& mean() const { return mean_; }
-  [[nodiscard]] const Vector& variances() const { return variances_; }
-  [[nodiscard]] const Matrix& axes() const { return axes_; }
   [[nodiscard]] Matrix covariance() const;
+  [[nodiscard]] bool is_diagonal() const { return dense_ == nullptr; }
+
+  // The covariance is axes · diag(variances) · axesᵀ. `axes` is empty when it is the identity, and
+  // otherwise the first call of either takes an eigendecomposition.
+  [[nodiscard]] const Vector& variances() const;
+  [[nodiscard]] const Matrix& axes() const;
 
  private:
-  Vector mean_, variances_;
-  Matrix axes_, precision_;  // with no axes, one row holds the diagonal
+  class Dense;
+
+  Vector mean_, variances_, precisions_;  // the last two only if it is diagonal
+  std::shared_ptr<Dense> dense_;
   double log_normaliser_;
 };
 

@@ -34,7 +34,7 @@ class PythonTarget final : public Target {
 };
 
 std::pair<Vector, Matrix> evaluate(const Target& target, const MatrixView& points) {
-  std::pair result{Vector(points.rows()), Matrix(points.rows(), points.cols())};
+  std::pair result{Vector(points.rows()), large_matrix(points.rows(), points.cols())};
   target.evaluate(points, result.first, result.second);
   return result;
 }

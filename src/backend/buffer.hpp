@@ -1,38 +1,38 @@
+// Memory for vector loops. None of it is initialised.
 #pragma once
 
-#include <sys/mman.h>
-
-#include <cstdint>
-#include <memory>
+#include <utility>
 
 #include "radonflow/arrays.hpp"
 
 namespace radonflow::backend {
 
-/// An uninitialised matrix for vector loops. It starts on a cache line, and a large one asks for
-/// huge pages, which makes first touching it much faster.
-class Buffer : public Eigen::Map<Matrix> {
+/// Room for `size` doubles from the start of a cache line. `storage` grows if it must.
+double* room_in(Vector& storage, Index size);
+
+/// Space to use again and again, usually as a `thread_local`. Each call overwrites the last.
+class Scratch {
  public:
-  Buffer(Index rows, Index cols) : Buffer(Storage(new double[rows * cols + line]), rows, cols) {}
+  Eigen::Map<Vector> vector(Index size) { return {room_in(storage_, size), size}; }
+  Eigen::Map<Matrix> matrix(Index rows, Index cols) {
+    return {room_in(storage_, rows * cols), rows, cols};
+  }
 
  private:
-  using Storage = std::unique_ptr<double[]>;
-  static constexpr Index line = 8, huge_page = 1 << 18;  // in doubles
+  Vector storage_;
+};
 
-  static double* next_multiple(Index size, double* place) {
-    return place + -reinterpret_cast<std::uintptr_t>(place) / sizeof(double) % size;
-  }
+/// A matrix in such space of its own.
+class Buffer : public Eigen::Map<Matrix> {
+ public:
+  Buffer(Index rows, Index cols) : Buffer(Vector(), rows, cols) {}
+  Buffer(Buffer&&) = default;
 
-  Buffer(Storage storage, Index rows, Index cols)
-      : Map(next_multiple(line, storage.get()), rows, cols), storage_(std::move(storage)) {
-#ifdef MADV_HUGEPAGE
-    if (size() < 2 * huge_page) return;
-    madvise(next_multiple(huge_page, data()), (size() / huge_page - 1) * huge_page * sizeof(double),
-            MADV_HUGEPAGE);
-#endif
-  }
+ private:
+  Buffer(Vector storage, Index rows, Index cols)
+      : Map(room_in(storage, rows * cols), rows, cols), storage_(std::move(storage)) {}
 
-  Storage storage_;
+  Vector storage_;
 };
 
 }  // namespace radonflow::backend

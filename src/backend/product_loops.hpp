@@ -9,15 +9,26 @@ struct Factor {
   const double* data;
   std::ptrdiff_t stride;
   bool transposed;
+
+  /// The part from this entry on.
+  [[nodiscard]] Factor from(std::ptrdiff_t row, std::ptrdiff_t col) const {
+    return {data + (transposed ? col * stride + row : row * stride + col), stride, transposed};
+  }
+};
+
+/// c = scale · a · b, or c += scale · a · b, for a of rows × depth and b of depth × cols.
+struct Product {
+  Factor a, b;
+  std::ptrdiff_t rows, cols, depth;
+  double* c;
+  std::ptrdiff_t c_stride;
+  double scale;
+  bool adds;
 };
 
 struct ProductLoops {
-  /// Up to this many rows, columns and terms, `multiply_add` allocates nothing.
-  static constexpr std::ptrdiff_t tile = 120;
-
-  /// c += a · b, for a of rows × depth and b of depth × cols.
-  void (*multiply_add)(Factor a, Factor b, std::ptrdiff_t rows, std::ptrdiff_t cols,
-                       std::ptrdiff_t depth, double* c, std::ptrdiff_t c_stride);
+  /// Each entry's bits depend only on its row of a and its column of b.
+  void (*multiply)(Product product);
 };
 
 }  // namespace radonflow::backend

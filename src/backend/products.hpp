@@ -2,6 +2,7 @@
 // `a * b` has neither.
 #pragma once
 
+#include "backend/buffer.hpp"
 #include "backend/product_loops.hpp"
 #include "radonflow/arrays.hpp"
 
@@ -27,11 +28,18 @@ inline Operand transposed(Operand operand) {
   return operand;
 }
 
-/// result = a · b, with no allocation.
-void multiply(const Operand& a, const Operand& b, MatrixSpan result);
+/// result = scale · a · b, with no allocation once it is warm.
+void multiply(double scale, const Operand& a, const Operand& b, MatrixSpan result);
+
+/// result += scale · a · b
+void add_product(double scale, const Operand& a, const Operand& b, MatrixSpan result);
+
+inline void multiply(const Operand& a, const Operand& b, const MatrixSpan& result) {
+  multiply(1, a, b, result);
+}
 
 inline Matrix product(const Operand& a, const Operand& b) {
-  Matrix result(a.rows, b.cols);
+  Matrix result = large_matrix(a.rows, b.cols);
   multiply(a, b, result);
   return result;
 }

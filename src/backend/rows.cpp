@@ -1,7 +1,5 @@
 #include "backend/rows.hpp"
 
-#include <vector>
-
 #include "backend/dispatch.hpp"
 #include "backend/row_loops.hpp"
 #include "backend/threads.hpp"
@@ -11,45 +9,96 @@ namespace {
 
 constexpr Index entries_per_block = 2048;  // so that a block stays in the first cache
 
+const RowLoops& loops() { return vectorised<RowLoops>(); }
+
 template <class Rows>
 auto block_of(Rows& rows, Index first, Index size) {
   return RowsOf<std::remove_reference_t<decltype(*rows.data())>>{
       rows.data() + first * rows.outerStride(), rows.outerStride(), size, rows.cols()};
 }
 
-Index block_rows(const MatrixView& rows) { return 1 + entries_per_block / rows.cols(); }
+Index block_rows(const MatrixView& rows) {
+  return 8 + entries_per_block / (rows.cols() + 1) / 8 * 8;
+}
+double row_nanoseconds(const MatrixView& rows) { return 0.5 + 0.1 * rows.cols(); }
 
+/// Calls body(first, block), where block(matrix) is the same run of rows of any matrix.
 template <class Body>
 void for_each_block(const MatrixView& rows, const Body& body) {
-  parallel_blocks(rows.rows(), block_rows(rows), 0.5 + 0.1 * rows.cols(), body);
+  parallel_blocks(rows.rows(), block_rows(rows), row_nanoseconds(rows),
+                  [&](Index first, Index size) {
+                    body(first, [=](auto& matrix) { return block_of(matrix, first, size); });
+                  });
+}
+
+/// Adds up body(block) over runs of rows. A run with no gaps in `all` comes as one long row.
+template <class Body, class... All>
+double sum_over_entries(const Body& body, const MatrixView& rows, const All&... all) {
+  const bool has_gaps =
+      rows.outerStride() != rows.cols() || ((all.outerStride() != rows.cols()) || ...);
+  return parallel_sum(
+      rows.rows(), block_rows(rows), 0.1 * rows.cols(), [&](Index first, Index size) {
+        return body([=](auto& matrix) {
+          auto run = block_of(matrix, first, size);
+          return has_gaps ? run : decltype(run){run.data, 0, 1, run.count * run.dim};
+        });
+      });
+}
+
+const double* or_null(const VectorView& values) {
+  return values.size() > 0 ? values.data() : nullptr;
 }
 
 }  // namespace
 
 void map_rows(const MatrixView& in, const VectorView& origin, const VectorView& scale,
               const VectorView& shift, MatrixSpan out) {
-  thread_local std::vector<double> storage;
-  if (std::ssize(storage) < in.cols()) storage.resize(in.cols());
-  const double* zeros = storage.data();
-  for_each_block(in, [&](Index first, Index size) {
-    vectorised<RowLoops>().map(block_of(in, first, size), origin.size() > 0 ? origin.data() : zeros,
-                               scale.data(), shift.size() > 0 ? shift.data() : zeros,
-                               block_of(out, first, size));
+  for_each_block(in, [&](Index /*first*/, auto block) {
+    loops().map(block(in), or_null(origin), or_null(scale), or_null(shift), block(out));
   });
 }
 
 void row_dots(const MatrixView& a, const MatrixView& b, VectorSpan dots) {
-  for_each_block(a, [&](Index first, Index size) {
-    vectorised<RowLoops>().dots(block_of(a, first, size), block_of(b, first, size), &dots[first]);
+  for_each_block(a,
+                 [&](Index first, auto block) { loops().dots(block(a), block(b), &dots[first]); });
+}
+
+void spring_rows(const MatrixView& x, const VectorView& centre, const VectorView& stiffness,
+                 MatrixSpan pulls, VectorSpan energies) {
+  for_each_block(x, [&](Index first, auto block) {
+    loops().pulls(block(x), centre.data(), stiffness.data(), block(pulls), &energies[first]);
+  });
+}
+
+void scale_rows(const MatrixView& in, const VectorView& factors, MatrixSpan out) {
+  for_each_block(in, [&](Index first, auto block) {
+    loops().scale(block(in), factors.data() + first, block(out));
   });
 }
 
 void add_scaled_rows(const MatrixView& in, const MatrixView& steps, const VectorView& factors,
                      MatrixSpan out) {
-  for_each_block(in, [&](Index first, Index size) {
-    vectorised<RowLoops>().add_scaled(block_of(in, first, size), block_of(steps, first, size),
-                                      factors.data() + first, block_of(out, first, size));
+  for_each_block(in, [&](Index first, auto block) {
+    loops().add_scaled(block(in), block(steps), factors.data() + first, block(out));
   });
+}
+
+double advance(const MatrixView& in, double step_size, const MatrixView& steps, MatrixSpan out) {
+  return sum_over_entries(
+      [&](auto block) { return loops().advance(block(in), step_size, block(steps), block(out)); },
+      in, steps, out);
+}
+
+double sum_of_squares(const MatrixView& rows) {
+  return sum_over_entries([&](auto block) { return loops().squares(block(rows)); }, rows);
+}
+
+void copy_rows(const MatrixView& in, MatrixSpan out) {
+  map_rows(in, Vector(), Vector(), Vector(), out);
+}
+
+void transpose(const MatrixView& in, MatrixSpan out) {
+  loops().transpose(block_of(in, 0, in.rows()), block_of(out, 0, out.rows()));
 }
 
 void ColumnMoments::measure(const MatrixView& x, const MatrixView& s, const VectorView& weights) {
@@ -61,9 +110,9 @@ void ColumnMoments::measure(const MatrixView& x, const MatrixView& s, const Vect
   parallel_blocks(x.rows(), part_rows, 1 + 0.2 * x.cols(), [&](Index start, Index count) {
     for (Index first = start; first < start + count; first += block) {
       const Index size = std::min(block, start + count - first);
-      vectorised<RowLoops>().add_moments(block_of(x, first, size), block_of(s, first, size),
-                                         weights.data() + first, x.data(),
-                                         &table_(kinds * (start / part_rows), 0));
+      loops().add_moments(block_of(x, first, size), block_of(s, first, size),
+                          weights.data() + first, x.data(),
+                          &table_(kinds * (start / part_rows), 0));
     }
   });
   for (Index part = 1; part < parts; ++part)

@@ -5,15 +5,39 @@
 
 namespace radonflow::backend {
 
-/// out = (in − origin) ∘ scale + shift, for each row. Empty vectors are zero. `out` may be `in`.
+inline Eigen::Map<const Matrix> as_column(const VectorView& values) {
+  return {values.data(), values.size(), 1};
+}
+
+// Each `out` may be one of the inputs.
+
+/// out = (in − origin) ∘ scale + shift, for each row. An empty vector has no effect.
 void map_rows(const MatrixView& in, const VectorView& origin, const VectorView& scale,
               const VectorView& shift, MatrixSpan out);
 
 void row_dots(const MatrixView& a, const MatrixView& b, VectorSpan dots);
 
-/// out_i = in_i + factors_i · steps_i. `out` may be either of them.
+/// pulls_i = (centre − x_i) ∘ stiffness, and energies_i = (centre − x_i) · pulls_i.
+void spring_rows(const MatrixView& x, const VectorView& centre, const VectorView& stiffness,
+                 MatrixSpan pulls, VectorSpan energies);
+
+/// out_i = factors_i · in_i
+void scale_rows(const MatrixView& in, const VectorView& factors, MatrixSpan out);
+
+/// out_i = in_i + factors_i · steps_i
 void add_scaled_rows(const MatrixView& in, const MatrixView& steps, const VectorView& factors,
                      MatrixSpan out);
+
+/// out = in + step_size · steps. Returns its `sum_of_squares`.
+double advance(const MatrixView& in, double step_size, const MatrixView& steps, MatrixSpan out);
+
+/// It is finite only if every entry is.
+double sum_of_squares(const MatrixView& rows);
+
+void copy_rows(const MatrixView& in, MatrixSpan out);
+
+/// out = inᵀ, on the calling thread. They must not overlap.
+void transpose(const MatrixView& in, MatrixSpan out);
 
 /// Weighted moments of each column of the points x and their scores s.
 class ColumnMoments {

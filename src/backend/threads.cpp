@@ -35,43 +35,85 @@ int available_cores() {
   return static_cast<int>(std::max(1U, std::thread::hardware_concurrency()));
 }
 
+// On a busy machine the awaited thread may need this core, so it is offered now and then.
 template <class Condition>
 bool poll_until(const Condition& condition) {
   const auto deadline = Clock::now() + polling_time;
-  while (!condition()) {
+  for (int polls = 1; !condition(); ++polls) {
     if (Clock::now() > deadline) return false;
+    if (polls % 256 == 0) std::this_thread::yield();
   }
   return true;
 }
 
-/// A loop whose tasks any thread may claim.
-struct Loop {
-  Index count;
-  void (*call)(const void*, Index);
-  const void* body;
-  std::atomic<int> free_seats;
-  std::atomic<Index> next = 0;
-  std::mutex failure_mutex{};
-  Index failed_task = count;
-  std::exception_ptr failure{};
+/// Each thread starts on its own share of a loop's tasks and then helps with the others. So from
+/// one loop to the next, the same rows tend to meet the same core's cache.
+class Loop {
+ public:
+  Loop(Index count, int threads, void (*call)(const void*, Index), const void* body)
+      : count_(count),
+        shares_(std::min(threads, most_shares)),
+        call_(call),
+        body_(body),
+        free_seats_(threads - 1),
+        end_(count) {
+    for (int share = 0; share < shares_; ++share) cursors_[share].next = start_of(share);
+  }
 
-  void work() {
+  [[nodiscard]] int free_seats() const { return free_seats_; }
+
+  void help(int helper) {
+    if (free_seats_-- > 0) work(1 + helper % (shares_ - 1));
+  }
+
+  void work(int own_share) {
     inside_loop = true;
-    for (Index task = next++; task < count; task = next++) {
-      try {
-        backend::check_interrupt();
-        call(body, task);
-      } catch (...) {
-        next = count;
-        const std::lock_guard lock(failure_mutex);
-        if (task < failed_task) {
-          failed_task = task;
-          failure = std::current_exception();
-        }
-      }
+    for (int k = 0; k < shares_; ++k) {
+      const int share = (own_share + k) % shares_;
+      std::atomic_ref next(cursors_[share].next);
+      const Index end = start_of(share + 1);
+      for (Index task = next++; task < std::min(end, end_.load()); task = next++) run(task);
     }
     inside_loop = false;
   }
+
+  void rethrow_failure() const {
+    if (failure_) std::rethrow_exception(failure_);
+  }
+
+ private:
+  static constexpr int most_shares = 64;
+
+  [[nodiscard]] Index start_of(int share) const { return count_ * share / shares_; }
+
+  // A failure cancels the later tasks, and an interrupt cancels all.
+  void run(Index task) {
+    Index cancelled_from = 0;
+    try {
+      backend::check_interrupt();
+      cancelled_from = task;
+      call_(body_, task);
+    } catch (...) {
+      const std::lock_guard lock(failure_mutex_);
+      if (cancelled_from >= end_) return;
+      end_ = cancelled_from;
+      failure_ = std::current_exception();
+    }
+  }
+
+  struct alignas(64) Cursor {
+    Index next;
+  };
+
+  Index count_;
+  int shares_;
+  void (*call_)(const void*, Index);
+  const void* body_;
+  std::atomic<int> free_seats_;
+  std::atomic<Index> end_;
+  std::mutex failure_mutex_;
+  std::exception_ptr failure_;
+  Cursor cursors_[most_shares];
 };
 
 /// Helper threads that join one loop at a time. The caller works too, and never waits for a helper
@@ -82,7 +124,7 @@ class Team {
   bool try_run(Loop& loop) {
     const std::unique_lock lock(busy_, std::try_to_lock);
     if (!lock) return false;
-    const int helpers = loop.free_seats;
+    const int helpers = loop.free_seats();
     if (!pool_ || pool_->NumThreads() < helpers) {
       pool_ = std::make_unique<Eigen::ThreadPool>(helpers, /*allow_spinning=*/false);
     }
@@ -90,9 +132,9 @@ class Team {
     ++loops_started_;
     while (awake_ < helpers) {
       ++awake_;
-      pool_->Schedule([this] { help(); });
+      pool_->Schedule([this, pool = pool_.get()] { help(pool->CurrentThreadId()); });
     }
-    loop.work();
+    loop.work(0);
     loop_ = nullptr;
     if (!poll_until([&] { return inside_ == 0; })) {
       for (int inside = inside_; inside != 0; inside = inside_) inside_.wait(inside);
@@ -101,19 +143,14 @@ class Team {
   }
 
  private:
-  void help() {
+  void help(int helper) {
     std::uint64_t seen = 0;
     const auto has_new_loop = [&] { return loops_started_ != seen; };
-    // On a busy machine this thread may share a core with the caller, and must not hold it up.
-    const auto has_new_loop_soon = [&] {
-      std::this_thread::yield();
-      return has_new_loop();
-    };
     do {
-      while (poll_until(has_new_loop_soon)) {
+      while (poll_until(has_new_loop)) {
         seen = loops_started_;
         ++inside_;
-        if (Loop* loop = loop_; loop != nullptr && loop->free_seats-- > 0) loop->work();
+        if (Loop* loop = loop_; loop != nullptr) loop->help(helper);
         if (--inside_ == 0) inside_.notify_one();
       }
       --awake_;
@@ -160,12 +197,9 @@ void backend::check_interrupt() {
 void backend::run_tasks(Index count, double nanoseconds_each, void (*call)(const void*, Index),
                         const void* body) {
   const bool is_long = count > 1 && count * nanoseconds_each >= least_parallel_nanoseconds;
-  if (is_long && !inside_loop) {
-    Loop loop{count, call, body, static_cast<int>(std::min<Index>(thread_count(), count)) - 1};
-    if (loop.free_seats > 0 && team().try_run(loop)) {
-      if (loop.failure) std::rethrow_exception(loop.failure);
-      return;
-    }
+  if (const int threads = is_long && !inside_loop ? thread_count() : 1; threads > 1) {
+    Loop loop(count, static_cast<int>(std::min<Index>(threads, count)), call, body);
+    if (team().try_run(loop)) return loop.rethrow_failure();
   }
   for (Index task = 0; task < count; ++task) {
     if (is_long) check_interrupt();

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <algorithm>
+#include <numeric>
 
 #include "radonflow/arrays.hpp"
 
@@ -32,6 +33,17 @@ template <class Body>
 void parallel_blocks(Index count, Index block, double nanoseconds_per_item, const Body& body) {
   parallel_for(block_count(count, block), nanoseconds_per_item * std::min(block, count),
                [&](Index task) { body(task * block, std::min(block, count - task * block)); });
+}
+
+/// Σ body(first, size) over at most 64 runs of at least `least_block` items, added in order.
+template <class Body>
+double parallel_sum(Index count, Index least_block, double nanoseconds_per_item, const Body& body) {
+  constexpr Index most_parts = 64;
+  const Index block = std::max(least_block, block_count(count, most_parts));
+  double parts[most_parts];
+  parallel_blocks(count, block, nanoseconds_per_item,
+                  [&](Index first, Index size) { parts[first / block] = body(first, size); });
+  return std::accumulate(parts, parts + block_count(count, block), 0.0);
 }
 
 /// Calls body(row) for each row, in blocks long enough to hide the cost of handing them out.

@@ -6,6 +6,8 @@
 #include <cmath>
 #include <fstream>
 
+#include "backend/rows.hpp"
+
 namespace radonflow {
 
 void require_positive(std::string_view name, double value) {
@@ -15,8 +17,7 @@ void require_positive(std::string_view name, double value) {
 void require_points(std::string_view name, const MatrixView& points) {
   require(points.size() > 0, name, " is empty: its shape is (", points.rows(), ", ", points.cols(),
           ")");
-  // 0·x is NaN exactly where x is not finite, and a sum vectorises where a search does not.
-  if ((0.0 * points).sum() == 0.0) return;
+  if (std::isfinite(backend::sum_of_squares(points))) return;
   for (Index i = 0; i < points.rows(); ++i) {
     for (Index j = 0; j < points.cols(); ++j) {
       require(std::isfinite(points(i, j)), name, " has ", std::isnan(points(i, j)) ? "NaN" : "inf",

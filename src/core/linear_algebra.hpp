@@ -1,6 +1,8 @@
 // Matrix decompositions, kept in one place because they are slow to compile.
 #pragma once
 
+#include <optional>
+
 #include "radonflow/arrays.hpp"
 
 namespace radonflow {
@@ -16,7 +18,13 @@ struct Spectrum {
   [[nodiscard]] Matrix with_values(const Vector& other) const;
 };
 
-/// X such that matrix · X = right.
-Matrix solve_positive_definite(const MatrixView& matrix, const MatrixView& right);
+/// A positive definite matrix as lower · lowerᵀ, with its inverse. Only its lower half is read.
+struct Cholesky {
+  Matrix lower, inverse;
+  double log_determinant = 0;
+
+  /// Nothing if the matrix is not positive definite.
+  static std::optional<Cholesky> of(const MatrixView& symmetric);
+};
 
 }  // namespace radonflow

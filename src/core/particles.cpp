@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "backend/buffer.hpp"
 #include "backend/rows.hpp"
 #include "backend/threads.hpp"
 #include "core/checks.hpp"
@@ -11,7 +12,7 @@ namespace radonflow {
 Particles evaluated(const Target& target, Matrix points) {
   const Index n = points.rows();
   Particles particles{std::move(points), Vector::Constant(n, 1.0 / n), Vector(n),
-                      Matrix(n, target.dim())};
+                      large_matrix(n, target.dim())};
   target.evaluate(particles.points, particles.log_density, particles.scores);
   return particles;
 }
@@ -48,12 +49,14 @@ void append_rows(Matrix& matrix, const MatrixView& rows) {
 void add_noise(MatrixSpan velocity, double diffusion, double step_size, Random random) {
   if (diffusion == 0) return;
   const double scale = std::sqrt(2 * diffusion / step_size);
-  constexpr Index block = 64;
-  backend::parallel_blocks(velocity.rows(), block, 8.0 * velocity.cols(),
-                           [&](Index first, Index size) {
-                             velocity.middleRows(first, size) +=
-                                 scale * random.stream(first).normal_matrix(size, velocity.cols());
-                           });
+  const Index block = 1 + 2048 / velocity.cols();
+  backend::parallel_blocks(velocity.rows(), block, velocity.cols(), [&](Index first, Index size) {
+    thread_local backend::Scratch scratch;
+    auto noise = scratch.matrix(size, velocity.cols());
+    auto rows = velocity.middleRows(first, size);
+    random.stream(first).fill_normal(noise.data(), noise.size());
+    backend::advance(rows, scale, noise, rows);
+  });
 }
 
 void CountedTarget::evaluate(const MatrixView& points, VectorSpan log_density,
@@ -62,11 +65,9 @@ void CountedTarget::evaluate(const MatrixView& points, VectorSpan log_density,
   backend::check_interrupt();
   target_.evaluate(points, log_density, scores);
   count_ += points.rows();
-  thread_local std::vector<double> storage;
-  storage.resize(points.rows());
-  Eigen::Map<Vector> squares(storage.data(), points.rows());
-  backend::row_dots(scores, scores, squares);
-  if (std::isfinite(squares.sum() + log_density.sum())) return;
+  if (std::isfinite(backend::sum_of_squares(scores) +
+                    backend::sum_of_squares(backend::as_column(log_density))))
+    return;
   for (Index i = 0; i < points.rows(); ++i) {
     if (std::isfinite(log_density[i]) && scores.row(i).allFinite()) continue;
     if (log_density[i] != -INFINITY) log_density[i] = NAN;
@@ -75,7 +76,7 @@ void CountedTarget::evaluate(const MatrixView& points, VectorSpan log_density,
 }
 
 void require_defined(const Particles& particles, Index step) {
-  if (!std::isnan(particles.log_density.sum())) return;
+  if (!std::isnan(backend::sum_of_squares(backend::as_column(particles.log_density)))) return;
   for (Index i = 0; i < particles.points.rows(); ++i) {
     if (!std::isnan(particles.log_density[i])) continue;
     throw std::invalid_argument(text("the log density or its score is NaN or infinite at step ",

@@ -1,7 +1,8 @@
 #include "radonflow/random.hpp"
 
-#include <cmath>
 #include <utility>
+
+#include "backend/elementwise.hpp"
 
 namespace radonflow {
 
@@ -11,21 +12,12 @@ double Random::normal() {
   return value;
 }
 
-// Marsaglia's polar method, which gives two values for each point of the unit disc.
 void Random::fill_normal(double* values, Index count) {
-  for (Index i = 0; i < count;) {
-    const double u = 2 * uniform() - 1;
-    const double v = 2 * uniform() - 1;
-    const double radius2 = u * u + v * v;
-    if (radius2 >= 1) continue;
-    const double scale = std::sqrt(-2 * std::log(radius2) / radius2);
-    values[i++] = scale * u;
-    if (i < count) values[i++] = scale * v;
-  }
+  counter_ = backend::fill_normal(counter_, values, count);
 }
 
 Matrix Random::normal_matrix(Index rows, Index cols) {
-  Matrix values(rows, cols);
+  Matrix values = large_matrix(rows, cols);
   fill_normal(values.data(), values.size());
   return values;
 }

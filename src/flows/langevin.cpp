@@ -1,9 +1,10 @@
+#include "backend/rows.hpp"
 #include "radonflow/pair_flows.hpp"
 
 namespace radonflow {
 
 void Langevin::velocity(const Particles& particles, FlowStep /*step*/, MatrixSpan velocity) {
-  velocity = particles.scores;
+  backend::copy_rows(particles.scores, velocity);
 }
 
 // A step h widens a Gaussian of precision c by the share hc/2, and c is the mean square score.

@@ -81,7 +81,7 @@ class GaussianMean {
 
 /// The law of the difference of two independent Gaussians.
 Gaussian difference(const Gaussian& a, const Gaussian& b) {
-  if (a.axes().size() > 0 || b.axes().size() > 0) {
+  if (!a.is_diagonal() || !b.is_diagonal()) {
     return {a.mean() - b.mean(), a.covariance() + b.covariance()};
   }
   return {a.mean() - b.mean(), Matrix((a.variances() + b.variances()).transpose())};

@@ -70,7 +70,7 @@ bool is_exact_for(const Target& target, const QuantizeOptions& options) {
 Gaussian scaled(const Gaussian& gaussian, const Scaling& scaling) {
   const Vector mean = scaling.apply(gaussian.mean().transpose()).row(0);
   const Vector& factors = scaling.inverse_scales();
-  if (gaussian.axes().size() == 0) {
+  if (gaussian.is_diagonal()) {
     return {mean, Matrix(gaussian.variances().cwiseProduct(factors.cwiseAbs2()).transpose())};
   }
   return {mean, Matrix(gaussian.covariance().cwiseProduct(factors * factors.transpose()))};

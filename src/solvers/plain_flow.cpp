@@ -52,16 +52,13 @@ void PlainFlow::start(State& state, const Target& target) {
 
 void PlainFlow::move(State& state, const Target& target, Random random) {
   const Index n = state.points.rows();
-  velocity_.resize(n, target.dim());
+  if (velocity_.size() == 0) velocity_ = large_matrix(n, target.dim());
   options_.method->velocity(state, {random, state.steps - 1}, velocity_);
   const double step_size = options_.step_size.value_or(0);
   add_noise(velocity_, options_.method->diffusion(), step_size, random.stream(-1));
-  scratch_.setConstant(n, step_size);
-  backend::add_scaled_rows(state.points, velocity_, scratch_, velocity_);
-  backend::row_dots(velocity_, velocity_, scratch_);
-  if (!(scratch_.sum() < largest_square)) {
+  if (!(backend::advance(state.points, step_size, velocity_, velocity_) < largest_square)) {
     Index furthest = 0;
-    scratch_.maxCoeff<Eigen::PropagateNaN>(&furthest);
+    velocity_.rowwise().squaredNorm().maxCoeff<Eigen::PropagateNaN>(&furthest);
     throw std::invalid_argument(text("the flow diverged at step ", state.steps, " for particle ",
                                      furthest, ": step_size ", step_size, " is too large"));
   }

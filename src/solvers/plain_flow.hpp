@@ -21,7 +21,6 @@ class PlainFlow final : public Solver {
   const Target& target_;
   SampleOptions options_;
   Matrix velocity_;
-  Vector scratch_;
   double last_error_ = HUGE_VAL;
 };
 

@@ -1,4 +1,5 @@
 #include <cmath>
+#include <mutex>
 #include <numbers>
 
 #include "backend/products.hpp"
@@ -11,17 +12,46 @@
 namespace radonflow::targets {
 namespace {
 
-constexpr Index block_rows = 64;
+using backend::transposed;
 
-Index common_dim(const std::vector<Gaussian>& components) {
-  require(!components.empty(), "a mixture needs at least one component");
-  for (const Gaussian& component : components) {
-    require(component.dim() == components[0].dim(), "a mixture's components differ in dimension");
+bool has_correlations(const MatrixView& covariance) {
+  for (Index i = 0; i < covariance.rows() && covariance.rows() > 1; ++i) {
+    if ((covariance.row(i).array() != 0).count() > (covariance(i, i) != 0)) return true;
   }
-  return components[0].dim();
+  return false;
+}
+
+bool is_symmetric(const MatrixView& square) {
+  const Index n = square.rows();
+  const double gaps = backend::parallel_sum(n, 8, 0.5 * n, [&](Index first, Index size) {
+    const Index end = first + size;
+    return (square.block(0, first, end, size) - square.block(first, 0, size, end).transpose())
+        .squaredNorm();
+  });
+  return gaps <= 1e-12 * backend::sum_of_squares(square);
 }
 
 }  // namespace
+
+class Gaussian::Dense : public Cholesky {
+ public:
+  explicit Dense(Cholesky factors) : Cholesky(std::move(factors)) {}
+
+  [[nodiscard]] Matrix covariance() const { return backend::product(lower, transposed(lower)); }
+
+  const Spectrum& spectrum() {
+    const std::lock_guard lock(mutex_);
+    if (!spectrum_) {
+      spectrum_.emplace(covariance());
+      spectrum_->values = spectrum_->values.cwiseMax(0.0);
+    }
+    return *spectrum_;
+  }
+
+ private:
+  std::mutex mutex_;
+  std::optional<Spectrum> spectrum_;
+};
 
 Gaussian::Gaussian(Vector mean, const MatrixView& covariance)
     : Distribution(mean.size()), mean_(std::move(mean)) {
@@ -30,102 +60,63 @@ Gaussian::Gaussian(Vector mean, const MatrixView& covariance)
   require(covariance.cols() == dim() && (covariance.rows() == 1 || covariance.rows() == dim()),
           "cov has shape (", covariance.rows(), ", ", covariance.cols(), "), but mean has ", dim(),
           " entries");
-  if (covariance.rows() == 1) {
-    variances_ = covariance.row(0);
-  } else if (covariance == Matrix(covariance.diagonal().asDiagonal())) {
-    variances_ = covariance.diagonal();
-  } else {
-    require(covariance.isApprox(covariance.transpose(), 1e-6), "cov must be symmetric");
-    const Spectrum spectrum(covariance);
-    variances_ = spectrum.values;
-    axes_ = spectrum.vectors;
-    precision_ = spectrum.with_values(variances_.cwiseInverse());
+  log_normaliser_ = -0.5 * dim() * std::log(2 * std::numbers::pi);
+  if (has_correlations(covariance)) {
+    require(is_symmetric(covariance), "cov must be symmetric");
+    std::optional<Cholesky> factors = Cholesky::of(covariance);
+    if (!factors) throw std::invalid_argument("cov must be positive definite, but is not");
+    dense_ = std::make_shared<Dense>(std::move(*factors));
+    log_normaliser_ -= 0.5 * dense_->log_determinant;
+    return;
   }
-  require(variances_.minCoeff() > 0, "cov must be positive definite, but has the eigenvalue ",
+  variances_ = covariance.rows() == 1 ? Vector(covariance.row(0)) : Vector(covariance.diagonal());
+  require(variances_.minCoeff() > 0, "cov must be positive definite, but has the variance ",
           variances_.minCoeff());
-  if (axes_.size() == 0) precision_ = variances_.cwiseInverse().transpose();
-  log_normaliser_ = -0.5 * (2 * std::numbers::pi * variances_.array()).log().sum();
+  precisions_ = variances_.cwiseInverse();
+  log_normaliser_ -= 0.5 * variances_.array().log().sum();
 }
 
 Gaussian::Gaussian(const Vector& mean, double variance)
     : Gaussian(mean, Matrix::Constant(1, mean.size(), variance)) {}
 
 void Gaussian::evaluate(const MatrixView& points, VectorSpan log_density, MatrixSpan scores) const {
-  const double nanoseconds = 2 + 0.3 * dim() + 0.03 * precision_.size();
-  const Index block = std::max(block_rows, 2048 / dim());
+  const double nanoseconds = 1 + 0.15 * dim() + (dense_ ? 1 + 0.02 * dim() * dim() : 0);
+  const Index block = std::max<Index>(dense_ ? std::clamp<Index>(dim(), 30, 252) : 8, 2048 / dim());
   backend::parallel_blocks(points.rows(), block, nanoseconds, [&](Index first, Index size) {
-    thread_local std::vector<double> scratch;
-    scratch.resize(std::max<size_t>(scratch.size(), (size + 1) * dim()));
-    Eigen::Map<Vector> minus_ones(scratch.data(), dim());
-    Eigen::Map<Matrix> offsets(scratch.data() + dim(), size, dim());
-    auto block_scores = scores.middleRows(first, size);
+    const auto x = points.middleRows(first, size);
+    auto pulls = scores.middleRows(first, size);
     auto levels = log_density.segment(first, size);
-    minus_ones.setConstant(-1);
-    backend::map_rows(points.middleRows(first, size), mean_, minus_ones, Vector(), offsets);
-    if (axes_.size() > 0) {
-      backend::multiply(offsets, precision_, block_scores);
+    if (dense_) {
+      thread_local backend::Scratch scratch;
+      auto offsets = scratch.matrix(size, dim());
+      backend::map_rows(x, mean_, Vector(), Vector(), offsets);
+      backend::multiply(-1, offsets, dense_->inverse, pulls);
+      backend::row_dots(offsets, pulls, levels);
     } else {
-      backend::map_rows(offsets, Vector(), precision_.row(0).transpose(), Vector(), block_scores);
+      backend::spring_rows(x, mean_, precisions_, pulls, levels);
     }
-    backend::row_dots(offsets, block_scores, levels);
-    levels = log_normaliser_ - 0.5 * levels.array();
+    levels = log_normaliser_ - 0.5 * levels.array().abs();
   });
 }
 
 Matrix Gaussian::draw(Index count, Random random) const {
-  Matrix points = random.normal_matrix(count, dim()) * variances_.cwiseSqrt().asDiagonal();
-  if (axes_.size() > 0) points = backend::product(points, backend::transposed(axes_));
-  return points.rowwise() + mean_.transpose();
+  Matrix points = random.normal_matrix(count, dim());
+  if (dense_) points = backend::product(points, transposed(dense_->lower));
+  backend::map_rows(points, Vector(), variances_.cwiseSqrt(), mean_, points);
+  return points;
 }
 
 Matrix Gaussian::covariance() const {
-  if (axes_.size() == 0) return variances_.asDiagonal();
-  const Matrix scaled = axes_ * variances_.asDiagonal();
-  return backend::product(scaled, backend::transposed(axes_));
+  return dense_ ? dense_->covariance() : Matrix(variances_.asDiagonal());
 }
 
-GaussianMixture::GaussianMixture(std::vector<Gaussian> components, const Vector& weights)
-    : Distribution(common_dim(components)),
-      components_(std::move(components)),
-      weights_(normalised_weights("weights", weights, std::ssize(components_))) {}
-
-void GaussianMixture::evaluate(const MatrixView& points, VectorSpan log_density,
-                               MatrixSpan scores) const {
-  const double nanoseconds = (20.0 + dim()) * weights_.size();
-  backend::parallel_blocks(points.rows(), block_rows, nanoseconds, [&](Index first, Index size) {
-    thread_local Vector part(block_rows);
-    thread_local Matrix part_scores;
-    part_scores.resize(block_rows, dim());
-    log_density.segment(first, size).setConstant(-INFINITY);
-    scores.middleRows(first, size).setZero();
-    for (Index k = 0; k < weights_.size(); ++k) {
-      if (weights_[k] == 0) continue;
-      components_[k].evaluate(points.middleRows(first, size), part.head(size),
-                              part_scores.topRows(size));
-      const double log_weight = std::log(weights_[k]);
-      for (Index i = 0; i < size; ++i) {
-        const double term = part[i] + log_weight;
-        if (term == -INFINITY) continue;
-        double& total = log_density[first + i];
-        const double ratio = std::exp(-std::abs(term - total));
-        const double share = (term > total ? 1 : ratio) / (1 + ratio);
-        total = std::max(term, total) + std::log1p(ratio);
-        scores.row(first + i) = (1 - share) * scores.row(first + i) + share * part_scores.row(i);
-      }
-    }
-  });
+const Vector& Gaussian::variances() const {
+  return dense_ ? dense_->spectrum().values : variances_;
 }
 
-Matrix GaussianMixture::draw(Index count, Random random) const {
-  Matrix points(count, dim());
-  for (Index i = 0; i < count; ++i) {
-    Index k = 0;
-    for (double u = random.uniform(); k + 1 < weights_.size() && u > weights_[k]; ++k) {
-      u -= weights_[k];
-    }
-    points.row(i) = components_[k].draw(1, random.stream(i));
-  }
-  return points;
+const Matrix& Gaussian::axes() const {
+  static const Matrix none;
+  return dense_ ? dense_->spectrum().vectors : none;
 }
 
 }  // namespace radonflow::targets

@@ -1,6 +1,6 @@
-#include <cmath>
-
+#include "backend/elementwise.hpp"
 #include "backend/products.hpp"
+#include "backend/rows.hpp"
 #include "backend/threads.hpp"
 #include "core/checks.hpp"
 #include "radonflow/targets.hpp"
@@ -26,25 +26,26 @@ LogisticRegression::LogisticRegression(const MatrixView& features, const VectorV
 
 void LogisticRegression::evaluate(const MatrixView& points, VectorSpan log_density,
                                   MatrixSpan scores) const {
-  constexpr Index block = 16;
+  constexpr Index run = 512;  // of cases, whose margins stay in cache
   const Index cases = signed_design_.rows();
-  backend::parallel_blocks(points.rows(), block, 10.0 * cases, [&](Index first, Index size) {
-    thread_local Matrix scratch;
-    scratch.resize(block, cases);
-    auto margins = scratch.topRows(size);
+  const Index block = std::clamp<Index>(points.rows() / 24 * 6, 6, std::max<Index>(24, dim() / 6));
+  const double nanoseconds = (1 + 0.04 * dim()) * cases;
+  backend::parallel_blocks(points.rows(), block, nanoseconds, [&](Index first, Index size) {
+    thread_local backend::Scratch scratch;
     const auto coefficients = points.middleRows(first, size);
-    backend::multiply(coefficients, backend::transposed(signed_design_), margins);
-    for (Index i = 0; i < size; ++i) {
-      double total = -0.5 * prior_precision_ * coefficients.row(i).squaredNorm();
-      for (double& margin : margins.row(i)) {
-        const double decay = std::exp(-std::abs(margin));
-        total += std::min(margin, 0.0) - std::log1p(decay);
-        margin = (margin < 0 ? 1 : decay) / (1 + decay);
-      }
-      log_density[first + i] = total;
+    auto levels = log_density.segment(first, size);
+    auto slopes = scores.middleRows(first, size);
+    slopes = -prior_precision_ * coefficients;
+    backend::row_dots(coefficients, slopes, levels);
+    levels /= 2;
+    for (Index start = 0; start < cases; start += run) {
+      const auto design = signed_design_.middleRows(start, std::min(run, cases - start));
+      auto margins = scratch.matrix(size, design.rows());
+      backend::multiply(coefficients, backend::transposed(design), margins);
+      for (Index i = 0; i < size; ++i)
+        levels[i] += backend::sum_log_sigmoids(margins.row(i).transpose());
+      backend::add_product(1, margins, design, slopes);
     }
-    backend::multiply(margins, signed_design_, scores.middleRows(first, size));
-    scores.middleRows(first, size) -= prior_precision_ * coefficients;
   });
 }
 

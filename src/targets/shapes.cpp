@@ -2,6 +2,9 @@
 #include <cmath>
 #include <numbers>
 
+#include "backend/buffer.hpp"
+#include "backend/elementwise.hpp"
+#include "backend/rows.hpp"
 #include "backend/threads.hpp"
 #include "core/checks.hpp"
 #include "radonflow/targets.hpp"
@@ -12,17 +15,23 @@ namespace {
 constexpr double half_log_two_pi = 0.91893853320467274;
 constexpr double funnel_sd = 3;
 
+/// Calls formula(x, log density, scores, spare) on blocks of rows. `spare` has an entry for each.
 template <class Formula>
-void evaluate_rows(const MatrixView& points, VectorSpan& log_density, MatrixSpan& scores,
-                   const Formula& formula) {
-  backend::parallel_rows(points.rows(), 8 + 0.5 * points.cols(),
-                         [&](Index i) { log_density[i] = formula(points.row(i), scores.row(i)); });
+void evaluate_blocks(const MatrixView& points, VectorSpan& log_density, MatrixSpan& scores,
+                     const Formula& formula) {
+  const Index block = 8 + 2048 / (points.cols() + 1) / 8 * 8;
+  backend::parallel_blocks(
+      points.rows(), block, 3 + 0.2 * points.cols(), [&](Index first, Index size) {
+        thread_local backend::Scratch scratch;
+        formula(points.middleRows(first, size), log_density.segment(first, size),
+                scores.middleRows(first, size), scratch.vector(size));
+      });
 }
 
-template <class Row>
-double banana_ridge(const Row& x) {
-  const Index d = x.size();
-  return (x.head(d - 1).squaredNorm() - static_cast<double>(d - 1)) / std::sqrt(d);
+/// The mean of the banana's last coordinate, from the squared length of the others.
+template <class Squares>
+auto banana_ridge(const Squares& squares, Index dim) {
+  return (squares - static_cast<double>(dim - 1)) * (1 / std::sqrt(dim));
 }
 
 // Marsaglia and Tsang (2000), with the shape raised by one so that any positive shape works.
@@ -41,30 +50,37 @@ double draw_gamma(double shape, Random& random) {
 
 void Banana::evaluate(const MatrixView& points, VectorSpan log_density, MatrixSpan scores) const {
   const Index last = dim() - 1;
-  evaluate_rows(points, log_density, scores, [&](auto x, auto score) {
-    const double residual = x[last] - banana_ridge(x);
-    score.head(last) = (2 * residual / std::sqrt(dim()) - 1) * x.head(last);
-    score[last] = -residual;
-    return -0.5 * (x.head(last).squaredNorm() + residual * residual) - dim() * half_log_two_pi;
+  evaluate_blocks(points, log_density, scores, [&](auto x, auto levels, auto slopes, auto spare) {
+    backend::row_dots(x.leftCols(last), x.leftCols(last), levels);
+    const auto residuals = x.col(last).array() - banana_ridge(levels.array(), dim());
+    spare = 2 / std::sqrt(dim()) * residuals - 1;
+    backend::scale_rows(x, spare, slopes);
+    slopes.col(last) = -residuals;
+    levels = -0.5 * (levels.array() + residuals.square()) - dim() * half_log_two_pi;
   });
 }
 
 Matrix Banana::draw(Index count, Random random) const {
   Matrix points = random.normal_matrix(count, dim());
-  for (Index i = 0; i < count; ++i) points(i, dim() - 1) += banana_ridge(points.row(i));
+  for (Index i = 0; i < count; ++i) {
+    points(i, dim() - 1) += banana_ridge(points.row(i).head(dim() - 1).squaredNorm(), dim());
+  }
   return points;
 }
 
 void Funnel::evaluate(const MatrixView& points, VectorSpan log_density, MatrixSpan scores) const {
   const Index rest = dim() - 1;
   const double log_normaliser = -dim() * half_log_two_pi - std::log(funnel_sd);
-  evaluate_rows(points, log_density, scores, [&](auto x, auto score) {
-    const double precision = std::exp(-x[0]);
-    const double spread = precision * x.tail(rest).squaredNorm();
-    const double z = x[0] / funnel_sd;
-    score[0] = 0.5 * (spread - rest) - z / funnel_sd;
-    score.tail(rest) = -precision * x.tail(rest);
-    return log_normaliser - 0.5 * (z * z + rest * x[0] + spread);
+  evaluate_blocks(points, log_density, scores, [&](auto x, auto levels, auto slopes, auto spare) {
+    constexpr double precision = 1 / (funnel_sd * funnel_sd);
+    const auto first = x.col(0).array();
+    spare = -first;
+    backend::apply_exp(spare);
+    spare = -spare;
+    backend::scale_rows(x, spare, slopes);
+    backend::row_dots(x.rightCols(rest), slopes.rightCols(rest), levels);
+    slopes.col(0) = -0.5 * (levels.array() + rest) - precision * first;
+    levels = log_normaliser + 0.5 * (levels.array() - first * (precision * first + rest));
   });
 }
 
@@ -82,10 +98,13 @@ StudentT::StudentT(Index dim, double df) : Distribution(dim), df_(df) {
 }
 
 void StudentT::evaluate(const MatrixView& points, VectorSpan log_density, MatrixSpan scores) const {
-  evaluate_rows(points, log_density, scores, [&](auto x, auto score) {
-    const double radius2 = x.squaredNorm();
-    score = -(df_ + dim()) / (df_ + radius2) * x;
-    return log_normaliser_ - 0.5 * (df_ + dim()) * std::log1p(radius2 / df_);
+  evaluate_blocks(points, log_density, scores, [&](auto x, auto levels, auto slopes, auto spare) {
+    backend::row_dots(x, x, levels);
+    spare = -(df_ + dim()) / (df_ + levels.array());
+    backend::scale_rows(x, spare, slopes);
+    levels *= 1 / df_;
+    backend::apply_log1p(levels);
+    levels = log_normaliser_ - 0.5 * (df_ + dim()) * levels.array();
   });
 }
 
@@ -99,10 +118,13 @@ Matrix StudentT::draw(Index count, Random random) const {
 
 void UniformCube::evaluate(const MatrixView& points, VectorSpan log_density,
                            MatrixSpan scores) const {
-  evaluate_rows(points, log_density, scores, [](auto x, auto score) {
-    score.setZero();
-    return x.minCoeff() >= 0 && x.maxCoeff() <= 1 ? 0.0 : -HUGE_VAL;
-  });
+  evaluate_blocks(
+      points, log_density, scores, [](auto x, auto levels, auto slopes, auto /*spare*/) {
+        slopes.setZero();
+        for (Index i = 0; i < x.rows(); ++i) {
+          levels[i] = x.row(i).minCoeff() >= 0 && x.row(i).maxCoeff() <= 1 ? 0.0 : -HUGE_VAL;
+        }
+      });
 }
 
 Matrix UniformCube::draw(Index count, Random random) const {

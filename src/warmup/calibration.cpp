@@ -98,7 +98,12 @@ std::optional<Matrix> calibrated_weights(const Particles& draws, const Coordinat
     own.rowwise() -= column_means(own_means).transpose();
     Matrix gram = product(transposed(own), own);
     gram.diagonal() = gram.diagonal().array() * (1 + 0.02 * size / n) + 1e-9;
-    const Matrix shifts = product(own, solve_positive_definite(gram, other_means.transpose()));
+    const auto factors = Cholesky::of(gram);
+    if (!factors) {
+      weights(half, 0) = NAN;
+      return;
+    }
+    const Matrix shifts = product(own, product(factors->inverse, transposed(other_means)));
     for (Index i = 0; i < n / 2; ++i) {
       for (Index k = 0; k < group_count / 2; ++k)
         weights(2 * i + half, 2 * k + 1 - half) = -shifts(i, k);

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "backend/buffer.hpp"
 #include "backend/threads.hpp"
 
 namespace radonflow {
@@ -93,18 +94,16 @@ Coordinates Coordinates::affine_part() const {
 
 void Coordinates::evaluate(const Target& target, const MatrixView& z, VectorSpan log_density,
                            MatrixSpan scores) const {
-  std::vector<double> storage;
-  thread_local std::vector<double> spare;
-  storage.swap(spare);  // the target may itself be sampling on this thread
-  if (std::ssize(storage) < 2 * z.size()) storage.resize(2 * z.size());
-  Eigen::Map<Matrix> x(storage.data(), z.rows(), z.cols());
-  Eigen::Map<Matrix> x_scores(storage.data() + z.size(), z.rows(), z.cols());
+  thread_local backend::Scratch spare;
+  backend::Scratch scratch = std::move(spare);  // the target may itself be sampling on this thread
+  auto both = scratch.matrix(2 * z.rows(), z.cols());
+  auto x = both.topRows(z.rows()), x_scores = both.bottomRows(z.rows());
   points_to_target(z, x);
   target.evaluate(x, log_density, x_scores);
   rescale_from_target(x, x_scores, log_density);
   whitening_.score_from_target(x_scores, scores);
   log_density.array() += whitening_.log_determinant();
-  storage.swap(spare);
+  spare = std::move(scratch);
 }
 
 void Coordinates::persist(Archive& archive) {

@@ -57,7 +57,7 @@ Reference::Reference(const MatrixView& columns, const MatrixView& weights)
 }
 
 Matrix Reference::sums(const MatrixView& columns, const MatrixView& weights) const {
-  constexpr Index block = backend::ProductLoops::tile, parts = 8;
+  constexpr Index block = 128, parts = 8;
   const Index n = columns.rows();
   const Index m = columns.cols();
   std::array<Matrix, parts> totals;
@@ -78,8 +78,8 @@ Matrix Reference::sums(const MatrixView& columns, const MatrixView& weights) con
           feature[judged * m + j] = z * z * z * z;
         }
       }
-      totals[part] += backend::product(backend::transposed(weights.middleRows(first, size)),
-                                       features.topRows(size));
+      backend::add_product(1, backend::transposed(weights.middleRows(first, size)),
+                           features.topRows(size), totals[part]);
     }
   });
   for (Index part = 1; part < parts; ++part) totals[0] += totals[part];

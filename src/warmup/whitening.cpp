@@ -148,19 +148,15 @@ void Whitening::fit_low_rank(Matrix x, Matrix s, bool walled) {
 
 void Whitening::apply(const MatrixView& rows, bool inverse, MatrixSpan result) const {
   if (root_.size() > 0) return backend::multiply(rows, inverse ? inverse_root_ : root_, result);
-  if (basis_.size() == 0) {
-    result = rows;
-    return;
-  }
-  thread_local std::vector<double> storage;
-  storage.resize(rows.rows() * basis_.rows());
-  Eigen::Map<Matrix> along(storage.data(), rows.rows(), basis_.rows());
+  backend::copy_rows(rows, result);
+  if (basis_.size() == 0) return;
+  thread_local backend::Scratch scratch;
+  auto along = scratch.matrix(rows.rows(), basis_.rows());
   backend::multiply(rows, transposed(basis_), along);
   for (Index k = 0; k < stretch_.size(); ++k) {
     along.col(k) *= (inverse ? 1 / stretch_[k] : stretch_[k]) - 1;
   }
-  backend::multiply(along, basis_, result);
-  result += rows;
+  backend::add_product(1, along, basis_, result);
 }
 
 void Whitening::to_target(const MatrixView& z, MatrixSpan x) const {

@@ -85,7 +85,8 @@ TEST(BalancedRows, MatchMomentsAndIgnoreUselessColumns) {
     ASSERT_EQ(std::set(rows.begin(), rows.end()).size(), n);
     for (Index j = 0; j < 3 && n > 1; ++j) {
       const Vector squares = draws.col(j).cwiseAbs2();
-      EXPECT_NEAR(draws.col(j)(rows).mean(), draws.col(j).mean(), 0.02);
+      const double mean = draws.col(j).mean(), sd = std::sqrt(squares.mean() - mean * mean);
+      EXPECT_NEAR(draws.col(j)(rows).mean(), mean, 0.02 * sd);
       EXPECT_NEAR(squares(rows).mean() / squares.mean(), 1, 0.04);
     }
   }

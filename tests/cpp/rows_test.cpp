@@ -26,7 +26,25 @@ TEST(Rows, MatchPlainExpressionsAtEveryShortLength) {
         backend::add_scaled_rows(x, s, factors, out);
         EXPECT_LT(largest_difference(out, x + factors.asDiagonal() * s), 1e-13);
 
+        backend::scale_rows(x, factors, out);
+        EXPECT_EQ(out, factors.asDiagonal() * x);
+
+        EXPECT_NEAR(backend::advance(x, 0.5, s, out), (x + 0.5 * s).squaredNorm(), 1e-7);
+        EXPECT_EQ(out, x + 0.5 * s);
+        EXPECT_NEAR(backend::sum_of_squares(s), s.squaredNorm(), 1e-7);
+
+        Matrix turned(dim, n);
+        backend::transpose(x, turned);
+        EXPECT_EQ(turned, x.transpose());
+        backend::transpose(turned, out);
+        EXPECT_EQ(out, x);
+
         Vector dots(n);
+        backend::spring_rows(x, terms.row(0).transpose(), terms.row(1).transpose(), out, dots);
+        EXPECT_LT(largest_difference(out, -scaled), 1e-13);
+        EXPECT_LT((dots - (x.rowwise() - terms.row(0)).cwiseProduct(scaled).rowwise().sum()).norm(),
+                  1e-10);
+
         backend::row_dots(x, s, dots);
         EXPECT_LT((dots - x.cwiseProduct(s).rowwise().sum()).norm(), 1e-11);
 

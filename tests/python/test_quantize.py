@@ -81,7 +81,8 @@ def test_badly_scaled_gaussian_target(method):
     sd = np.array([0.01, 100])
     target = rf.targets.gaussian([5, -5], np.outer(sd, sd) * [[1, 0.6], [0.6, 1]])
     z = (rf.quantize(target, 64, method).points - [5, -5]) / sd
-    np.testing.assert_allclose(z.mean(axis=0), 0, atol=0.03)
+    # Over seeds, herding's error runs from 0.01 to 0.05. That of independent draws is 0.125.
+    np.testing.assert_allclose(z.mean(axis=0), 0, atol=0.06 if method == "herding" else 0.03)
     np.testing.assert_allclose(np.cov(z.T, ddof=0), [[1, 0.6], [0.6, 1]], atol=0.12)
 
 

@@ -1,8 +1,6 @@
-#include <type_traits>
-
 #include "backend/dispatch.hpp"
 #include "backend/row_loops.hpp"
-#include "backend/simd/lanes.hpp"
+#include "backend/simd/transpose.hpp"
 
 namespace radonflow::backend {
 namespace {
@@ -10,61 +8,107 @@ namespace {
 using In = RowLoops::In;
 using Out = RowLoops::Out;
 
-/// Calls body(dim), with a compile-time constant if the rows are short.
-template <Index known = 1, class Body>
-void with_dim(Index dim, const Body& body) {
-  if constexpr (known > 4) {
-    body(dim);
-  } else if (dim == known) {
-    body(std::integral_constant<Index, known>());
-  } else {
-    with_dim<known + 1>(dim, body);
+/// Sets each vector of each row i to body(i, get). A group of rows is read before any is written,
+/// since a load that overlaps a recent partial store would wait for it.
+template <Index group = 8, class Body>
+[[gnu::always_inline]] inline void fill_rows(Out out, const Body& body, Index i = 0) {
+  for (; i + group <= out.count; i += group) {
+    for_each_vector(
+        out.dim, [&](auto get, auto put) __attribute__((always_inline)) {
+          Lanes values[group];
+#pragma GCC unroll 8
+          for (Index k = 0; k < group; ++k) values[k] = body(i + k, get);
+#pragma GCC unroll 8
+          for (Index k = 0; k < group; ++k) put(out[i + k], values[k]);
+        });
+  }
+  if constexpr (group > 1) fill_rows<1>(out, body, i);
+}
+
+/// Sets `totals[i]` to the sum of body(i, get, put) over the vectors of row i.
+template <class Body>
+[[gnu::always_inline]] inline void sum_along_rows(In rows, double* totals, const Body& body) {
+  Index i = 0;
+  for (; i + lanes <= rows.count; i += lanes) {
+    Lanes sums[lanes] = {};
+    for_each_vector(
+        rows.dim, [&](auto get, auto put) __attribute__((always_inline)) {
+#pragma GCC unroll 8
+          for (Index k = 0; k < lanes; ++k) sums[k] += body(i + k, get, put);
+        });
+    store(totals + i, sum_each(sums));
+  }
+  for (; i < rows.count; ++i) {
+    Lanes terms{};
+    for_each_vector(rows.dim, [&](auto get, auto put) { terms += body(i, get, put); });
+    totals[i] = sum(terms);
   }
 }
 
-/// Calls body(get, put) for groups of columns: vectors of them, and then the rest one by one.
-template <class Dim, class Body>
-[[gnu::always_inline]] inline void along_row(Dim dim, const Body& body) {
-  Index j = 0;
-  for (; j + lanes <= dim; j += lanes) {
-    body([j](const double* from) { return load(from + j); },
-         [j](double* to, Lanes values) { store(to + j, values); });
+/// Σ terms² over the vectors that the body returns, in several sums to hide their latency.
+template <class Body>
+[[gnu::always_inline]] inline double sum_of_squares(In rows, const Body& body) {
+  Lanes a{}, b{}, c{}, d{};
+  for (Index i = 0; i < rows.count; ++i) {
+    for_each_vector(rows.dim, [&](auto get, auto put) {
+      const Lanes terms = body(i, get, put);
+      const Lanes next = a + terms * terms;
+      a = b, b = c, c = d, d = next;
+    });
   }
-  for (; j < dim; ++j) {
-    body([j](const double* from) { return from[j]; },
-         [j](double* to, double value) { to[j] = value; });
-  }
+  return sum((a + b) + (c + d));
 }
 
 void map(In in, const double* origin, const double* scale, const double* shift, Out out) {
-  with_dim(in.dim, [=](auto dim) {
-    for (Index i = 0; i < in.count; ++i) {
-      along_row(dim, [=](auto get, auto put) {
-        put(out[i], (get(in[i]) - get(origin)) * get(scale) + get(shift));
-      });
-    }
+  fill_rows(out, [=](Index i, auto get) {
+    const Lanes offset = get(in[i]) - (origin ? get(origin) : Lanes{});
+    return offset * (scale ? get(scale) : broadcast(1)) + (shift ? get(shift) : Lanes{});
   });
 }
 
 void dots(In a, In b, double* result) {
-  with_dim(a.dim, [=](auto dim) {
-    for (Index i = 0; i < a.count; ++i) {
-      Lanes wide{};
-      Index j = 0;
-      for (; j + lanes <= dim; j += lanes) wide += load(a[i] + j) * load(b[i] + j);
-      double total = dim >= lanes ? sum(wide) : 0;
-      for (; j < dim; ++j) total += a[i][j] * b[i][j];
-      result[i] = total;
-    }
+  sum_along_rows(a, result, [=](Index i, auto get, auto) { return get(a[i]) * get(b[i]); });
+}
+
+void pulls(In x, const double* centre, const double* stiffness, Out out, double* energies) {
+  sum_along_rows(x, energies, [=](Index i, auto get, auto put) {
+    const Lanes offset = get(centre) - get(x[i]);
+    const Lanes pull = offset * get(stiffness);
+    put(out[i], pull);
+    return offset * pull;
   });
 }
 
+void scale(In in, const double* factors, Out out) {
+  fill_rows(out, [=](Index i, auto get) { return factors[i] * get(in[i]); });
+}
+
+void add_scaled(In in, In steps, const double* factors, Out out) {
+  fill_rows(out, [=](Index i, auto get) { return get(in[i]) + factors[i] * get(steps[i]); });
+}
+
+double advance(In in, double step_size, In steps, Out out) {
+  return sum_of_squares(in, [=](Index i, auto get, auto put) {
+    const Lanes moved = get(in[i]) + step_size * get(steps[i]);
+    put(out[i], moved);
+    return moved;
+  });
+}
+
+double squares(In in) {
+  return sum_of_squares(in, [=](Index i, auto get, auto) { return get(in[i]); });
+}
+
+void transpose_rows(In in, Out out) {
+  copy_transposed(in.data, in.stride, in.count, in.dim, out.data, out.stride);
+}
+
 void add_moments(In x, In s, const double* weights, const double* origin, double* sums) {
-  along_row(x.dim, [=](auto get, auto put) {
-    decltype(get(origin)) totals[5] = {};
+  for_each_vector(x.dim, [=](auto get, auto put) {
+    Lanes totals[5] = {};
     for (Index i = 0; i < x.count; ++i) {
-      const auto y = get(x[i]) - get(origin);
-      const auto score = get(s[i]);
+      const Lanes y = get(x[i]) - get(origin);
+      const Lanes score = get(s[i]);
       totals[0] += weights[i] * y;
       totals[1] += weights[i] * y * y;
       totals[2] += weights[i] * score;
@@ -75,17 +119,9 @@ void add_moments(In x, In s, const double* weights, const double* origin, double
   });
 }
 
-void add_scaled(In in, In steps, const double* factors, Out out) {
-  with_dim(in.dim, [=](auto dim) {
-    for (Index i = 0; i < in.count; ++i) {
-      const double factor = factors[i];
-      along_row(dim, [=](auto get, auto put) { put(out[i], get(in[i]) + factor * get(steps[i])); });
-    }
-  });
-}
-
 }  // namespace
 
-RADONFLOW_PROVIDE(RowLoops, map, dots, add_moments, add_scaled)
+RADONFLOW_PROVIDE(RowLoops, map, dots, pulls, scale, add_scaled, advance, squares, transpose_rows,
+                  add_moments)
 
 }  // namespace radonflow::backend

@@ -60,14 +60,6 @@ void lift(Frame frame, const double* projections, Index projections_stride, Inde
   }
 }
 
-/// The first `count` lanes from memory, and `filler` in the rest.
-Lanes load_some(const double* source, Index count, double filler) {
-  if (count >= lanes) return load(source);
-  Lanes values = broadcast(filler);
-  for (Index lane = 0; lane < count; ++lane) values[lane] = source[lane];
-  return values;
-}
-
 MeanAndVariance moments(const double* values, Index count) {
   constexpr Index chains = 4;      // independent sums, to hide the latency of an addition
   const double shift = values[0];  // keeps the variance accurate far from the origin
@@ -76,7 +68,7 @@ MeanAndVariance moments(const double* values, Index count) {
   for (Index i = 0; i < count; i += chains * lanes) {
     for (Index k = 0; k < chains; ++k) {
       const Index first = std::min(i + k * lanes, count);
-      const Lanes offset = load_some(values + first, count - first, shift) - shift;
+      const Lanes offset = load_some(values + first, std::min(lanes, count - first), shift) - shift;
       sums[k] += offset;
       squares[k] += offset * offset;
     }

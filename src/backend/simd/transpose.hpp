@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "backend/simd/lanes.hpp"
+#include "backend/simd/partial.hpp"
 
 namespace radonflow::backend {
 
@@ -28,25 +28,45 @@ template <Index block = 1>
   }
 }
 
+/// Lane k of the result is the sum of `vectors[k]`. They are overwritten.
+template <Index block = 1>
+[[gnu::always_inline]] inline Lanes sum_each(Lanes* vectors) {
+  if constexpr (block == lanes) {
+    return vectors[0];
+  } else {
+#pragma GCC unroll 8
+    for (Index row = 0; row < lanes; row += 2 * block) {
+      swap_blocks<block>(vectors[row], vectors[row + block], std::make_index_sequence<lanes>());
+      vectors[row] += vectors[row + block];
+    }
+    return sum_each<2 * block>(vectors);
+  }
+}
+
 /// to[j][i] = from[i][j], for `from` of rows × cols.
 inline void copy_transposed(const double* from, Index from_stride, Index rows, Index cols,
                             double* to, Index to_stride) {
-  if (rows < lanes || cols < lanes) {
-    for (Index i = 0; i < rows; ++i) {
-      for (Index j = 0; j < cols; ++j) to[j * to_stride + i] = from[i * from_stride + j];
+  const auto copy_square = [=](Index i, Index j, Index height, Index width)
+      __attribute__((always_inline)) {
+    Lanes square[lanes];
+#pragma GCC unroll 8
+    for (Index k = 0; k < lanes; ++k) {
+      square[k] = k < height ? load_some(from + (i + k) * from_stride + j, width) : Lanes{};
     }
-    return;
+    transpose(square);
+#pragma GCC unroll 8
+    for (Index k = 0; k < lanes; ++k) {
+      if (k < width) store_some(to + (j + k) * to_stride + i, height, square[k]);
+    }
+  };
+  if ((rows == 1 && to_stride == 1) || (cols == 1 && from_stride == 1)) {
+    return for_each_vector(rows * cols, [=](auto get, auto put) { put(to, get(from)); });
   }
-  // The last square in each direction overlaps its neighbour rather than overhang.
-  for (Index next_row = 0; next_row < rows; next_row += lanes) {
-    const Index i = next_row + lanes <= rows ? next_row : rows - lanes;
-    for (Index next_col = 0; next_col < cols; next_col += lanes) {
-      const Index j = next_col + lanes <= cols ? next_col : cols - lanes;
-      Lanes square[lanes];
-      for (Index k = 0; k < lanes; ++k) square[k] = load(from + (i + k) * from_stride + j);
-      transpose(square);
-      for (Index k = 0; k < lanes; ++k) store(to + (j + k) * to_stride + i, square[k]);
-    }
+  for (Index i = 0; i < rows; i += lanes) {
+    const Index height = rows - i < lanes ? rows - i : lanes;
+    Index j = 0;
+    for (; height == lanes && j + lanes <= cols; j += lanes) copy_square(i, j, lanes, lanes);
+    for (; j < cols; j += lanes) copy_square(i, j, height, cols - j < lanes ? cols - j : lanes);
   }
 }
 
