@@ -17,7 +17,7 @@ Vector KernelRows::padded(const VectorView& values) const {
 
 Index KernelRows::add(const VectorView& point, const VectorView& score, double factor,
                       Vector& sums) const {
-  constexpr Index run = 32;  // blocks in a task
+  const Index run = std::clamp<Index>(512 / points_.cols(), 1, 32);  // blocks in a task
   const bool stein = scores_.rows() > 0;
   const auto add_row = vectorised<KernelRowLoops>().add_row;
   Vector least(block_count(points_.blocks(), run));

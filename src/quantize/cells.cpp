@@ -14,6 +14,19 @@ IndexVector ranking(const Vector& values) {
   return order;
 }
 
+// Counts in units of 1/n of a value, so that each cell holds `count` of them.
+void write_cell_means(const VectorView& sorted, VectorSpan means) {
+  const Index count = sorted.size(), n = means.size();
+  const double* value = sorted.data();
+  Index used = 0;  // of *value
+  for (double& mean : means) {
+    double whole = 0, parts = -static_cast<double>(used) * *value;
+    for (used += count; used >= n; used -= n) whole += *value++;
+    if (used > 0) parts += static_cast<double>(used) * *value;
+    mean = (static_cast<double>(n) * whole + parts) / static_cast<double>(count);
+  }
+}
+
 Cells::Cells(const Vector& values, const VectorView& weights, Index n)
     : n_(n), sorted_(values.size()), weights_(weights) {
   if (weights.minCoeff() == weights.maxCoeff()) {

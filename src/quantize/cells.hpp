@@ -28,6 +28,9 @@ class Cells {
   Vector sorted_, weights_;  // of the values of positive weight
 };
 
+/// `Cells::means` for ascending values of equal weight, with a cell for each of `means`.
+void write_cell_means(const VectorView& sorted, VectorSpan means);
+
 /// The row that has each rank.
 IndexVector ranking(const Vector& values);
 

@@ -1,17 +1,17 @@
 // What the solvers of `thin` and `quantize` share.
 #pragma once
 
-#include <functional>
 #include <initializer_list>
+#include <optional>
 #include <string_view>
 
-#include "radonflow/random.hpp"
 #include "radonflow/solver.hpp"
 
 namespace radonflow::compression {
 
 /// A compression is short and depends only on its arguments. So a snapshot holds nothing but a
-/// count of steps, and restoring takes them again.
+/// count of steps, and restoring takes them again. Under another release or instruction set the
+/// same count may reach another stage, so the run goes on from the points that restoring came to.
 class Compression : public Solver {
  public:
   void step(State& state) final;
@@ -26,6 +26,7 @@ class Compression : public Solver {
  private:
   std::string method_;
   Index steps_ = 0;
+  std::optional<State> replayed_;  // the state that restoring came to, until the next step
 };
 
 /// Adds what is known before a compression starts to its state.
@@ -34,15 +35,6 @@ struct Preamble {
   std::string doubt{};  ///< if there is one, the run ends as not converged, with this message
 };
 std::unique_ptr<Solver> with_preamble(Preamble preamble, std::unique_ptr<Solver> solver);
-
-using StartPart = std::function<std::unique_ptr<Solver>(const MatrixView& draws,
-                                                        const Vector& weights, Index n, Seed)>;
-
-/// Deals the draws into random parts, compresses each to its share of n, and joins the results. The
-/// parts' errors are independent, so the whole gains as much over random draws as each part does,
-/// and takes time linear in n. A small n makes one part.
-std::unique_ptr<Solver> in_parts(const MatrixView& draws, const Vector& weights, Index n, Seed seed,
-                                 std::string method, StartPart start_part);
 
 void require_method(std::string_view method, std::initializer_list<std::string_view> known);
 

@@ -18,7 +18,7 @@ double Descent::objective(const Matrix& points, Matrix& gradient) const {
 }
 
 void Descent::begin() {
-  constant_ = discrepancy_->constant();
+  constant_ = placement_.constant ? *placement_.constant : discrepancy_->constant();
   search_.emplace([this](const Matrix& x, Matrix& gradient) { return objective(x, gradient); },
                   placement_.start, 0.02 * placement_.length);
   require(std::isfinite(search_->value()), "method '", placement_.options.method,

@@ -1,7 +1,9 @@
 // The flows of `quantize`, which take a fixed number of Euler steps.
 #include <cmath>
 
+#include "backend/panels.hpp"
 #include "backend/products.hpp"
+#include "backend/sort.hpp"
 #include "backend/threads.hpp"
 #include "core/checks.hpp"
 #include "core/normal.hpp"
@@ -21,8 +23,7 @@ class QuantizingFlow : public Compression {
         points_(task_.start) {}
 
   /// `fading` is 1 for plain steps. Otherwise it falls from 1 to 0 over the run's second half.
-  [[nodiscard]] virtual Matrix velocity(const Matrix& points, double fading,
-                                        Random random) const = 0;
+  [[nodiscard]] virtual Matrix velocity(const Matrix& points, double fading, Random random) = 0;
   [[nodiscard]] virtual double natural_step() const = 0;
 
   [[nodiscard]] const Placement& task() const { return task_; }
@@ -59,7 +60,7 @@ class MmdFlow final : public QuantizingFlow {
   explicit MmdFlow(Placement placement) : QuantizingFlow(std::move(placement), 500) {}
 
  private:
-  [[nodiscard]] Matrix velocity(const Matrix& points, double fading, Random random) const override {
+  [[nodiscard]] Matrix velocity(const Matrix& points, double fading, Random random) override {
     const double noise = task().options.noise * fading;
     Matrix probes = points;
     if (noise > 0) probes += noise * random.normal_matrix(points.rows(), points.cols());
@@ -83,7 +84,11 @@ class MmdFlow final : public QuantizingFlow {
 class SlicedWassersteinFlow final : public QuantizingFlow {
  public:
   explicit SlicedWassersteinFlow(Placement placement)
-      : QuantizingFlow(std::move(placement), 300), normal_means_(task().n) {
+      : QuantizingFlow(std::move(placement), 300),
+        pool_(task().pool),
+        is_weighted_(task().pool_weights.minCoeff() < task().pool_weights.maxCoeff()),
+        normal_means_(task().n),
+        projections_(directions_per_step, pool_.padded_count()) {
     const auto n = static_cast<double>(task().n);
     for (Index i = 0; i < task().n; ++i) {
       normal_means_[i] = n * (normal_density(normal_quantile(static_cast<double>(i) / n)) -
@@ -92,18 +97,22 @@ class SlicedWassersteinFlow final : public QuantizingFlow {
   }
 
  private:
-  static constexpr Index directions_per_step = 32;
+  static constexpr Index directions_per_step = 32, batch = 8;
 
-  [[nodiscard]] Matrix velocity(const Matrix& points, double /*fading*/,
-                                Random random) const override {
-    const Matrix directions =
-        transport::unit_directions(Matrix(), directions_per_step, points.cols(), random.bits());
-    const Matrix goals = task().gaussian ? normal_goals(directions) : pool_goals(directions);
+  [[nodiscard]] Matrix velocity(const Matrix& points, double /*fading*/, Random random) override {
+    const Index n = points.rows(), dim = points.cols();
+    const Matrix directions = transport::random_directions(directions_per_step, dim, random.bits());
     Matrix moves = backend::product(directions, backend::transposed(points));
-    backend::parallel_for(moves.rows(), 15.0 * points.rows(), [&](Index k) {
-      const IndexVector order = ranking(moves.row(k));
-      for (Index i = 0; i < order.size(); ++i)
-        moves(k, order[i]) = goals(k, i) - moves(k, order[i]);
+    const double nanoseconds = 400 + 5.0 * n + (task().gaussian ? 0 : 1.5 * task().pool.rows());
+    backend::parallel_blocks(moves.rows(), batch, nanoseconds, [&](Index first, Index size) {
+      const auto some = directions.middleRows(first, size);
+      const Matrix goals = task().gaussian ? normal_goals(some)
+                                           : pool_goals(some, projections_.middleRows(first, size));
+      for (Index k = 0; k < size; ++k) {
+        auto row = moves.row(first + k);
+        const IndexVector order = ranking(row);
+        for (Index i = 0; i < n; ++i) row[order[i]] = goals(k, i) - row[order[i]];
+      }
     });
     return backend::product(backend::transposed(moves), directions) / directions.rows();
   }
@@ -114,28 +123,40 @@ class SlicedWassersteinFlow final : public QuantizingFlow {
     return directions_per_step * dim / (directions_per_step + dim - 1);
   }
 
-  [[nodiscard]] Matrix pool_goals(const Matrix& directions) const {
-    const Matrix projections = backend::product(directions, backend::transposed(task().pool));
+  [[nodiscard]] Matrix pool_goals(const MatrixView& directions, MatrixSpan projections) const {
+    const Index count = task().pool.rows();
+    pool_.pair(backend::Pairing::dot, directions, projections);
+    const bool is_sorted = !is_weighted_ && backend::try_sort_rows(projections, count);
     Matrix goals(directions.rows(), task().n);
-    backend::parallel_for(goals.rows(), 10.0 * projections.cols(), [&](Index k) {
-      goals.row(k) = Cells(projections.row(k), task().pool_weights, task().n).means();
-    });
-    return goals;
-  }
-
-  [[nodiscard]] Matrix normal_goals(const Matrix& directions) const {
-    const targets::Gaussian& gaussian = *task().gaussian;
-    const Matrix along_axes =
-        gaussian.axes().size() > 0 ? backend::product(directions, gaussian.axes()) : directions;
-    Matrix goals(directions.rows(), task().n);
+    Vector sorted(count);
     for (Index k = 0; k < goals.rows(); ++k) {
-      const double sd = std::sqrt(along_axes.row(k).cwiseAbs2().dot(gaussian.variances()));
-      goals.row(k) = directions.row(k).dot(gaussian.mean()) + sd * normal_means_.array();
+      const auto values = projections.row(k).head(count);
+      if (is_weighted_) {
+        goals.row(k) = Cells(values, task().pool_weights, task().n).means();
+      } else if (is_sorted) {
+        write_cell_means(values, goals.row(k));
+      } else {
+        backend::sort(values.data(), count, sorted.data());
+        write_cell_means(sorted, goals.row(k));
+      }
     }
     return goals;
   }
 
+  [[nodiscard]] Matrix normal_goals(const MatrixView& directions) const {
+    const targets::Gaussian& gaussian = *task().gaussian;
+    const Vector sds = transport::projected_sds(gaussian, directions);
+    Matrix goals(directions.rows(), task().n);
+    for (Index k = 0; k < goals.rows(); ++k) {
+      goals.row(k) = directions.row(k).dot(gaussian.mean()) + sds[k] * normal_means_.array();
+    }
+    return goals;
+  }
+
+  backend::Panels pool_;
+  bool is_weighted_;
   Vector normal_means_;
+  backend::Buffer projections_;
 };
 
 }  // namespace

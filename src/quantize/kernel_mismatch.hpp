@@ -3,24 +3,23 @@
 // the mismatch by 2 (f(b) − f(a) + k(a, a) − k(a, b)).
 #pragma once
 
-#include "backend/kernel_rows.hpp"
 #include "quantize/exchange.hpp"
+#include "quantize/pool_kernel.hpp"
 
 namespace radonflow::compression {
 
 class KernelMismatch final : public Mismatch {
  public:
-  /// `line` holds rows of the pool `points`, whose `weights` sum to 1. The mismatch is scaled so
-  /// that of n independent draws is about n.
-  KernelMismatch(const Kernel& kernel, const MatrixView& points, const VectorView& weights,
-                 IndexVector line, Index n);
+  /// `line` holds rows of the pool. The mismatch is scaled so that of n independent draws is about
+  /// n.
+  KernelMismatch(std::shared_ptr<const PoolKernel> pool, IndexVector line, Index n);
 
   void add_leaving_costs(Index first, Costs& costs) override;
   void add_entering_costs(Index leaving, Index first, Costs& costs) override;
   void exchange(Index leaving, Index entering) override;
 
  private:
-  backend::KernelRows rows_;
+  std::shared_ptr<const PoolKernel> pool_;
   IndexVector line_;
   Vector witness_, without_leaving_;  // by row of the pool
   double factor_;

@@ -21,10 +21,10 @@ constexpr float mean_share = 0.08F;
 constexpr float square_share = 0.22F;
 constexpr float count_share = 0.7F;
 
-constexpr Index columns_per_task = 32;
+constexpr Index columns_per_task = 64, places_per_task = 1024;
 
 /// Rough quantiles, from the head of the line. The counts between them are exact all the same.
-Edges bin_edges(const Vector& values, const IndexVector& line) {
+Edges bin_edges(const VectorView& values, const IndexVector& line) {
   static const Edges levels = [] {
     Edges result;
     for (int edge = 0; edge + 1 < marginal_bins; ++edge) {
@@ -49,9 +49,16 @@ MarginalMismatch::MarginalMismatch(const MatrixView& columns, const VectorView& 
     : loops_(backend::vectorised<backend::MarginalLoops>()),
       columns_(columns.cols()),
       inverse_scales_(columns.cols()) {
-  backend::parallel_for(columns.cols(), 10.0 * columns.rows(), [&](Index j) {
-    inverse_scales_[j] = describe(columns.col(j), weights, line, n, columns_[j]);
-  });
+  const Index group = std::clamp<Index>(columns.cols() / 16, 1, 8);  // that share a cache line
+  backend::parallel_blocks(
+      columns.cols(), group, 10.0 * columns.rows(), [&](Index first, Index size) {
+        Eigen::MatrixXd copies(columns.rows(), size);
+        for (Index i = 0; i < columns.rows(); ++i)
+          copies.row(i) = columns.row(i).segment(first, size);
+        for (Index j = first; j < first + size; ++j) {
+          inverse_scales_[j] = describe(copies.col(j - first), weights, line, n, columns_[j]);
+        }
+      });
   std::erase_if(columns_, [](const Column& column) { return column.z.empty(); });
   for (Column& column : columns_) {
     const auto share = static_cast<float>(weight / static_cast<double>(columns_.size()));
@@ -62,8 +69,8 @@ MarginalMismatch::MarginalMismatch(const MatrixView& columns, const VectorView& 
   partial_costs_.resize(backend::block_count(std::ssize(columns_), columns_per_task));
 }
 
-double MarginalMismatch::describe(Vector values, const VectorView& weights, const IndexVector& line,
-                                  Index n, Column& column) const {
+double MarginalMismatch::describe(VectorSpan values, const VectorView& weights,
+                                  const IndexVector& line, Index n, Column& column) const {
   const double largest = values.cwiseAbs().maxCoeff<Eigen::PropagateNaN>();
   if (!std::isnormal(largest)) return 0;
   std::vector<std::uint8_t> bins(values.size());
@@ -107,37 +114,49 @@ double MarginalMismatch::describe(Vector values, const VectorView& weights, cons
 }
 
 template <class AddColumn>
-void MarginalMismatch::add_over_columns(Costs& costs, const AddColumn& add) {
-  backend::parallel_blocks(std::ssize(columns_), columns_per_task, 0.5 * costs.size(),
-                           [&](Index first, Index size) {
-                             Costs& partial = partial_costs_[first / columns_per_task];
-                             partial.setZero(costs.size());
-                             for (Index j = first; j < first + size; ++j) add(columns_[j], partial);
-                           });
+void MarginalMismatch::add_over_columns(Index first, Costs& costs, const AddColumn& add) {
+  const Index count = std::ssize(columns_),
+              runs = backend::block_count(costs.size(), places_per_task);
+  for (Costs& partial : partial_costs_) partial.resize(costs.size());
+  const double nanoseconds = std::min(count, columns_per_task) * (30 + 0.2 * costs.size() / runs);
+  backend::parallel_for(std::ssize(partial_costs_) * runs, nanoseconds, [&](Index task) {
+    const Index start = task % runs * places_per_task,
+                first_column = task / runs * columns_per_task;
+    auto sum =
+        partial_costs_[task / runs].segment(start, std::min(places_per_task, costs.size() - start));
+    sum.setZero();
+    const Index end = std::min(first_column + columns_per_task, count);
+    for (Index j = first_column; j < end; ++j) {
+      add(columns_[j], columns_[j].range(first + start, sum.size()), sum.data());
+    }
+  });
   for (const Costs& partial : partial_costs_) costs += partial;
 }
 
 void MarginalMismatch::add_leaving_costs(Index first, Costs& costs) {
-  add_over_columns(costs, [&](const Column& column, Costs& sum) {
-    loops_.add_leaving_costs(column.errors, column.range(first, sum.size()), sum.data());
-  });
+  add_over_columns(first, costs,
+                   [&](const Column& column, backend::MarginalRange rows, float* sum) {
+                     loops_.add_leaving_costs(column.errors, rows, sum);
+                   });
 }
 
 void MarginalMismatch::add_entering_costs(Index leaving, Index first, Costs& costs) {
-  add_over_columns(costs, [&](const Column& column, Costs& sum) {
-    loops_.add_entering_costs(column.errors, column.range(first, sum.size()), column.z[leaving],
-                              column.bins[leaving], sum.data());
-  });
+  add_over_columns(first, costs,
+                   [&](const Column& column, backend::MarginalRange rows, float* sum) {
+                     loops_.add_entering_costs(column.errors, rows, column.z[leaving],
+                                               column.bins[leaving], sum);
+                   });
 }
 
 void MarginalMismatch::exchange(Index leaving, Index entering) {
-  for (auto& [errors, z, bins] : columns_) {
+  backend::parallel_rows(std::ssize(columns_), 30, [&](Index j) {
+    auto& [errors, z, bins] = columns_[j];
     errors.mean += z[entering] - z[leaving];
     errors.square += (z[entering] - z[leaving]) * (z[entering] + z[leaving]);
     loops_.move_count(errors, bins[leaving], bins[entering]);
     std::swap(z[leaving], z[entering]);
     std::swap(bins[leaving], bins[entering]);
-  }
+  });
 }
 
 }  // namespace radonflow::compression

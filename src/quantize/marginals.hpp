@@ -38,12 +38,12 @@ class MarginalMismatch final : public Mismatch {
     }
   };
 
-  /// Fills `column` and returns 1/sd, or zero if the values are of no use.
-  double describe(Vector values, const VectorView& weights, const IndexVector& line, Index n,
+  /// Fills `column` and returns 1/sd, or zero if the values are of no use. It overwrites them.
+  double describe(VectorSpan values, const VectorView& weights, const IndexVector& line, Index n,
                   Column& column) const;
 
   template <class AddColumn>
-  void add_over_columns(Costs& costs, const AddColumn& add);
+  void add_over_columns(Index first, Costs& costs, const AddColumn& add);
 
   const backend::MarginalLoops& loops_;
   std::vector<Column> columns_;

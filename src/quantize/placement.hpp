@@ -46,6 +46,7 @@ struct Placement {
   std::shared_ptr<const KernelMean> mean{};
   std::shared_ptr<ScaledTarget> target{};
   std::optional<targets::Gaussian> gaussian{};
+  std::optional<double> constant{};  ///< that of the discrepancy, where it is already known
 
   /// Puts scaled points in the state. The first `unmoved` are those of `options.init`, if any.
   void publish(const MatrixView& points, Index unmoved, State& state) const;

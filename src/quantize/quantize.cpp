@@ -6,6 +6,7 @@
 #include "core/checks.hpp"
 #include "quantize/balanced_rows.hpp"
 #include "quantize/cells.hpp"
+#include "quantize/parts.hpp"
 #include "quantize/placement.hpp"
 #include "quantize/scores.hpp"
 #include "quantize/selection.hpp"
@@ -102,7 +103,8 @@ void separate(Matrix& points, const Matrix& pool, Random random) {
   }
 }
 
-Matrix starting_points(const Draws& draws, const Pool& pool, const Placement& task, Random random) {
+/// Also leaves in `task` what it learns of the pool.
+Matrix starting_points(const Draws& draws, const Pool& pool, Placement& task, Random random) {
   const QuantizeOptions& options = task.options;
   if (is_greedy(options.method) && options.init.size() == 0) return {};
   if (is_greedy(options.method)) return task.scaling.apply(options.init);
@@ -112,7 +114,9 @@ Matrix starting_points(const Draws& draws, const Pool& pool, const Placement& ta
   } else if (pool.weights.maxCoeff() * static_cast<double>(task.n) > 2) {  // a row needs several
     points = task.pool(systematic_places(pool.weights, task.n), Eigen::indexing::all);
   } else if (options.method == "auto") {
-    Exchanges exchanges = balancing_exchanges(draws, pool, task.n, 4, random);
+    const Selection selection(draws, pool, task.kernel, task.n, random);
+    task.constant = selection.kernel->total;
+    Exchanges exchanges = selection.balancing(4);
     while (exchanges.advance()) {
     }
     points = task.pool(exchanges.chosen(), Eigen::indexing::all);

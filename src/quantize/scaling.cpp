@@ -10,7 +10,7 @@ namespace {
 /// Σ_i weights_i · term(i), for terms that are rows of `dim` numbers.
 template <class Term>
 Vector weighted_mean(const VectorView& weights, Index dim, const Term& term) {
-  constexpr Index block = 2048;
+  const Index block = std::clamp<Index>((1 << 17) / dim, 32, 2048);
   Matrix parts(backend::block_count(weights.size(), block), dim);
   backend::parallel_blocks(weights.size(), block, 2.0 + dim, [&](Index first, Index size) {
     Eigen::RowVectorXd sum = Eigen::RowVectorXd::Zero(dim);
@@ -60,10 +60,14 @@ Matrix Scaling::apply_to_scores(const MatrixView& scores) const {
 
 Matrix Scaling::apply(const MatrixView& points, const Eigen::Ref<const IndexVector>& rows) const {
   Matrix scaled(rows.size(), points.cols());
-  for (Index i = 0; i < rows.size(); ++i) {
-    scaled.row(i) = (points.row(rows[i]).transpose() - centre_).cwiseProduct(inverse_scales_);
-  }
-  if (!is_identity_) scaled = scaled.cast<float>().cast<double>();
+  backend::parallel_rows(rows.size(), 3 + 0.4 * points.cols(), [&](Index i) {
+    const auto row = (points.row(rows[i]).transpose() - centre_).cwiseProduct(inverse_scales_);
+    if (is_identity_) {
+      scaled.row(i) = row;
+    } else {
+      scaled.row(i) = row.cast<float>().cast<double>();
+    }
+  });
   return scaled;
 }
 

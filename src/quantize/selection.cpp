@@ -8,53 +8,51 @@
 namespace radonflow::compression {
 namespace {
 
-Mismatches kernel_term(const Draws& draws, const Pool& pool, const Kernel& kernel,
-                       const IndexVector& line, Index n) {
+/// Exchanges on a random line that follows `priorities`, with `effort.attempts` for each row.
+Exchanges exchanges(const Selection& task, const Vector& priorities, Exchanges::Effort effort,
+                    double marginal_weight = 0) {
+  const Index n = task.n, size = task.pool.rows.size();
+  const IndexVector line = random_line(priorities, n, size, task.random.stream(0));
   Mismatches terms;
-  terms.push_back(std::make_unique<KernelMismatch>(
-      kernel, draws.scaling.apply(draws.values, pool.rows), pool.weights, line, n));
-  return terms;
+  terms.push_back(std::make_unique<KernelMismatch>(task.kernel, line, n));
+  if (marginal_weight > 0) {
+    terms.push_back(std::make_unique<MarginalMismatch>(task.draws.values, task.draws.weights,
+                                                       task.pool.rows(line), n, marginal_weight));
+  }
+  effort.attempts *= 16 + std::min(n, size - n);
+  return {line, n, std::move(terms), effort, task.random.stream(1)};
 }
 
-Index attempts_for(Index sweeps, const Pool& pool, Index n) {
-  return sweeps * (16 + std::min(n, pool.rows.size() - n));
-}
+constexpr Index every_place = std::numeric_limits<Index>::max();
 
 }  // namespace
 
-Exchanges balancing_exchanges(const Draws& draws, const Pool& pool, Index n, Index sweeps,
-                              Random random) {
-  const IndexVector line = random_line(pool.weights, n, pool.rows.size(), random.stream(0));
-  Mismatches terms = kernel_term(draws, pool, DistanceKernel(), line, n);
-  terms.push_back(
-      std::make_unique<MarginalMismatch>(draws.values, draws.weights, pool.rows(line), n, 0.3));
-  return {
-      line,
-      n,
-      std::move(terms),
-      {.attempts = attempts_for(sweeps, pool, n), .chosen = 32, .spare = 8192, .tolerance = 0.25},
-      random.stream(1)};
+Selection::Selection(const Draws& draws, const Pool& pool, const Kernel& kernel, Index n,
+                     Random random)
+    : draws(draws),
+      pool(pool),
+      kernel(std::make_shared<PoolKernel>(kernel, draws.scaling.apply(draws.values, pool.rows),
+                                          pool.weights)),
+      n(n),
+      random(random) {}
+
+Exchanges Selection::balancing(Index sweeps) const {
+  return exchanges(*this, pool.weights,
+                   {.attempts = sweeps, .chosen = 32, .spare = 8192, .tolerance = 0.25}, 0.3);
 }
 
-Exchanges kernel_exchanges(const Draws& draws, const Pool& pool, const Kernel& kernel, Index n,
-                           Random random) {
-  const IndexVector line = random_line(pool.weights, n, pool.rows.size(), random.stream(0));
-  return {line,
-          n,
-          kernel_term(draws, pool, kernel, line, n),
-          {.attempts = attempts_for(12, pool, n),
-           .chosen = 32,
-           .spare = line.size(),
-           .tolerance = 0.25},
-          random.stream(1)};
+Exchanges Selection::by_kernel() const {
+  return exchanges(*this, pool.weights,
+                   {.attempts = 12, .chosen = 32, .spare = every_place, .tolerance = 0.25});
 }
 
-Exchanges kernel_thinning_exchanges(const Draws& draws, const Pool& pool, const Kernel& kernel,
-                                    Index n, Random random) {
+Exchanges Selection::by_kernel_thinning() {
   Index size = n;
   while (2 * size <= pool.rows.size()) size *= 2;
   IndexVector rows = pool.rows(systematic_places(pool.weights, size, random.uniform()));
-  while (rows.size() > n) rows = draws.halved(kernel, rows, 512, random.stream(rows.size()));
+  while (rows.size() > n) {
+    rows = draws.halved(kernel->kernel, rows, 512, random.stream(rows.size()));
+  }
 
   // These rows head the line. If weights made one of them repeat, a random row takes its place.
   Vector priorities = pool.weights;
@@ -62,12 +60,8 @@ Exchanges kernel_thinning_exchanges(const Draws& draws, const Pool& pool, const 
     priorities[std::lower_bound(pool.rows.begin(), pool.rows.end(), row) - pool.rows.begin()] =
         1e100;
   }
-  const IndexVector line = random_line(priorities, n, pool.rows.size(), random.stream(0));
-  return {line,
-          n,
-          kernel_term(draws, pool, kernel, line, n),
-          {.attempts = attempts_for(2, pool, n), .chosen = 4, .spare = line.size(), .tolerance = 0},
-          random.stream(1)};
+  return exchanges(*this, priorities,
+                   {.attempts = 2, .chosen = 4, .spare = every_place, .tolerance = 0});
 }
 
 }  // namespace radonflow::compression

@@ -2,9 +2,11 @@
 
 #include <cmath>
 
+#include "backend/buffer.hpp"
 #include "backend/kernel_rows.hpp"
 #include "core/checks.hpp"
 #include "quantize/compression.hpp"
+#include "quantize/parts.hpp"
 #include "quantize/scores.hpp"
 #include "quantize/selection.hpp"
 #include "radonflow/pair_sums.hpp"
@@ -22,7 +24,10 @@ constexpr Index large_pool = 16384;
 /// The rows that a solver may pick.
 struct Candidates {
   Candidates(const Draws& draws, const Pool& pool)
-      : rows(pool.rows), values(draws.values(pool.rows, Eigen::indexing::all)) {}
+      : rows(pool.rows), values(rows.size(), draws.values.cols()) {
+    backend::parallel_rows(rows.size(), 2 + 0.3 * values.cols(),
+                           [&](Index i) { values.row(i) = draws.values.row(rows[i]); });
+  }
 
   void publish(const Eigen::Ref<const IndexVector>& chosen, State& state) const {
     state.indices = rows(chosen);
@@ -30,7 +35,7 @@ struct Candidates {
   }
 
   IndexVector rows;
-  Matrix values;
+  backend::Buffer values;
 };
 
 class Exchanging final : public Compression {
@@ -54,10 +59,11 @@ class Exchanging final : public Compression {
 /// Picks the row of least cost, and adds that row's kernel values to every cost. With t rows
 /// picked, herding's cost is Σ_i k(x, x_i) − (t + 1) ∫k(x, y) dπ(y), and Stein thinning's is Σ_i
 /// k_π(x, x_i) + k_π(x, x)/2.
+template <class Rows>
 class Greedy final : public Compression {
  public:
   /// `drift` is added to the costs after each pick. With one, no row is picked twice.
-  Greedy(std::string method, Candidates candidates, std::unique_ptr<KernelRows> rows,
+  Greedy(std::string method, Candidates candidates, std::unique_ptr<Rows> rows,
          const Vector& first_costs, Vector drift, Index n)
       : Compression(std::move(method)),
         candidates_(std::move(candidates)),
@@ -85,7 +91,7 @@ class Greedy final : public Compression {
   }
 
   Candidates candidates_;
-  std::unique_ptr<KernelRows> rows_;
+  std::unique_ptr<Rows> rows_;
   Vector costs_, drift_;
   IndexVector chosen_;
   Index count_ = 1;
@@ -99,10 +105,10 @@ std::unique_ptr<Solver> stein_thinning(const Draws& draws, const Matrix& scores,
   const Index size = pool.rows.size(), dim = scores.cols();
   const Scaling& scaling = draws.scaling;
   const double at_mode = stein_diagonal(kernel, Matrix::Zero(1, dim))[0];
-  const Vector first_costs = Vector::NullaryExpr(size, [&](Index i) {
-    return (at_mode +
-            scores.row(pool.rows[i]).cwiseProduct(scaling.scales().transpose()).squaredNorm()) /
-           2;
+  Vector first_costs(size);
+  backend::parallel_rows(size, 2 + 0.3 * dim, [&](Index i) {
+    const auto score = scores.row(pool.rows[i]).cwiseProduct(scaling.scales().transpose());
+    first_costs[i] = (at_mode + score.squaredNorm()) / 2;
   });
   auto rows = std::make_unique<KernelRows>(
       kernel,
@@ -113,20 +119,18 @@ std::unique_ptr<Solver> stein_thinning(const Draws& draws, const Matrix& scores,
                  }),
       PackedRows(size, dim,
                  [&](Index i, Index k) { return scores(pool.rows[i], k) * scaling.scales()[k]; }));
-  return std::make_unique<Greedy>("stein", Candidates(draws, pool), std::move(rows), first_costs,
-                                  Vector(), n);
+  return std::make_unique<Greedy<KernelRows>>("stein", Candidates(draws, pool), std::move(rows),
+                                              first_costs, Vector(), n);
 }
 
 std::unique_ptr<Solver> herding(const Draws& draws, Index n, const ThinOptions& options) {
   const Kernel kernel = draws.fitted(options.kernel.value_or(GaussianKernel()), n);
   const Pool pool = draws.compressed(kernel, std::max(large_pool, 4 * n), Random(options.seed));
-  const Matrix scaled = draws.scaling.apply(draws.values, pool.rows);
-  const PointSet points(scaled);
-  auto rows =
-      std::make_unique<KernelRows>(kernel, PackedRows(scaled.rows(), scaled.cols(), scaled));
-  const Vector drift = -kernel_sums(kernel, points, points, pool.weights);
-  return std::make_unique<Greedy>("herding", Candidates(draws, pool), std::move(rows), drift, drift,
-                                  n);
+  auto rows = std::make_unique<PoolKernel>(kernel, draws.scaling.apply(draws.values, pool.rows),
+                                           pool.weights);
+  const Vector drift = -rows->means;
+  return std::make_unique<Greedy<PoolKernel>>("herding", Candidates(draws, pool), std::move(rows),
+                                              drift, drift, n);
 }
 
 std::unique_ptr<Solver> exchanging(const Draws& draws, Index n, const ThinOptions& options,
@@ -140,11 +144,11 @@ std::unique_ptr<Solver> exchanging(const Draws& draws, Index n, const ThinOption
       is_auto ? pool_size_for(n) * (balances ? 1 : 2) : n << (options.oversampling + 1);
   const Index least = std::min(wanted, std::max(large_pool, 2 * n));
   const Pool pool = draws.compressed(kernel, least, random.stream(0));
-  return std::make_unique<Exchanging>(
-      options.method, Candidates(draws, pool),
-      balances  ? balancing_exchanges(draws, pool, n, 6, random.stream(1))
-      : is_auto ? kernel_exchanges(draws, pool, kernel, n, random.stream(1))
-                : kernel_thinning_exchanges(draws, pool, kernel, n, random.stream(1)));
+  Selection selection(draws, pool, kernel, n, random.stream(1));
+  return std::make_unique<Exchanging>(options.method, Candidates(draws, pool),
+                                      balances  ? selection.balancing(6)
+                                      : is_auto ? selection.by_kernel()
+                                                : selection.by_kernel_thinning());
 }
 
 /// Distinct rows of equal weight give no row more than 1/n, so weight above that is misplaced.

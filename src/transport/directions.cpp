@@ -1,5 +1,6 @@
 #include "transport/directions.hpp"
 
+#include "backend/products.hpp"
 #include "backend/threads.hpp"
 #include "core/checks.hpp"
 #include "transport/problem.hpp"
@@ -37,6 +38,12 @@ Matrix random_directions(Index count, Index dim, Seed seed) {
     directions.row(k).normalize();
   });
   return directions;
+}
+
+Vector projected_sds(const targets::Gaussian& gaussian, const MatrixView& directions) {
+  const Matrix& axes = gaussian.axes();
+  const Matrix turned = axes.size() > 0 ? backend::product(directions, axes) : Matrix(directions);
+  return turned.cwiseAbs2().lazyProduct(gaussian.variances()).cwiseSqrt();
 }
 
 }  // namespace radonflow::transport

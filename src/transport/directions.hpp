@@ -2,6 +2,7 @@
 #pragma once
 
 #include "radonflow/random.hpp"
+#include "radonflow/targets.hpp"
 
 namespace radonflow::transport {
 
@@ -11,9 +12,7 @@ Matrix unit_directions(const MatrixView& given, Index dim);
 /// Independent and uniform. On a line there is only one.
 Matrix random_directions(Index count, Index dim, Seed seed);
 
-/// The `given` ones or, if there are none, random ones.
-inline Matrix unit_directions(const MatrixView& given, Index count, Index dim, Seed seed) {
-  return given.size() > 0 ? unit_directions(given, dim) : random_directions(count, dim, seed);
-}
+/// The standard deviation of a Gaussian along each direction.
+Vector projected_sds(const targets::Gaussian& gaussian, const MatrixView& directions);
 
 }  // namespace radonflow::transport

@@ -1,7 +1,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "backend/products.hpp"
 #include "backend/workers.hpp"
 #include "core/checks.hpp"
 #include "radonflow/targets.hpp"
@@ -34,7 +33,8 @@ Matrix checked_directions(const MatrixView& x, Index y_dim, const SlicedOptions&
   if (x.size() == 0) require_points("x", x);
   transport::require_same_dim(x.cols(), y_dim);
   transport::require_order(options.p);
-  return transport::unit_directions(options.directions, options.n_directions, y_dim, options.seed);
+  if (options.directions.size() > 0) return transport::unit_directions(options.directions, y_dim);
+  return transport::random_directions(options.n_directions, y_dim, options.seed);
 }
 
 Vector slice_distances(const MatrixView& x, const MatrixView& y, const SlicedOptions& options) {
@@ -63,9 +63,7 @@ Vector slice_distances(const MatrixView& x, const Target& y, const SlicedOptions
   const Matrix directions = checked_directions(x, y.dim(), options);
   require(options.p <= 1e4, "p must be at most 10000 for a Gaussian target, not ", options.p,
           ": the distance grows like √p without bound");
-  const Matrix& axes = gaussian->axes();
-  const Matrix turned = axes.size() > 0 ? backend::product(directions, axes) : directions;
-  const Vector sds = turned.cwiseAbs2().lazyProduct(gaussian->variances()).cwiseSqrt();
+  const Vector sds = transport::projected_sds(*gaussian, directions);
   const transport::Masses masses(options.x_weights, x.rows(), {}, 1);
   Projections of_x("x", x, gaussian->mean().isZero(0) ? Vector() : gaussian->mean(), directions);
   Vector distances(directions.rows());

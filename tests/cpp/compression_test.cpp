@@ -40,6 +40,13 @@ TEST(Lbfgs, BacksAwayFromInfinityAndStops) {
 TEST(Cells, SplitAValueThatStraddlesTwo) {
   const Cells cells(Vector{{8.0, 0.0, 99.0, 4.0}}, Vector{{0.625, 0.125, 0.0, 0.25}}, 2);
   EXPECT_EQ(cells.means(), (Vector{{4.0, 8.0}}));
+  const Vector sorted = Vector::LinSpaced(11, -2, 3).array().exp();
+  for (const Index n : {1, 4, 11, 30}) {
+    Vector means(n);
+    write_cell_means(sorted, means);
+    const Vector expected = Cells(sorted, Vector::Constant(11, 1.0 / 11), n).means();
+    EXPECT_LT(largest_difference(means, expected), 1e-12);
+  }
 }
 
 // The cost of an exchange must be the opposite of that of undoing it, and after it a term must
@@ -70,7 +77,13 @@ TEST(Mismatches, KeepTheirRunningSums) {
       return MarginalMismatch(draws, weights, line, n, 1.0);
     });
     expect_consistent_costs([&](const IndexVector& line, Index n) {
-      return KernelMismatch(DistanceKernel(), draws, weights, line, n);
+      return KernelMismatch(std::make_shared<PoolKernel>(DistanceKernel(), draws, weights), line,
+                            n);
+    });
+    expect_consistent_costs([&](const IndexVector& line, Index n) {
+      const auto narrow =
+          std::make_shared<PoolKernel>(DistanceKernel(), draws.leftCols(5), weights);
+      return KernelMismatch(narrow, line, n);
     });
   });
 }
@@ -98,6 +111,14 @@ TEST(Thin, TakesATemporaryAndReturnsItsRows) {
   const Result few = run.finish();
   ASSERT_EQ(few.indices.size(), 20);
   for (Index i = 0; i < 20; ++i) EXPECT_EQ(few.points.row(i), column_major.row(few.indices[i]));
+}
+
+TEST(Thin, FinishesFromASnapshotWhoseStepsReachAnotherStage) {
+  const Matrix draws = Random(5).normal_matrix(2100, 1);
+  radonflow::Run longer = start_thinning(draws, 1000), in_parts = start_thinning(draws, 2090);
+  for (int step = 0; step < 50; ++step) ASSERT_TRUE(longer.step());
+  in_parts.restore(longer.snapshot());
+  EXPECT_EQ(in_parts.finish().indices, thin(draws, 2090).indices);
 }
 
 TEST(Quantize, GoesOnFromASnapshotWithTheSameBits) {
