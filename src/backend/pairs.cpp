@@ -225,18 +225,24 @@ std::vector<PairSum> pair_sums(const Kernel& kernel, const PackedPoints& x, cons
 Matrix pair_matrix(const Kernel& kernel, const PackedPoints& x, const PackedPoints& y) {
   const OwnedProfile profile(kernel);
   const auto kernels = vectorised<PairLoops>().kernels;
-  Matrix result(x.points.rows(), y.points.rows());
+  Matrix result = large_matrix(x.points.rows(), y.points.rows());
   const Index across = y.points.blocks();
   const double nanoseconds = 0.5 * (30 + x.points.cols()) * x.points.rows_in(0);
   parallel_rows(x.points.blocks() * across, nanoseconds, [&](Index task) {
     const Index a = task / across, b = task % across;
+    if (&x == &y && b > a) return;
+    const auto write = [&](const PairLoops::Tile& tile, Index down, Index along) {
+      for (Index i = 0; i < x.points.rows_in(down); ++i) {
+        std::copy_n(tile.at + i * block, y.points.rows_in(along),
+                    &result(down * block + i, along * block));
+      }
+    };
     Tiles& tiles = scratch_tiles();
-    kernels(profile, blocks_of(y, b, x, a), false,
-            tiles);  // so that a tile's rows are the result's
-    for (Index i = 0; i < x.points.rows_in(a); ++i) {
-      std::copy_n(tiles.kernel.at + i * block, y.points.rows_in(b),
-                  &result(a * block + i, b * block));
-    }
+    kernels(profile, blocks_of(y, b, x, a), false, tiles);  // a tile's rows are the result's
+    write(tiles.kernel, a, b);
+    if (&x != &y || b == a) return;
+    vectorised<PairLoops>().transpose(tiles.kernel, tiles.slope);
+    write(tiles.slope, b, a);
   });
   return result;
 }

@@ -30,6 +30,7 @@ class InParts final : public Compression {
       Part& part = parts_.emplace_back();
       part.rows = Eigen::Map<IndexVector>(order.data() + first, end - first);
       std::sort(part.rows.begin(), part.rows.end());
+      part.draws = large_matrix(end - first, draws.cols());
       part.draws = draws(part.rows, Eigen::indexing::all);
       part.weights = normalised_weights("weights", weights(part.rows), end - first);
       // Its share follows its weight, as far as every part keeps from one point to one for each

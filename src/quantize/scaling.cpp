@@ -59,7 +59,7 @@ Matrix Scaling::apply_to_scores(const MatrixView& scores) const {
 }
 
 Matrix Scaling::apply(const MatrixView& points, const Eigen::Ref<const IndexVector>& rows) const {
-  Matrix scaled(rows.size(), points.cols());
+  Matrix scaled = large_matrix(rows.size(), points.cols());
   backend::parallel_rows(rows.size(), 3 + 0.4 * points.cols(), [&](Index i) {
     const auto row = (points.row(rows[i]).transpose() - centre_).cwiseProduct(inverse_scales_);
     if (is_identity_) {
