@@ -1,14 +1,13 @@
-"""What executors gain, and what checkpoints cost."""
+"""What executors gain on a target that sleeps 10 ms a point, and what checkpoints cost."""
 
 import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
-from distributed import Client, LocalCluster
-
 import radonflow as rf
-from benchmarks.harness import best_seconds, duration, print_header, print_row
+from benchmarks.harness import best_seconds, duration, print_header, print_row, table
 
 WORKERS = 16
 
@@ -32,7 +31,10 @@ def flow_steps(executor):
     return time.perf_counter() - start, fit.n_gradients
 
 
+@table
 def executors():
+    from distributed import Client, LocalCluster
+
     # One worker takes at least 10 ms a gradient, so these speed-ups are lower bounds.
     print_header(f"{WORKERS} workers", "Run", "Gradients", "Time", "Speed-up")
 
@@ -60,17 +62,11 @@ def executors():
         report("Dask, 2 processes of 8 threads", client)
 
 
-def checkpoints(path):
+@table
+def checkpoints():
     print_header("Default sampler on a banana", "Alone", "With a checkpoint")
-    for dim in (10, 100):
-        target = rf.targets.banana(dim)
-        times = [
-            best_seconds(lambda t=target, p=p: rf.sample(t, checkpoint=p)) for p in (None, path)
-        ]
-        print_row(f"d = {dim}", *map(duration, times))
-
-
-if __name__ == "__main__":
-    executors()
     with tempfile.TemporaryDirectory() as folder:
-        checkpoints(Path(folder, "run.npz"))
+        for dim in (10, 100):
+            run = partial(rf.sample, rf.targets.banana(dim), progress_bar=False)
+            runs = run, partial(run, checkpoint=Path(folder, f"{dim}.npz"))
+            print_row(f"d = {dim}", *(duration(best_seconds(each)) for each in runs))

@@ -1,78 +1,141 @@
-"""The time of one gradient through each adapter, beside the library's own fastest call.
+"""A batch of gradients through `Target` and each adapter, beside the library's own fastest call.
 
-The model is a logistic regression with 200 observations and 10 coefficients.
+But for Stan, the model is a logistic regression with 200 observations and 10 coefficients.
 """
 
-import tempfile
+import subprocess
+from functools import cache, partial
 from pathlib import Path
 
-import jax
 import numpy as np
-import pymc as pm
-import torch
 
 import radonflow as rf
-from benchmarks.harness import best_seconds, duration, print_header, print_row
+from benchmarks.harness import CORES, POOL, Case, cases, draws
 
-RNG = np.random.default_rng(0)
-X, Y = RNG.normal(size=(200, 10)), RNG.integers(2, size=200)
-PROGRAM = """
-data { matrix[200, 10] X; array[200] int y; }
-parameters { vector[10] b; }
-model { b ~ std_normal(); y ~ bernoulli_logit(X * b); }
-"""
+X = draws(200, 10, 1)
+Y = (draws(200, 1, 2)[:, 0] > 0).astype(float)
+BATCHES = [(64,), (1001,)]
+STAN_GRADIENTS = 2**15
 
 
-def with_stan():
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "regression.stan")
-        path.write_text(PROGRAM)
-        return rf.from_stan(path, {"X": X, "y": Y}), None
+def beside(target, name, own, n):
+    """`own` gives the scores of a batch."""
+    x = draws(n, target.dim)
+    for call in (target, own):  # which may compile
+        call(x)
+    peers = {name: partial(own, x)}
+    return Case(lambda threads=None: target(x, threads=threads)[1], peers, agree=1e-9, goal=1)
 
 
+def regression(b):
+    """Of one point, or of a batch."""
+    odds = np.exp(logits := b @ X.T)
+    log_density = logits @ Y - np.log1p(odds).sum(-1) - (b * b).sum(-1) / 2
+    return log_density, (Y - odds / (1 + odds)) @ X - b
+
+
+@cases("Target", [(50,), (1001,), (20_000,)])
+def batched(n):
+    return beside(rf.Target(regression, 10), "the function", lambda x: regression(x)[1], n)
+
+
+@cases("Target, batched=False", BATCHES)
+def point_by_point(n):
+    def loop(x):
+        log_density, scores = np.empty(len(x)), np.empty_like(x)
+        for i, point in enumerate(x):
+            log_density[i], scores[i] = regression(point)
+        return scores
+
+    return beside(rf.Target(regression, 10, batched=False), "a loop", loop, n)
+
+
+@cases("from_stan", [(name, n) for name in ("centred_groups", "volatility") for n in (64, 1024)])
+def stan(name, n):
+    """CmdStan has no call for a gradient, so it takes leapfrog steps, in a process a core."""
+    from benchmarks import nuts
+
+    program = Path(__file__).with_name("posteriors") / name / "model.stan"
+    target = rf.from_stan(program, data := program.with_name("data.json"))
+    x = draws(n, target.dim) / 10
+    steps = f"engine=static int_time={STAN_GRADIENTS / CORES * 1e-6} stepsize=1e-6"
+    method = f"sample num_warmup=0 num_samples=1 adapt engaged=0 algorithm=hmc {steps}"
+    files = ["data", f"file={data}", "output", "file=/dev/null"]
+    command = [nuts.compiled(program).exe_file, *method.split(), "init=0.1", *files]
+
+    def ours(threads=None):
+        for _ in range(STAN_GRADIENTS // n):
+            target(x, threads=threads)
+
+    def theirs():
+        list(POOL.map(subprocess.check_output, [command] * CORES))
+
+    return Case(ours, {f"CmdStan ({STAN_GRADIENTS:,} gradients)": theirs}, goal=1)
+
+
+@cache
 def with_pymc():
+    import pymc as pm
+
     with pm.Model() as model:
         pm.Bernoulli("y", logit_p=X @ pm.Normal("b", shape=10), observed=Y)
     own = model.logp_dlogp_function(ravel_inputs=True, mode="NUMBA")
     own.set_extra_values({})
-    return rf.from_pymc(model), lambda points: [own(point) for point in points]
+    return rf.from_pymc(model), "PyMC on Numba", lambda x: [own(point)[1] for point in x]
 
 
-def with_jax():
+@cases("from_pymc", BATCHES)
+def pymc(n):
+    return beside(*with_pymc(), n)
+
+
+def beside_jax(target, log_density, n):
+    """The peer is compiled for this very size."""
+    import jax
+
+    compiled = jax.jit(jax.vmap(jax.value_and_grad(log_density)))
+
+    def own(x):
+        with jax.enable_x64(True):
+            return tuple(map(np.asarray, compiled(x)))[1]
+
+    return beside(target, "jit(vmap)", own, n)
+
+
+@cases("from_jax", [*BATCHES, (20_000,)])
+def with_jax(n):
+    import jax
+
     def log_density(b):
         return (Y * (X @ b) - jax.nn.softplus(X @ b)).sum() - b @ b / 2
 
-    jax.config.update("jax_enable_x64", True)
-    own = jax.jit(jax.vmap(jax.value_and_grad(log_density)))
-    return rf.from_jax(log_density, np.zeros(10)), lambda points: jax.device_get(own(points))
+    return beside_jax(rf.from_jax(log_density, np.zeros(10)), log_density, n)
 
 
-def with_torch():
-    x, y = torch.tensor(X), torch.tensor(Y)
+@cases("from_numpyro", BATCHES)
+def with_numpyro(n):
+    import numpyro
+    from numpyro import distributions
+    from numpyro.infer.util import potential_energy
+
+    def model():
+        b = numpyro.sample("b", distributions.Normal().expand([10]))
+        numpyro.sample("y", distributions.Bernoulli(logits=X @ b), obs=Y)
+
+    target = rf.from_numpyro(model)
+    return beside_jax(target, lambda b: -potential_energy(model, (), {}, {"b": b}), n)
+
+
+@cases("from_torch", BATCHES)
+def with_torch(n):
+    import torch
+
+    features, labels = torch.tensor(X), torch.tensor(Y)
 
     def log_density(b):
-        return (y * (x @ b) - torch.nn.functional.softplus(x @ b)).sum() - b @ b / 2
+        logits = features @ b
+        return (labels * logits - torch.nn.functional.softplus(logits, 1, 40)).sum() - b @ b / 2
 
     own = torch.vmap(torch.func.grad_and_value(log_density))
-    return rf.from_torch(log_density, 10), lambda points: own(torch.tensor(points))
-
-
-def each(function, points):
-    if function is None:
-        return ""
-    function(points)
-    return duration(best_seconds(lambda: function(points)) / len(points))
-
-
-if __name__ == "__main__":
-    print_header("Library", "Batch", "radonflow", "The library")
-    for name, build in {
-        "Stan": with_stan,
-        "PyMC": with_pymc,
-        "JAX": with_jax,
-        "PyTorch": with_torch,
-    }.items():
-        target, own = build()
-        for n in (64, 1024):
-            points = RNG.normal(size=(n, 10))
-            print_row(name, n, each(target, points), each(own, points))
+    target = rf.from_torch(log_density, 10)
+    return beside(target, "vmap(grad)", lambda x: own(torch.tensor(x))[0].numpy(), n)

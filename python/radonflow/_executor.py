@@ -2,9 +2,10 @@
 
 import hashlib
 import pickle
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from typing import Any
+from typing import Any, TypeAlias
 
 import cloudpickle
 import numpy as np
@@ -18,6 +19,8 @@ CHUNKS_PER_WORKER = 4  # of a large batch, so that one slow chunk does not hold 
 LEAST_ROWS_TO_SPLIT = 16
 SMALL_PICKLE = 2**16  # bytes. A larger one goes only to a worker that asks for it
 TARGETS_KEPT = 4
+
+Task: TypeAlias = Callable[[Array], Any]
 
 _targets_of_this_worker: dict[str, Target] = {}
 
@@ -35,8 +38,8 @@ class _Spread:
             executor = executor.get_executor()
         if not hasattr(executor, "submit"):
             raise TypeError(f"executor must be a concurrent.futures executor, not {executor!r}")
-        self.target, self.executor = target, executor
-        self.workers = _count_workers(executor)
+        is_dask = hasattr(executor, "_client") and hasattr(executor, "_kwargs")
+        self.target, self.pool = target, _Dask(executor) if is_dask else _Pool(executor)
         self.shares_memory = isinstance(executor, ThreadPoolExecutor)
         try:
             self.pickled = b"" if self.shares_memory else cloudpickle.dumps(target)
@@ -47,8 +50,8 @@ class _Spread:
         self.key = hashlib.sha256(self.pickled).hexdigest()
 
     def __call__(self, points: Array) -> tuple[Array, Array]:
-        is_large = len(points) >= LEAST_ROWS_TO_SPLIT * self.workers
-        count = self.workers * (CHUNKS_PER_WORKER if is_large else 1)
+        is_large = len(points) >= LEAST_ROWS_TO_SPLIT * self.pool.workers
+        count = self.pool.workers * (CHUNKS_PER_WORKER if is_large else 1)
         chunks = np.array_split(points, min(count, len(points)))
         results = self._run(chunks, self.pickled if len(self.pickled) < SMALL_PICKLE else None)
         if unserved := [k for k, result in enumerate(results) if result is None]:
@@ -58,14 +61,18 @@ class _Spread:
         return np.concatenate(log_density), np.concatenate(scores)
 
     def _run(self, chunks: list[Array], pickled: bytes | None) -> list[Any]:
-        task = (
-            partial(self.target, threads=1)
-            if self.shares_memory
-            else partial(_evaluate_on_worker, self.key, pickled)
-        )
-        if client := _dask_client(self.executor):  # one round trip, and not one for each chunk
-            options = self.executor._kwargs | {"pure": False, "key": "radonflow"}
-            return list(client.gather(client.map(task, chunks, **options)))
+        if self.shares_memory:
+            return self.pool.map(partial(self.target, threads=1), chunks)
+        return self.pool.map(partial(_evaluate_on_worker, self.key, pickled), chunks)
+
+
+class _Pool:
+    def __init__(self, executor: Any) -> None:
+        self.executor = executor
+        count = getattr(executor, "num_workers", None) or getattr(executor, "_max_workers", None)
+        self.workers = int(count or ASSUMED_WORKERS)
+
+    def map(self, task: Task, chunks: list[Array]) -> list[Any]:
         futures = [self.executor.submit(task, chunk) for chunk in chunks]
         try:
             return [future.result() for future in futures]
@@ -75,15 +82,31 @@ class _Spread:
             raise
 
 
-def _dask_client(executor: Any) -> Any:
-    return getattr(executor, "_client", None) if hasattr(executor, "_kwargs") else None
+class _Dask:
+    """Each task costs Dask a millisecond, so it holds a chunk for each thread of a worker."""
+
+    def __init__(self, executor: Any) -> None:
+        self.client, self.options = executor._client, executor._kwargs
+        threads = self.client.nthreads().values()  # its workers may be still to come
+        self.workers = sum(threads) or ASSUMED_WORKERS
+        # Options such as resources= are meant for one chunk.
+        self.bundle = 1 if self.options else min(threads, default=1)
+
+    def map(self, task: Task, chunks: list[Array]) -> list[Any]:
+        bundles = [chunks[k : k + self.bundle] for k in range(0, len(chunks), self.bundle)]
+        options = self.options | {"pure": False, "key": "radonflow"}
+        futures = self.client.map(partial(_on_dask_threads, task), bundles, **options)
+        return [result for bundle in self.client.gather(futures) for result in bundle]
 
 
-def _count_workers(executor: Any) -> int:
-    if client := _dask_client(executor):  # its workers may be still to come
-        return sum(client.nthreads().values()) or ASSUMED_WORKERS
-    count = getattr(executor, "num_workers", None) or getattr(executor, "_max_workers", None)
-    return int(count or ASSUMED_WORKERS)
+def _on_dask_threads(task: Task, chunks: list[Array]) -> list[Any]:
+    """This thread takes back any chunk that no other has begun, so a busy worker cannot lock up."""
+    from distributed import get_worker
+
+    futures = [get_worker().executor.submit(task, chunk) for chunk in chunks[1:]]
+    results = {0: task(chunks[0])}
+    results |= {k: task(chunks[k]) for k, future in enumerate(futures, 1) if future.cancel()}
+    return [results[k] if k in results else futures[k - 1].result() for k in range(len(chunks))]
 
 
 def _evaluate_on_worker(

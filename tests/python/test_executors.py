@@ -14,6 +14,7 @@ import numpy as np
 import pytest
 
 import radonflow as rf
+from radonflow._executor import on_executor
 
 slow = pytest.mark.slow
 FEW_STEPS = {"n_particles": 50, "method": rf.RadonSobolev(step_size=0.1), "steps": 8}
@@ -114,17 +115,35 @@ def test_a_size_beyond_memory_is_refused_at_once():
         rf.sample(rf.targets.banana(2**20), 2**44)
 
 
-def local_cluster(workers):
+def local_cluster(workers, threads=1):
     from distributed import LocalCluster
 
     return LocalCluster(
         n_workers=workers,
-        threads_per_worker=1,
+        threads_per_worker=threads,
         host="127.0.0.1",
         dashboard_address="127.0.0.1:0",
         worker_dashboard_address="127.0.0.1:0",
         scheduler_kwargs={"dashboard": False},
     )
+
+
+@slow
+def test_dask_uses_every_thread_of_a_worker():
+    from distributed import Client
+
+    def own_thread(x):
+        time.sleep(0.1)
+        return np.zeros(len(x)), np.full_like(x, threading.get_native_id())
+
+    with local_cluster(1, threads=3) as cluster, Client(cluster) as client:
+        spread = on_executor(rf.Target(own_thread, 1), client)
+        assert len(np.unique(spread.evaluate(np.zeros((7, 1)))[1])) == 3
+        options = FEW_STEPS | {"n_particles": 100}  # now the tasks take up every thread
+        np.testing.assert_equal(
+            rf.sample(BANANA, executor=client, **options).points,
+            rf.sample(BANANA, **options).points,
+        )
 
 
 @slow
@@ -161,6 +180,7 @@ def test_dask_survives_a_killed_worker():
 UNDER_MPI = """
 import numpy as np
 import radonflow as rf
+from radonflow._executor import on_executor
 from mpi4py.futures import MPIPoolExecutor
 from test_executors import gamma_target
 from test_stan import rich

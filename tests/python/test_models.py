@@ -136,6 +136,17 @@ def test_jax_pytrees_in_64_bits_with_few_compilations():
     assert np.exp(fit.draws["scale_log_g"]).var() == pytest.approx(3, rel=0.1)
 
 
+def test_jax_gives_the_same_bits_on_any_number_of_threads():
+    import jax.numpy as jnp
+
+    data = RNG.normal(size=(3000, 3))  # enough for the blocks to be shared out
+    target = rf.from_jax(lambda x: jnp.sin(data @ x).sum(), np.zeros(3))
+    x = RNG.normal(size=(333, 3))
+    alone = target(x, threads=1)
+    np.testing.assert_allclose(alone[1], np.cos(x @ data.T) @ data, atol=1e-9)
+    np.testing.assert_equal(target(x), alone)
+
+
 def test_jax_takes_a_failed_cholesky_for_zero_density():
     import jax.numpy as jnp
 

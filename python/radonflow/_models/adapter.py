@@ -49,7 +49,7 @@ class _Native(PythonTarget):
     def evaluate_batch(self, points: Array) -> tuple[Array, Array]:
         log_density, scores = super().evaluate_batch(points)
         # These libraries give NaN outside a domain, as after a failed Cholesky factorisation.
-        return np.where(np.isnan(log_density), -np.inf, log_density), scores
+        return np.fmax(log_density, -np.inf), scores
 
     def constrain_batch(self, points: Array) -> Array:
         with np.errstate(all="ignore"):

@@ -1,10 +1,15 @@
 """JAX functions and NumPyro models as targets."""
 
+import os
+import time
 from collections.abc import Callable
+from functools import cache
+from itertools import chain
 from typing import Any
 
 import numpy as np
 
+from radonflow import _core
 from radonflow._arguments import Array, require_packages
 from radonflow._labels import Shapes
 from radonflow._models.adapter import Model, ModelTarget, refuse_discrete, unpack
@@ -12,6 +17,8 @@ from radonflow._target import Target, picklable
 
 # JAX compiles a function anew for each shape, so every batch is cut and padded into blocks.
 SMALL_BLOCK, BLOCK = 4, 64
+# XLA gives a block one thread, so blocks that take this many seconds are shared out.
+SLOW_BLOCK = 8e-5
 
 
 @picklable
@@ -38,7 +45,7 @@ def from_jax(log_density: Callable[[Any], Any], position: Any) -> Target:
         return log_density(structure.unflatten(list(unpack(point, shapes).values()))).reshape(())
 
     start = np.concatenate([np.empty(0), *map(np.ravel, leaves.values())])
-    evaluate = _batched(jax.value_and_grad(of_flat))
+    evaluate = _evaluator(of_flat)
     return ModelTarget(
         Model(evaluate=evaluate, start=start, spread=1, parameters=shapes, derived={})
     )
@@ -54,7 +61,6 @@ def from_numpyro(model: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Tar
         ValueError: If the model has discrete latent sites.
     """
     require_packages("from_numpyro", "numpyro", "numpyro")
-    import jax
     from numpyro import handlers
     from numpyro.infer import init_to_uniform, util
 
@@ -84,7 +90,7 @@ def from_numpyro(model: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Tar
 
     return ModelTarget(
         Model(
-            evaluate=_batched(jax.value_and_grad(log_density)),
+            evaluate=_evaluator(log_density),
             start=np.zeros(sum(int(np.prod(shape)) for shape in free.values())),
             spread=2,
             parameters=parameters,
@@ -102,20 +108,53 @@ def _in_64_bits() -> Any:
     return (jax if hasattr(jax, "enable_x64") else jax.experimental).enable_x64(True)
 
 
-def _batched(of_one_point: Callable[[Any], Any]) -> Callable[[Array], Any]:
+def _evaluator(log_density: Callable[[Any], Any]) -> Callable[[Array], tuple[Array, Array]]:
+    import jax
+    import jax.numpy as jnp
+
+    # One array comes back from JAX sooner than two do.
+    both = _batched(lambda point: jnp.hstack(jax.value_and_grad(log_density)(point)))
+
+    def evaluate(points: Array) -> tuple[Array, Array]:
+        rows = both(points)
+        return rows[:, 0], rows[:, 1:]
+
+    return evaluate
+
+
+def _batched(of_one_point: Callable[[Any], Any]) -> Callable[[Array], Array]:
     import jax
 
     compiled = jax.jit(jax.vmap(of_one_point))
+    block_seconds = 0.0
 
-    def of_batch(points: Array) -> Any:
-        n = len(points)
-        block = SMALL_BLOCK if n <= 4 * SMALL_BLOCK else BLOCK
-        padded = points.take(np.arange(n + -n % block), axis=0, mode="clip")
+    def of_blocks(blocks: Array) -> list[Array]:
+        nonlocal block_seconds
+        start = time.perf_counter()
         with _in_64_bits():
-            parts = [compiled(padded[first : first + block]) for first in range(0, n, block)]
-        return jax.tree_util.tree_map(lambda *blocks: np.concatenate(blocks)[:n], *parts)
+            pending = [compiled(block) for block in blocks]
+        parts = [np.asarray(part) for part in pending]
+        block_seconds = (time.perf_counter() - start) / len(blocks)
+        return parts
+
+    def of_batch(points: Array) -> Array:
+        n, d = points.shape
+        size = SMALL_BLOCK if n <= 4 * SMALL_BLOCK else BLOCK
+        blocks = points.take(np.arange(n + -n % size), axis=0, mode="clip").reshape(-1, size, d)
+        if len(blocks) == 1 or block_seconds < SLOW_BLOCK or jax.default_backend() != "cpu":
+            return np.concatenate(of_blocks(blocks))[:n]
+        own, *others = np.array_split(blocks, min(_core.thread_count(), len(blocks)))
+        found = _helpers().map(of_blocks, others)
+        return np.concatenate([*of_blocks(own), *chain(*found)])[:n]
 
     return of_batch
+
+
+@cache
+def _helpers() -> Any:
+    from concurrent.futures import ThreadPoolExecutor
+
+    return ThreadPoolExecutor(os.cpu_count())
 
 
 def _name_of(path: tuple[Any, ...]) -> str:
