@@ -34,6 +34,9 @@ TOPICS = [
     "radon",
     "compression",
     "files",
+    "models",
+    "long_runs",
+    "commands",
 ]
 LARGE_SECONDS = 0.01  # on one thread
 

@@ -97,9 +97,8 @@ class Result:
         import pandas as pd
 
         table = self._chosen(columns)
-        rows = _core.summary(
-            table.values, np.array(SUMMARY_LEVELS), as_vector("weights", self.weights)
-        )
+        weights = as_vector("weights", self.weights if self.is_weighted else None)
+        rows = _core.summary(table.values, np.array(SUMMARY_LEVELS), weights)
         statistics = ["mean", "sd", *(f"{level:.0%}" for level in SUMMARY_LEVELS)]
         return pd.DataFrame(rows, index=list(table.labels), columns=statistics, copy=False)
 

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
+from functools import lru_cache
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -122,6 +123,7 @@ class Table:
             )
 
 
+@lru_cache(maxsize=4)
 def default_names(count: int) -> tuple[str, ...]:
     return tuple(f"x[{j}]" for j in range(count))
 

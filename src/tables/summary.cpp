@@ -19,17 +19,25 @@ double interpolated(const VectorView& sorted, double position) {
   return (1 - share) * sorted[k] + share * sorted[k + 1];
 }
 
-void equal_quantiles(const VectorView& column, const VectorView& levels, double* quantiles) {
-  backend::Buffer buffer(1, column.size());
-  auto sorted = buffer.row(0).transpose();
-  backend::sort(column.data(), column.size(), sorted.data());
-  for (const double level : levels)
-    *quantiles++ = interpolated(sorted, level * column.size() - 0.5);
+void summarise(const VectorView& column, const VectorView& levels, double* row) {
+  const Index n = column.size();
+  row[0] = column.mean();
+  row[1] = std::sqrt((column.array() - row[0]).square().mean());
+  if (std::isnan(row[0]) && column.hasNaN()) return;
+
+  backend::Scratch scratch;
+  auto sorted = scratch.vector(n);
+  backend::sort(column.data(), n, sorted.data());
+  for (Index q = 0; q < levels.size(); ++q) row[2 + q] = interpolated(sorted, levels[q] * n - 0.5);
 }
 
-void weighted_quantiles(const VectorView& column, const Vector& weights, const VectorView& levels,
-                        double* quantiles) {
+void summarise(const VectorView& column, const Vector& weights, const VectorView& levels,
+               double* row) {
   const Index n = column.size();
+  row[0] = weights.dot(column);
+  row[1] = std::sqrt((weights.array() * (column.array() - row[0]).square()).sum());
+  if (std::isnan(row[0]) && column.hasNaN()) return;
+
   Vector sorted(n), middles(n);
   IndexVector order(n);
   backend::sort(column.data(), n, sorted.data(), order.data());
@@ -38,46 +46,40 @@ void weighted_quantiles(const VectorView& column, const Vector& weights, const V
     middles[k] = below + weights[order[k]] / 2;
     below += weights[order[k]];
   }
-  for (const double level : levels) {
-    const Index k = std::upper_bound(middles.begin(), middles.end(), level) - middles.begin() - 1;
-    const double share =
-        k < 0 || k == n - 1 ? 0 : (level - middles[k]) / (middles[k + 1] - middles[k]);
-    *quantiles++ = interpolated(sorted, static_cast<double>(k) + share);
+  for (Index q = 0; q < levels.size(); ++q) {
+    const Index k =
+        std::upper_bound(middles.begin(), middles.end(), levels[q]) - middles.begin() - 1;
+    const bool is_inside = k >= 0 && k < n - 1;
+    const double share = is_inside ? (levels[q] - middles[k]) / (middles[k + 1] - middles[k]) : 0;
+    row[2 + q] = interpolated(sorted, static_cast<double>(k) + share);
   }
 }
 
 }  // namespace
 
 Matrix summary(const MatrixView& values, const VectorView& levels, const VectorView& weights) {
-  require(values.rows() > 0, "there are no points to summarise");
+  const Index n = values.rows(), m = values.cols();
+  require(n > 0, "there are no points to summarise");
   require((levels.array() >= 0 && levels.array() <= 1).all(), "levels must lie from 0 to 1");
-  const Vector all_weights = normalised_weights("weights", weights, values.rows());
-  std::vector<Index> rows;  // a point with no weight may hold anything
-  rows.reserve(values.rows());
-  for (Index i = 0; i < values.rows(); ++i) {
-    if (all_weights[i] > 0) rows.push_back(i);
+  const Vector shares = weights.size() > 0 ? normalised_weights("weights", weights, n) : Vector();
+  if ((shares.array() == 0).any()) {  // a point with no weight may hold anything
+    std::vector<Index> rows;
+    for (Index i = 0; i < n; ++i) {
+      if (shares[i] > 0) rows.push_back(i);
+    }
+    return summary(Matrix(values(rows, Eigen::indexing::all)), levels, Vector(shares(rows)));
   }
-  const Vector shares = all_weights(rows);
-  const bool are_equal = shares.minCoeff() == shares.maxCoeff();
-  const Index n = shares.size(), m = values.cols();
 
   backend::Buffer columns(m, n);
   backend::parallel_blocks(n, 256, static_cast<double>(m), [&](Index first, Index size) {
-    for (Index j = 0; j < m; ++j) {
-      for (Index i = first; i < first + size; ++i) columns(j, i) = values(rows[i], j);
-    }
+    columns.middleCols(first, size) = values.middleRows(first, size).transpose();
   });
   Matrix result = Matrix::Constant(m, 2 + levels.size(), std::nan(""));
   backend::parallel_rows(m, 5.0 * n, [&](Index j) {
-    const VectorView column = columns.row(j).transpose();
-    const double mean = result(j, 0) = shares.dot(column);
-    result(j, 1) = std::sqrt((shares.array() * (column.array() - mean).square()).sum());
-    if (std::isnan(mean) && column.hasNaN()) return;
-    double* const quantiles = result.row(j).data() + 2;
-    if (are_equal) {
-      equal_quantiles(column, levels, quantiles);
+    if (shares.size() == 0) {
+      summarise(columns.row(j).transpose(), levels, result.row(j).data());
     } else {
-      weighted_quantiles(column, shares, levels, quantiles);
+      summarise(columns.row(j).transpose(), shares, levels, result.row(j).data());
     }
   });
   return result;
