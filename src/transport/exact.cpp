@@ -4,7 +4,7 @@
 
 #include "core/checks.hpp"
 #include "radonflow/transport.hpp"
-#include "transport/dense.hpp"
+#include "transport/copies.hpp"
 
 namespace radonflow {
 namespace {
@@ -71,8 +71,7 @@ std::pair<Transport, double> assess(const transport::Solution& solution, const M
 Transport proved_plan(const MatrixView& from, const MatrixView& to, const transport::Masses& masses,
                       double p, double scale) {
   for (double reach = diameter(from, to);;) {
-    const auto solution =
-        transport::solve_dense(from, masses.x.masses(), to, masses.y.masses(), p, reach);
+    const auto solution = transport::solve_without_copies(from, to, masses, p, reach);
     auto [plan, lower] = assess(solution, from, to, masses, p, reach);
     if (std::abs(plan.distance - lower) <= tolerance * plan.distance) {
       plan.distance /= scale;

@@ -66,18 +66,21 @@ bool Simplex::sweep(std::span<const Arc> arcs) {
   return has_pivoted;
 }
 
-// At most a quarter of the arcs, and none from the tree.
+// About an eighth of the arcs, and at most half. Those of the tree are left out.
 std::vector<Simplex::Arc> Simplex::most_promising(std::span<const Arc> arcs) const {
-  std::vector<Cost> sample{0};
-  for (size_t k = 0; k < arcs.size(); k += 1 + arcs.size() / 256) {
-    if (const Cost reduced = reduced_cost(arcs[k]); reduced != 0) sample.push_back(reduced);
-  }
+  // Ties go by a hash of the sink, so that a share of every tie is kept.
+  const auto rank = [&](const Arc& arc) {
+    const bool is_in_tree = parent_[arc.sink] == arc.source;
+    return std::pair(is_in_tree ? std::numeric_limits<Cost>::max() : reduced_cost(arc),
+                     arc.sink * 0x9e3779b9U);
+  };
+  std::vector<decltype(rank(arcs[0]))> sample;
+  for (size_t k = 0; k < arcs.size(); k += 1 + arcs.size() / 256) sample.push_back(rank(arcs[k]));
   const auto limit = sample.begin() + std::ssize(sample) / 8;
   std::nth_element(sample.begin(), limit, sample.end());
   std::vector<Arc> kept;
   for (const Arc& arc : arcs) {
-    const Cost reduced = reduced_cost(arc);
-    if (reduced <= *limit && reduced != 0 && kept.size() < arcs.size() / 4) kept.push_back(arc);
+    if (rank(arc) <= *limit && kept.size() < arcs.size() / 2) kept.push_back(arc);
   }
   return kept;
 }

@@ -15,7 +15,7 @@ using transport::Projections;
 
 /// How many directions to project on at once: enough to repay reading the points.
 Index batch_size(const Matrix& directions, Index points) {
-  const Index least = points > 20'000 && directions.cols() < 16 ? 4 : points > 512 ? 8 : 16;
+  const Index least = points > 20'000 && directions.cols() < 8 ? 4 : points > 512 ? 8 : 16;
   return std::min(std::clamp<Index>(directions.cols() / 16 * 8, least, 32), directions.rows());
 }
 

@@ -178,7 +178,9 @@ def test_bad_directions_are_refused(directions):
 @pytest.mark.parametrize("weighted", [False, True])
 @pytest.mark.parametrize(("n", "m"), [(3, 20_000), (5001, 17), (1, 900), (90, 1500)])
 def test_lopsided_problems_reach_their_optimum(n, m, weighted):
-    assert_certified(*problem(n, m, 2, weighted), 2)
+    x, y, a, b = problem(n, m, 2, weighted)
+    assert_certified(x, y, a, b, 2)
+    assert_certified(np.round(x), np.round(2 * y), a, b, 1)
 
 
 @pytest.mark.parametrize("d", [3, 200])
