@@ -1,4 +1,4 @@
-// Inner loops of the marginal mismatch in quantize/marginals.hpp, which has the formulas.
+// Inner loops of the marginal mismatch in balancing/marginals.hpp, which has the formulas.
 #pragma once
 
 #include <cstddef>

@@ -10,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include "backend/buffer.hpp"
 #include "backend/dispatch.hpp"
 #include "backend/sort_loops.hpp"
 #include "backend/threads.hpp"
@@ -27,10 +28,10 @@ struct Crowd {
   int depth;
 };
 
-struct Scratch {
+struct Workspace {
   std::vector<std::uint16_t> buckets, pieces;
   std::vector<std::uint32_t> starts;
-  std::vector<double> crowd, keys;
+  Vector crowd, keys;
   std::vector<Crowd> crowds;
 };
 
@@ -40,8 +41,8 @@ Item* at_least(Index count, std::vector<Item>& items) {
   return items.data();
 }
 
-Scratch& thread_scratch() {
-  thread_local Scratch scratch;
+Workspace& thread_scratch() {
+  thread_local Workspace scratch;
   return scratch;
 }
 
@@ -75,7 +76,7 @@ class Buckets {
 };
 
 /// Sorts `values` into `result`, except for the buckets that it adds to `scratch.crowds`.
-void split(const double* values, const Crowd& result, Scratch& scratch) {
+void split(const double* values, const Crowd& result, Workspace& scratch) {
   const Index count = result.count;
   const Buckets layout(values, count, std::min<Index>(count * 9 / 32, 65000));
   std::uint16_t* buckets = at_least(count, scratch.buckets);
@@ -105,14 +106,14 @@ bool can_split(const Crowd& crowd) {
          crowd.count <= std::numeric_limits<std::uint32_t>::max();
 }
 
-void sort_crowds(Scratch& scratch) {
+void sort_crowds(Workspace& scratch) {
   while (!scratch.crowds.empty()) {
     const Crowd crowd = scratch.crowds.back();
     scratch.crowds.pop_back();
     double* const end = crowd.values + crowd.count;
     if (std::is_sorted(crowd.values, end)) continue;
     if (can_split(crowd)) {
-      double* copy = at_least(crowd.count, scratch.crowd);
+      double* copy = room_in(scratch.crowd, crowd.count);
       std::copy(crowd.values, end, copy);
       split(copy, crowd, scratch);
     } else if (crowd.count <= SortLoops::window) {
@@ -157,7 +158,7 @@ void sort_in_pieces(const double* values, Index count, double* sorted) {
 
 void sort(const double* values, Index count, double* sorted) {
   if (count > cached_count) return sort_in_pieces(values, count, sorted);
-  Scratch& scratch = thread_scratch();
+  Workspace& scratch = thread_scratch();
   scratch.crowds.clear();
   if (count > SortLoops::window) {
     split(values, {sorted, count, 0}, scratch);
@@ -170,8 +171,7 @@ void sort(const double* values, Index count, double* sorted) {
 bool try_sort_rows(MatrixSpan rows, Index count) {
   const SortLoops& loops = vectorised<SortLoops>();
   if (count > loops.longest_row || rows.rows() % 8 != 0 || rows.cols() % 8 != 0) return false;
-  double* scratch = at_least(16 * (count + SortLoops::window), thread_scratch().keys);
-  scratch += -reinterpret_cast<std::uintptr_t>(scratch) % 64 / sizeof(double);
+  double* scratch = room_in(thread_scratch().keys, 16 * (count + SortLoops::window));
   for (Index row = 0; row < rows.rows(); row += loops.rows_at_once) {
     loops.sort_rows(&rows(row, 0), rows.outerStride(), count, scratch);
   }
@@ -185,7 +185,7 @@ void sort(const double* values, Index count, double* sorted, Index* order) {
   const auto mask = static_cast<Index>(std::bit_ceil(static_cast<std::uint64_t>(count)) - 1);
   const double a = values[0], b = values[count / 2], c = values[count - 1];
   const double median = std::max(std::min(a, b), std::min(std::max(a, b), c));
-  double* keys = at_least(count, thread_scratch().keys);
+  double* keys = room_in(thread_scratch().keys, count);
   vectorised<SortLoops>().tag(values, count, std::isfinite(median) ? median : 0, mask, sorted);
   sort(sorted, count, keys);
 

@@ -147,11 +147,13 @@ class BalancedDescent final : public Descent {
   double objective(const Matrix& points, Matrix& gradient) const override {
     double value = Descent::objective(points, gradient);
     const double stiffness = 1 / placement().length;
-    Vector pulls;
-    for (Index j = 0; j < points.cols(); ++j) {
-      value += stiffness * marginals_[j].springs(points.col(j), pulls);
+    Vector energies(points.cols());
+    for_each_column([&](Index j) {
+      Vector pulls;
+      energies[j] = marginals_[j].springs(points.col(j), pulls);
       gradient.col(j) += stiffness * pulls;
-    }
+    });
+    value += stiffness * energies.sum();
     if (frozen_.size() > 0) {
       gradient -=
           backend::product(backend::product(gradient, frozen_), backend::transposed(frozen_));
@@ -160,9 +162,16 @@ class BalancedDescent final : public Descent {
   }
 
   void tidy(State& state) const override {
-    for (Index j = 0; j < state.points.cols(); ++j) {
-      state.points.col(j) = marginals_[j].tidied(state.points.col(j));
-    }
+    for_each_column(
+        [&](Index j) { state.points.col(j) = marginals_[j].tidied(state.points.col(j)); });
+  }
+
+  template <class Body>
+  void for_each_column(const Body& body) const {
+    backend::parallel_blocks(std::ssize(marginals_), 16, 500 + 10.0 * placement().n,
+                             [&](Index first, Index size) {
+                               for (Index j = first; j < first + size; ++j) body(j);
+                             });
   }
 
   std::vector<Marginal> marginals_;

@@ -3,6 +3,7 @@
 
 #include "backend/panels.hpp"
 #include "backend/products.hpp"
+#include "backend/rows.hpp"
 #include "backend/sort.hpp"
 #include "backend/threads.hpp"
 #include "core/checks.hpp"
@@ -38,10 +39,10 @@ class QuantizingFlow : public Compression {
           static_cast<double>(steps_ + 1 - state.steps) / static_cast<double>(steps_);
       const double fading = options.step_size ? 1 : std::min(1.0, 2 * left);
       const Matrix v = velocity(points_, fading, Random(options.seed).stream(state.steps));
-      points_ += fading * step_size_ * v;
-      require(points_.allFinite(), "method '", options.method, "' diverged at step ", state.steps,
-              ": use a smaller step_size");
-      state.record({{"speed", v.norm() / std::sqrt(v.rows())}});
+      const double squares = backend::advance(points_, fading * step_size_, v, points_);
+      require(std::isfinite(squares) || points_.allFinite(), "method '", options.method,
+              "' diverged at step ", state.steps, ": use a smaller step_size");
+      state.record({{"speed", std::sqrt(backend::sum_of_squares(v) / v.rows())}});
     }
     task_.publish(points_, state.steps == 0 ? task_.n : 0, state);
     if (state.steps == steps_) state.stop(Status::completed, text("took ", steps_, " steps"));
@@ -114,7 +115,7 @@ class SlicedWassersteinFlow final : public QuantizingFlow {
         for (Index i = 0; i < n; ++i) row[order[i]] = goals(k, i) - row[order[i]];
       }
     });
-    return backend::product(backend::transposed(moves), directions) / directions.rows();
+    return backend::product(backend::transposed(moves), Matrix(directions / directions.rows()));
   }
 
   /// Under m random directions, a shift shrinks fastest with a step of md/(m + d − 1).

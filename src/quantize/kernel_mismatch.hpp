@@ -3,12 +3,14 @@
 // the mismatch by 2 (f(b) − f(a) + k(a, a) − k(a, b)).
 #pragma once
 
-#include "quantize/exchange.hpp"
+#include "balancing/exchange.hpp"
 #include "quantize/pool_kernel.hpp"
 
 namespace radonflow::compression {
 
-class KernelMismatch final : public Mismatch {
+using balancing::Costs;
+
+class KernelMismatch final : public balancing::Mismatch {
  public:
   /// `line` holds rows of the pool. The mismatch is scaled so that of n independent draws is about
   /// n.

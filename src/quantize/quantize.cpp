@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "balancing/balanced_rows.hpp"
 #include "core/checks.hpp"
-#include "quantize/balanced_rows.hpp"
 #include "quantize/cells.hpp"
 #include "quantize/parts.hpp"
 #include "quantize/placement.hpp"
@@ -96,10 +96,12 @@ void use_closed_form(const Target& target, Placement& task) {
 void separate(Matrix& points, const Matrix& pool, Random random) {
   const Vector keys = points * random.normal_matrix(1, points.cols()).row(0).transpose();
   const IndexVector order = ranking(keys);
-  const Eigen::RowVectorXd spread = (pool.rowwise() - pool.row(0)).cwiseAbs().colwise().mean();
+  Vector spread;
   for (Index i = order.size() - 1; i > 0; --i) {
     if (points.row(order[i]) != points.row(order[i - 1])) continue;
-    points.row(order[i]) += 1e-3 * spread.cwiseProduct(random.normal_matrix(1, points.cols()));
+    if (spread.size() == 0) spread = (pool.rowwise() - pool.row(0)).cwiseAbs().colwise().mean();
+    points.row(order[i]) +=
+        1e-3 * spread.transpose().cwiseProduct(random.normal_matrix(1, points.cols()));
   }
 }
 
@@ -116,7 +118,7 @@ Matrix starting_points(const Draws& draws, const Pool& pool, Placement& task, Ra
   } else if (options.method == "auto") {
     const Selection selection(draws, pool, task.kernel, task.n, random);
     task.constant = selection.kernel->total;
-    Exchanges exchanges = selection.balancing(4);
+    Exchanges exchanges = selection.with_marginals(4);
     while (exchanges.advance()) {
     }
     points = task.pool(exchanges.chosen(), Eigen::indexing::all);

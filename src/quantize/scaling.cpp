@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "backend/rows.hpp"
 #include "backend/threads.hpp"
 
 namespace radonflow::compression {
@@ -18,6 +19,13 @@ Vector weighted_mean(const VectorView& weights, Index dim, const Term& term) {
     parts.row(first / block) = sum;
   });
   return parts.colwise().sum();
+}
+
+Matrix mapped(const MatrixView& rows, const Vector& origin, const Vector& scale,
+              const Vector& shift) {
+  Matrix result = large_matrix(rows.rows(), rows.cols());
+  backend::map_rows(rows, origin, scale, shift, result);
+  return result;
 }
 
 }  // namespace
@@ -47,15 +55,15 @@ Scaling Scaling::chosen(std::optional<bool> standardize, const std::optional<Ker
 }
 
 Matrix Scaling::apply(const MatrixView& points) const {
-  return (points.rowwise() - centre_.transpose()) * inverse_scales_.asDiagonal();
+  return mapped(points, centre_, inverse_scales_, {});
 }
 
 Matrix Scaling::undo(const MatrixView& scaled) const {
-  return (scaled * scales_.asDiagonal()).rowwise() + centre_.transpose();
+  return mapped(scaled, {}, scales_, centre_);
 }
 
 Matrix Scaling::apply_to_scores(const MatrixView& scores) const {
-  return scores * scales_.asDiagonal();
+  return mapped(scores, {}, scales_, {});
 }
 
 Matrix Scaling::apply(const MatrixView& points, const Eigen::Ref<const IndexVector>& rows) const {

@@ -1,12 +1,15 @@
 #include "quantize/selection.hpp"
 
 #include <algorithm>
+#include <limits>
 
+#include "balancing/marginals.hpp"
 #include "quantize/kernel_mismatch.hpp"
-#include "quantize/marginals.hpp"
 
 namespace radonflow::compression {
 namespace {
+
+using namespace balancing;
 
 /// Exchanges on a random line that follows `priorities`, with `effort.attempts` for each row.
 Exchanges exchanges(const Selection& task, const Vector& priorities, Exchanges::Effort effort,
@@ -36,7 +39,7 @@ Selection::Selection(const Draws& draws, const Pool& pool, const Kernel& kernel,
       n(n),
       random(random) {}
 
-Exchanges Selection::balancing(Index sweeps) const {
+Exchanges Selection::with_marginals(Index sweeps) const {
   return exchanges(*this, pool.weights,
                    {.attempts = sweeps, .chosen = 32, .spare = 8192, .tolerance = 0.25}, 0.3);
 }

@@ -1,11 +1,13 @@
 // The ways to choose rows by exchanges.
 #pragma once
 
+#include "balancing/exchange.hpp"
 #include "quantize/draws.hpp"
-#include "quantize/exchange.hpp"
 #include "quantize/pool_kernel.hpp"
 
 namespace radonflow::compression {
+
+using balancing::Exchanges;
 
 /// n rows to choose from a pool of some draws.
 struct Selection {
@@ -13,7 +15,7 @@ struct Selection {
 
   /// Exchanges that lower the squared MMD to the pool plus the marginal mismatch with all the
   /// draws. They make about `sweeps` attempts for each chosen row.
-  [[nodiscard]] Exchanges balancing(Index sweeps) const;
+  [[nodiscard]] Exchanges with_marginals(Index sweeps) const;
 
   /// Exchanges from a random start that lower the MMD to the pool.
   [[nodiscard]] Exchanges by_kernel() const;

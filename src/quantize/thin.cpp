@@ -146,7 +146,7 @@ std::unique_ptr<Solver> exchanging(const Draws& draws, Index n, const ThinOption
   const Pool pool = draws.compressed(kernel, least, random.stream(0));
   Selection selection(draws, pool, kernel, n, random.stream(1));
   return std::make_unique<Exchanging>(options.method, Candidates(draws, pool),
-                                      balances  ? selection.balancing(6)
+                                      balances  ? selection.with_marginals(6)
                                       : is_auto ? selection.by_kernel()
                                                 : selection.by_kernel_thinning());
 }

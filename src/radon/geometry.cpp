@@ -6,6 +6,7 @@
 #include "backend/threads.hpp"
 #include "backend/transport_loops.hpp"
 #include "core/checks.hpp"
+#include "radon/grids.hpp"
 #include "radon/shear.hpp"
 
 namespace radonflow::radon {
@@ -51,15 +52,16 @@ Vector shares_of(const Vector& weights, const MatrixView& points) {
 double root_mean_square(const MatrixView& a, const MatrixView& b, double factor,
                         const Vector& shares) {
   const Index dim = a.cols();
-  const bool has_gaps = a.outerStride() != dim || b.outerStride() != dim;
-  const Index block = has_gaps ? 1 : 1 + 32768 / dim;
+  if (a.outerStride() != dim || b.outerStride() != dim) {
+    return root_mean_square(Matrix(a), Matrix(b), factor, shares);
+  }
   const auto squared_gaps = backend::vectorised<backend::TransportLoops>().squared_gaps;
-  Vector sums(backend::block_count(a.rows(), block));
-  backend::parallel_blocks(a.rows(), block, 0.1 * dim, [&](Index first, Index size) {
-    sums[first / block] = squared_gaps(a.row(first).data(), b.row(first).data(), factor,
-                                       shares.size() > 0 ? &shares[first] : nullptr, size, dim);
-  });
-  return std::sqrt(sums.sum() / static_cast<double>(shares.size() > 0 ? dim : a.size()));
+  const double sum =
+      backend::parallel_sum(a.rows(), 1 + 32768 / dim, 0.1 * dim, [&](Index first, Index size) {
+        return squared_gaps(a.row(first).data(), b.row(first).data(), factor,
+                            shares.size() > 0 ? &shares[first] : nullptr, size, dim);
+      });
+  return std::sqrt(sum / static_cast<double>(shares.size() > 0 ? dim : a.size()));
 }
 
 template <class Step>

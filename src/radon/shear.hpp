@@ -9,15 +9,6 @@ namespace radonflow::radon {
 
 using Direction = Eigen::Ref<const Eigen::RowVectorXd>;
 
-/// Checks a shape and spacing, and returns the number of cells.
-Index require_lattice(std::string_view name, const Shape& shape, double spacing, Index least_dim);
-void require_grid(std::string_view name, const Grid& grid, Index least_dim);
-/// Returns its directions at unit length.
-Matrix require_sinogram(const Sinogram& sinogram);
-
-/// Enough directions to resolve a grid.
-Matrix resolving_directions(const Shape& shape);
-
 /// The rows of `directions` whose largest component is along `axis`.
 std::vector<Index> nearest_to(Index axis, const Matrix& directions);
 

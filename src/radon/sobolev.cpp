@@ -7,8 +7,7 @@
 #include "backend/threads.hpp"
 #include "core/checks.hpp"
 #include "core/quadrature.hpp"
-#include "radon/constants.hpp"
-#include "radon/shear.hpp"
+#include "radon/grids.hpp"
 #include "radonflow/measures.hpp"
 
 namespace radonflow::radon {

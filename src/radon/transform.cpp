@@ -6,7 +6,7 @@
 #include "backend/products.hpp"
 #include "backend/threads.hpp"
 #include "core/checks.hpp"
-#include "radon/constants.hpp"
+#include "radon/grids.hpp"
 #include "radon/shear.hpp"
 #include "transport/directions.hpp"
 

@@ -4,6 +4,8 @@
 #include <cmath>
 #include <optional>
 
+#include "backend/rows.hpp"
+
 namespace radonflow {
 namespace {
 
@@ -12,7 +14,12 @@ constexpr int most_trials = 24;
 constexpr double least_decrease = 1e-4;  // of what the slope promises
 constexpr double most_slope_left = 0.9;
 
-double inner(const Matrix& a, const Matrix& b) { return a.cwiseProduct(b).sum(); }
+double inner(const Matrix& a, const Matrix& b) {
+  if (a.cols() < 16) return a.cwiseProduct(b).sum();
+  Vector dots(a.rows());
+  backend::row_dots(a, b, dots);
+  return dots.sum();
+}
 
 }  // namespace
 
@@ -41,12 +48,12 @@ Matrix Lbfgs::descent_direction() const {
   std::array<double, memory> shares{};
   for (size_t k = 0; k < secants_.size(); ++k) {
     shares[k] = inner(secants_[k].step, direction) / secants_[k].curvature;
-    direction -= shares[k] * secants_[k].change;
+    backend::advance(direction, -shares[k], secants_[k].change, direction);
   }
   direction *= secants_.front().curvature / secants_.front().change.squaredNorm();
   for (size_t k = secants_.size(); k-- > 0;) {
     const auto& [step, change, curvature] = secants_[k];
-    direction += (shares[k] - inner(change, direction) / curvature) * step;
+    backend::advance(direction, shares[k] - inner(change, direction) / curvature, step, direction);
   }
   return direction;
 }

@@ -2,10 +2,10 @@
 
 #include <cmath>
 
+#include "balancing/balanced_rows.hpp"
 #include "core/checks.hpp"
 #include "core/particles.hpp"
 #include "core/statistics.hpp"
-#include "quantize/balanced_rows.hpp"
 #include "radonflow/radon_flows.hpp"
 #include "solvers/affine_fit.hpp"
 #include "solvers/stein_check.hpp"

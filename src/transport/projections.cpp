@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "backend/products.hpp"
+#include "backend/rows.hpp"
 #include "backend/sort.hpp"
 #include "backend/threads.hpp"
 #include "core/checks.hpp"
@@ -29,7 +30,8 @@ Projections::Projections(std::string_view name, const MatrixView& points, const 
   if (origin.size() == 0) {
     backend::multiply(directions, backend::transposed(points), all);
   } else {
-    const Matrix centred = points.rowwise() - origin.transpose();
+    backend::Buffer centred(count_, dim);
+    backend::map_rows(points, origin, Vector(), Vector(), centred);
     backend::multiply(directions, backend::transposed(centred), all);
   }
   // A point that is not finite has no finite projection.

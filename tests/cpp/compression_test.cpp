@@ -1,15 +1,16 @@
 #include <set>
 
-#include "quantize/balanced_rows.hpp"
+#include "balancing/balanced_rows.hpp"
+#include "balancing/marginals.hpp"
 #include "quantize/cells.hpp"
 #include "quantize/kernel_mismatch.hpp"
-#include "quantize/marginals.hpp"
 #include "solvers/lbfgs.hpp"
 #include "support.hpp"
 
 namespace radonflow::tests {
 namespace {
 
+using namespace balancing;
 using namespace compression;
 
 TEST(Lbfgs, FindsTheMinimumOfRosenbrocksValley) {

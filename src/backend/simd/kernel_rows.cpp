@@ -16,12 +16,6 @@ constexpr Index block = PairLoops::block;
 constexpr Index height = 4;  // vectors in registers at once
 constexpr double infinity = __builtin_inf();
 
-double least_lane(Lanes values) {
-  double least = values[0];
-  for (Index lane = 1; lane < lanes; ++lane) least = values[lane] < least ? values[lane] : least;
-  return least;
-}
-
 template <Form form, bool stein>
 double add_row_of(const Profile profile, const Row row, double factor, double* sums) {
   Lanes least = broadcast(infinity);
@@ -48,7 +42,7 @@ double add_row_of(const Profile profile, const Row row, double factor, double* s
       least = min(sum, least);
     }
   }
-  return least_lane(least);
+  return smallest(least);
 }
 
 template <int form = 0>
@@ -67,7 +61,7 @@ double least_unchosen(const double* a, const double* b, const double* signs, Ind
   for (; j + lanes <= size; j += lanes) {
     least = min(load(signs + j) < 0 ? load(a + j) - 2 * load(b + j) : least, least);
   }
-  double result = least_lane(least);
+  double result = smallest(least);
   for (; j < size; ++j) {
     if (signs[j] < 0 && a[j] - 2 * b[j] < result) result = a[j] - 2 * b[j];
   }

@@ -1,12 +1,12 @@
-#include "quantize/balanced_rows.hpp"
+#include "balancing/balanced_rows.hpp"
 
 #include "backend/products.hpp"
+#include "balancing/marginals.hpp"
 #include "core/checks.hpp"
-#include "quantize/marginals.hpp"
 
 namespace radonflow {
 
-using namespace compression;
+using namespace balancing;
 
 IndexVector balanced_rows(const MatrixView& columns, const VectorView& weights, Index n,
                           Random random) {

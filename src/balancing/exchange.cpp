@@ -1,11 +1,11 @@
-#include "quantize/exchange.hpp"
+#include "balancing/exchange.hpp"
 
 #include <algorithm>
 #include <cmath>
 
 #include "backend/threads.hpp"
 
-namespace radonflow::compression {
+namespace radonflow::balancing {
 namespace {
 
 /// The start of a random run of `size` among `count` places, which covers the ends no less often
@@ -102,4 +102,4 @@ IndexVector Exchanges::chosen() const {
   return rows;
 }
 
-}  // namespace radonflow::compression
+}  // namespace radonflow::balancing

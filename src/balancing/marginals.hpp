@@ -9,9 +9,9 @@
 #pragma once
 
 #include "backend/marginal_loops.hpp"
-#include "quantize/exchange.hpp"
+#include "balancing/exchange.hpp"
 
-namespace radonflow::compression {
+namespace radonflow::balancing {
 
 class MarginalMismatch final : public Mismatch {
  public:
@@ -51,4 +51,4 @@ class MarginalMismatch final : public Mismatch {
   std::vector<Costs> partial_costs_;
 };
 
-}  // namespace radonflow::compression
+}  // namespace radonflow::balancing

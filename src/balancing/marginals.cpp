@@ -1,4 +1,4 @@
-#include "quantize/marginals.hpp"
+#include "balancing/marginals.hpp"
 
 #include <algorithm>
 #include <array>
@@ -9,7 +9,7 @@
 #include "backend/sort.hpp"
 #include "backend/threads.hpp"
 
-namespace radonflow::compression {
+namespace radonflow::balancing {
 namespace {
 
 using backend::marginal_bins;
@@ -159,4 +159,4 @@ void MarginalMismatch::exchange(Index leaving, Index entering) {
   });
 }
 
-}  // namespace radonflow::compression
+}  // namespace radonflow::balancing

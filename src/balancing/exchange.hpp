@@ -9,7 +9,7 @@
 #include "radonflow/arrays.hpp"
 #include "radonflow/random.hpp"
 
-namespace radonflow::compression {
+namespace radonflow::balancing {
 
 using Costs = Eigen::Matrix<float, Eigen::Dynamic, 1, Eigen::DontAlign>;
 
@@ -66,4 +66,4 @@ class Exchanges {
   Costs leaving_costs_, entering_costs_;
 };
 
-}  // namespace radonflow::compression
+}  // namespace radonflow::balancing
