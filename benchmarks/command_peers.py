@@ -1,4 +1,8 @@
-"""The commands' jobs as scripts on other libraries. Each imports only what it needs."""
+"""The commands' jobs as scripts on other libraries.
+
+Each imports only what it needs, except that `compare` and `sample` borrow another topic's baseline,
+and so spend some tens of milliseconds on importing radonflow too.
+"""
 
 import sys
 from itertools import dropwhile

@@ -87,7 +87,6 @@ def compressing(name, jobs, format, rows, d, n, weighted):
         ("csv", 256, 2, 16),
         ("cmdstan", 4096, 101, 64),
         ("csv", 16_384, 7, 128, True),
-        ("npy", 1024, 5000, 32),
         ("csv", 1024, 5000, 32),
         ("csv", 1_000_000, 2, 512),
     ],
@@ -131,7 +130,7 @@ def compare(format, n, m, d):
     return Case(partial(command, "compare", *paths), peers)
 
 
-@cases("radonflow sample", [("centred_groups",), ("volatility",)])
+@cases("radonflow sample", [("centred_schools",), ("centred_groups",)])
 def sample_stan(name):
     """The peer is four of CmdStan's chains, one to a core at a time, with no Python at all."""
     from benchmarks import nuts

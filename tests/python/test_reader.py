@@ -195,6 +195,7 @@ def test_small_files(read, text, values):
         ("1.5,oops\n1,2\n3,4\n", r"row 1, column 2: 'oops'"),
         ("a,b\n1,2\n#N/A,3\n", r"row 3, column 1 \('a'\): '#N/A'"),
         ("a,b\n1,2\nNA,NA\n3,4\n", r"row 3, column 1 \('a'\): 'NA'"),
+        ("a,b\n1,2\n3,4\n5,6\noops,7,# why\n", r"row 5, column 1 \('a'\): 'oops'"),
         ("a,b\n1,\n3,4\n", r"row 2, column 2 \('b'\): the cell is empty"),
         ("a,b\n1,2\n3,4\n5", r"row 4, column 2 \('b'\): the cell is empty"),
         ("a,b\n1,2\n3,-Inf\n", r"row 3, column 2 \('b'\): '-Inf' is not finite"),

@@ -92,6 +92,8 @@ def _raise_for_bad_rows(
 ) -> None:
     for count, (position, column) in enumerate(refusals):
         cells = split(text.text_of(position), layout.separator)
+        if "".join(cells[layout.width :]).startswith("#"):
+            del cells[layout.width :]
         if not cells or cells == layout.names:  # files that were joined repeat their header
             continue
         is_words = not looks_numeric(cells[0]) and cells[0].lower() not in MISSING
