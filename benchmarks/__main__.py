@@ -14,6 +14,7 @@ from itertools import groupby
 
 import numpy as np
 
+from benchmarks import harness
 from benchmarks.harness import (
     CASES,
     CORES,
@@ -30,6 +31,7 @@ TOPICS = [
     "flows",
     "targets",
     "measures",
+    "peak",
     "transport",
     "radon",
     "compression",
@@ -62,16 +64,16 @@ class Timing:
         return self.one_thread and self.one_thread / self.python
 
 
-def measure(function, size, case, program):
+def measure(function, size, case, options):
     time.sleep(0.12)  # until the threads of the last peer stop spinning
     seconds, value = timed(case.ours)
     timing = Timing(function, size, case.goal, seconds)
     if case.takes_threads and CORES > 1:
         timing.one_thread = timed(partial(case.ours, threads=1))[0]
-    if case.native and program:
-        timing.native = native_seconds(program, *case.native)
+    if case.native and options.native:
+        timing.native = native_seconds(*case.native)
     values = [value]
-    if case.peers:
+    if case.peers and not options.alone:
         peers = {name: timed(peer) for name, peer in case.peers.items()}
         timing.peer = min(peers, key=lambda name: peers[name][0])
         timing.peer_seconds = peers[timing.peer][0]
@@ -126,14 +128,16 @@ def main():
     parser.add_argument("topics", nargs="*", default=TOPICS, help=", ".join(TOPICS))
     parser.add_argument("--match", default="", help="a pattern for 'FUNCTION SIZE' or 'table NAME'")
     parser.add_argument("--native", help="the program built from benchmarks/native, to time C++")
+    parser.add_argument("--alone", action="store_true", help="skip the peers")
     options = parser.parse_args()
+    harness.native_program = options.native
     is_wanted = re.compile(options.match).search
     timings = []
     for topic in options.topics:
         module = importlib.import_module(f"benchmarks.{topic}").__name__
         print(f"\n## {topic}")
         timings += print_timings(
-            measure(function, size, make(), options.native)
+            measure(function, size, make(), options)
             for owner, function, size, make in CASES
             if owner == module and is_wanted(f"{function} {size}")
         )

@@ -36,6 +36,7 @@ def started(method, x, threads=None):
     target = rf.targets.gaussian(np.zeros(x.shape[1]))
     run = rf.start_sampling(target, method=method, init=x, steps=10**9, threads=threads)
     run.step()  # evaluates the start
+    run.step()  # grows the buffers
     return run
 
 
@@ -133,13 +134,14 @@ def frame(d):
 def radon_step(flow, n, d, directions="frame"):
     """Every Radon flow is held against NumPy's Radon–Wasserstein step, the cheapest but Stein's."""
     x = draws(n, d)
-    peer = partial(numpy_flows.radon_frame, x, STEP, frame(d)[: d if directions == "frame" else 1])
+    peer = numpy_flows.radon_frame(x, STEP, frame(d)[: d if directions == "frame" else 1])
     native = f"{flow.name}, {directions}", x, None
     return beside_numpy(flow(step_size=STEP, directions=directions), x, peer, native, False)
 
 
 for flow in rf.RadonSobolev, rf.RadonWasserstein:
-    more = [(1024, 2), (1024, 256), (257, 5000), (10**5, 32), (10**6, 100)]
+    more = [(1024, 2), (1024, 256), (257, 5000), (10**5, 32), (10**6, 32)]
+    more += [(10**6, 100)] * (flow is rf.RadonSobolev)
     more += [(1024, 32, "single"), (10**6, 10, "single")]
     cases(flow.__name__, RADON_SIZES + more)(partial(radon_step, flow))
 for flow in rf.RegularizedRadonWasserstein, rf.RadonStein:

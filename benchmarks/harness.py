@@ -19,6 +19,7 @@ from threadpoolctl import threadpool_limits
 CORES = len(os.sched_getaffinity(0))
 POOL = ThreadPoolExecutor(CORES)
 CASES, TABLES = [], []
+native_program = None  # the path of the program built from native/, if C++ is to be timed
 
 
 @dataclass
@@ -97,9 +98,10 @@ def best_seconds(work, budget=0.3):
     return timed(work, budget)[0]
 
 
-def native_seconds(program, name, *inputs):
+def native_seconds(name, *inputs):
     """Runs an entry of the C++ program, which reads each input as a shape and then doubles."""
-    with subprocess.Popen([program, name], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as child:
+    command = [native_program, name]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as child:
         for value in inputs:
             array = np.ascontiguousarray(() if value is None else value, dtype=float)
             child.stdin.write(np.array([len(array), np.prod(array.shape[1:])], np.int64))

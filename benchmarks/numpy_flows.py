@@ -83,9 +83,10 @@ def radon_speeds(p, a):
 
 
 def radon_frame(x, step, frame):
-    """A step along each row of `frame`, which is given, so that making it costs nothing."""
+    """A function that steps along each row of `frame`. The frame and buffers cost it nothing."""
     n, speeds = len(x), np.empty((len(frame), len(x)))
     positions, scores, moved = np.empty_like(speeds), np.empty_like(speeds), np.empty_like(x)
+    block = max(256, 2**16 // x.shape[1])
 
     def project(rows):
         np.matmul(frame, x[rows].T, out=positions[:, rows])
@@ -97,11 +98,13 @@ def radon_frame(x, step, frame):
     def lift(rows):
         np.add(x[rows], speeds[:, rows].T @ (step * frame), out=moved[rows])
 
-    block = max(256, 2**16 // x.shape[1])
-    blocked.over_blocks(n, project, block)
-    blocked.over_blocks(len(frame), solve, 1 + 2**15 // n)
-    blocked.over_blocks(n, lift, block)
-    return moved
+    def take_step():
+        blocked.over_blocks(n, project, block)
+        blocked.over_blocks(len(frame), solve, 1 + 2**15 // n)
+        blocked.over_blocks(n, lift, block)
+
+    take_step()
+    return take_step
 
 
 def authors_flow(x, step_size, steps, rng):

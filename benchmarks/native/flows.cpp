@@ -13,6 +13,7 @@ auto step_of(const MakeFlow& make_flow) {
         *target,
         {.method = make_flow(kernel), .step_size = 1e-3, .steps = 1'000'000'000, .init = in[0]}));
     run->step();
+    run->step();
     return [target, run] { run->step(); };
   };
 }

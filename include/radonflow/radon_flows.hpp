@@ -26,11 +26,13 @@ class RadonFlow : public Flow {
   virtual void solve(Slice slice) const = 0;
 
  protected:
-  explicit RadonFlow(Directions directions) : directions_(directions) {}
+  explicit RadonFlow(Directions directions, bool solve_has_threads = false)
+      : directions_(directions), solve_has_threads_(solve_has_threads) {}
   [[nodiscard]] bool takes_frames(const FlowStep& step) const;
 
  private:
   Directions directions_;
+  bool solve_has_threads_;
   Slices slices_;
 };
 
@@ -39,7 +41,8 @@ class RadonFlow : public Flow {
 /// tunes itself on frames, it also corrects second and third moments by Stein's identities.
 class RadonSobolev final : public RadonFlow {
  public:
-  explicit RadonSobolev(Directions directions = Directions::automatic) : RadonFlow(directions) {}
+  explicit RadonSobolev(Directions directions = Directions::automatic)
+      : RadonFlow(directions, /*solve_has_threads=*/true) {}
 
   [[nodiscard]] std::string name() const override { return "radon-sobolev"; }
   void velocity(const Particles& particles, FlowStep step, MatrixSpan velocity) override;

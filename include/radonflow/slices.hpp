@@ -35,9 +35,10 @@ class Slices {
   void use(const MatrixView& directions);
 
   /// Calls `solve` for each direction, from several threads at once. Allocates only when the
-  /// particles outgrow those of earlier calls.
+  /// particles outgrow those of earlier calls. If `solve_has_threads`, long slices may come one at
+  /// a time instead.
   void velocity(const Particles& particles, const std::function<void(Slice)>& solve,
-                MatrixSpan velocity);
+                MatrixSpan velocity, bool solve_has_threads = false);
 
  private:
   void project(const MatrixView& rows, MatrixSpan projections) const;
@@ -47,7 +48,7 @@ class Slices {
   std::vector<PlaneRotation> rotations_;
   std::vector<Index> order_;
   Matrix directions_;
-  std::vector<double> scratch_;
+  Vector scratch_;
 };
 
 }  // namespace radonflow

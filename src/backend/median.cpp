@@ -8,8 +8,7 @@
 #include <optional>
 #include <vector>
 
-#include "backend/dispatch.hpp"
-#include "backend/packed.hpp"
+#include "backend/distances.hpp"
 #include "radonflow/random.hpp"
 
 namespace radonflow::backend {
@@ -86,14 +85,19 @@ struct Window {
 /// A first window, from a few pairs.
 Window first_window(const PackedRows& points, double deviations) {
   const Index n = points.rows();
-  const Index count = std::min<Index>(n / 2, 1024);
+  const Index count = std::min<Index>(n / block * block / 2, 1024);
   const auto margin = static_cast<Index>(deviations * std::sqrt(count) / 2) + 1;
   if (margin >= count / 2) return {0, INFINITY};
   std::vector<double> sample(count);
-  for (Index k = 0; k < points.cols(); ++k) {
-    for (Index i = 0; i < count; ++i)
-      sample[i] += std::pow(points(2 * i, k) - points(2 * i + 1, k), 2);
-  }
+  parallel_blocks(count, block / 2, 0.3 * points.cols(), [&](Index first, Index size) {
+    const auto columns = points.columns(2 * first / block);
+    Eigen::Array<double, 1, block / 2> squares = Eigen::Array<double, 1, block / 2>::Zero();
+    for (Index k = 0; k < points.cols(); ++k) {
+      squares +=
+          (columns.row(k).head<block / 2>() - columns.row(k).tail<block / 2>()).array().square();
+    }
+    std::copy_n(squares.data(), size, &sample[first]);
+  });
   const auto low = sample.begin() + count / 2 - margin, high = sample.begin() + count / 2 + margin;
   std::nth_element(sample.begin(), low, sample.end());
   std::nth_element(low + 1, high, sample.end());
@@ -101,17 +105,19 @@ Window first_window(const PackedRows& points, double deviations) {
 }
 
 /// Adds the distinct pairs of blocks a ≥ b to `window`, and returns how many there are.
-Index add_tile(const PairLoops& loops, const PackedRows& points, Index a, Index b, Window& window) {
+Index add_tile(const SquaredDistances& distances, const PackedRows& points, Index a, Index b,
+               Window& window) {
   PairLoops::Tile r2, kept;
   const Index rows = points.rows_in(a), count = points.rows_in(b);
-  loops.distances({points.data(a), points.data(b), nullptr, nullptr, points.cols(), count}, r2);
+  distances.fill(a, b, r2);
   if (a == b || rows < block) {
     for (Index j = 0; j < count; ++j) {
       if (a == b) std::fill_n(r2.at + j * block, j + 1, NAN);
       std::fill(r2.at + j * block + rows, r2.at + (j + 1) * block, NAN);
     }
   }
-  const PairLoops::Counts counts = loops.filter(r2, count, window.low, window.high, kept.at);
+  const PairLoops::Counts counts =
+      vectorised<PairLoops>().filter(r2, count, window.low, window.high, kept.at);
   window.below += counts.below;
   for (Index k = 0; k < counts.kept; ++k) window.add(kept.at[k]);
   return a == b ? rows * (rows - 1) / 2 : rows * count;
@@ -120,7 +126,7 @@ Index add_tile(const PairLoops& loops, const PackedRows& points, Index a, Index 
 // Each stage takes the blocks that lie a range of gaps apart, around a circle. So it meets every
 // point equally often, and its pairs stand for all pairs at least as well as independent ones do.
 Window scan(const PackedRows& points, double deviations) {
-  const PairLoops& loops = vectorised<PairLoops>();
+  const SquaredDistances distances(points, points);
   const Index blocks = points.blocks(), gaps = blocks / 2 + 1;
   const double all_pairs = 0.5 * points.rows() * (points.rows() - 1.0);
   const double tile_nanoseconds = 16.0 * (8 + points.cols());
@@ -136,7 +142,7 @@ Window scan(const PackedRows& points, double deviations) {
       for (Index a = task * blocks / tasks; a < (task + 1) * blocks / tasks; ++a) {
         for (Index gap = first; gap < last && !(2 * gap == blocks && a >= gap); ++gap) {
           const Index b = (a + gap) % blocks;
-          part.second += add_tile(loops, points, std::max(a, b), std::min(a, b), part.first);
+          part.second += add_tile(distances, points, std::max(a, b), std::min(a, b), part.first);
         }
       }
       parts[task] = std::move(part);
@@ -159,8 +165,7 @@ std::pair<double, double> middle_squared_distances(const MatrixView& points) {
   const Index n = points.rows(), pairs = n * (n - 1) / 2;
   for (Seed attempt = 0; attempt < 64; ++attempt) {
     const IndexVector order = Random(attempt).permutation(n);
-    const PackedRows shuffled(n, points.cols(),
-                              [&](Index i, Index k) { return points(order[i], k); });
+    const PackedRows shuffled(n, points.cols(), [&](Index i) { return points.row(order[i]); });
     Window window = scan(shuffled, 3.5 * std::pow(1.5, attempt));
     const auto lower = window.at_rank((pairs - 1) / 2), upper = window.at_rank(pairs / 2);
     if (lower && upper) return {*lower, *upper};

@@ -1,9 +1,9 @@
 // Rows in the layout of the pair loops.
 #pragma once
 
-#include <memory>
-
+#include "backend/buffer.hpp"
 #include "backend/pair_loops.hpp"
+#include "backend/rows.hpp"
 #include "backend/threads.hpp"
 
 namespace radonflow::backend {
@@ -14,26 +14,32 @@ class PackedRows {
   static constexpr Index block = PairLoops::block;
 
   PackedRows() = default;
+  PackedRows(PackedRows&&) = default;
+  PackedRows& operator=(PackedRows&&) = default;
 
-  /// Of entries `entry(row, col)`.
-  template <class Entry>
-  PackedRows(Index rows, Index cols, const Entry& entry) : PackedRows(rows, cols) {
+  /// Uninitialised.
+  PackedRows(Index rows, Index cols)
+      : rows_(rows), cols_(cols), start_(room_in(storage_, blocks() * cols * block)) {}
+
+  explicit PackedRows(const MatrixView& rows) : PackedRows(rows.rows(), rows.cols()) {
+    for_each_block(
+        [&](Index b, Index first, Index size) { fill(b, rows.middleRows(first, size)); });
+  }
+
+  /// Of the rows that `row(i)` gives, as Eigen expressions.
+  template <class Row>
+  PackedRows(Index rows, Index cols, const Row& row) : PackedRows(rows, cols) {
     for_each_block([&](Index b, Index first, Index size) {
-      double* out = data(b);
-      if (size < block) std::fill_n(out, block * cols, 0.0);
-      for (Index left = 0; left < cols; left += 8) {  // a cache line of each row at a time
-        const Index right = std::min(cols, left + 8);
-        for (Index i = 0; i < size; ++i) {
-          for (Index col = left; col < right; ++col) out[col * block + i] = entry(first + i, col);
-        }
-      }
+      thread_local Scratch scratch;
+      auto unpacked = scratch.matrix(size, cols);
+      for (Index i = 0; i < size; ++i) unpacked.row(i) = row(first + i);
+      fill(b, unpacked);
     });
   }
 
   static PackedRows zeros(Index rows, Index cols) {
     PackedRows result(rows, cols);
-    result.for_each_block(
-        [&](Index b, Index, Index) { std::fill_n(result.data(b), block * cols, 0.0); });
+    result.for_each_block([&](Index b, Index, Index) { result.columns(b).setZero(); });
     return result;
   }
 
@@ -42,31 +48,32 @@ class PackedRows {
   [[nodiscard]] Index blocks() const { return block_count(rows_, block); }
   [[nodiscard]] Index rows_in(Index b) const { return std::min(block, rows_ - b * block); }
 
-  [[nodiscard]] double* data(Index b) const {
-    return reinterpret_cast<double*>(columns_.get() + b * cols_);
-  }
+  [[nodiscard]] double* data(Index b) const { return start_ + b * cols_ * block; }
+
+  /// Block b, with one of its columns in each row.
+  using Columns = Eigen::Map<Eigen::Matrix<double, Eigen::Dynamic, block, Eigen::RowMajor>>;
+  [[nodiscard]] Columns columns(Index b) const { return {data(b), cols_, block}; }
+
   double& operator()(Index row, Index col) const {
-    const auto unsigned_row = static_cast<size_t>(row);
-    return columns_[unsigned_row / block * cols_ + col].at[unsigned_row % block];
+    return data(row / block)[col * block + row % block];
   }
 
   /// Calls body(block, first row, rows), on all threads.
   template <class Body>
   void for_each_block(const Body& body) const {
-    parallel_rows(blocks(), 0.3 * block * (cols_ + 1),
+    parallel_rows(blocks(), 0.15 * block * (cols_ + 1),
                   [&](Index b) { body(b, b * block, rows_in(b)); });
   }
 
  private:
-  struct alignas(64) Column {
-    double at[block];
-  };
-
-  PackedRows(Index rows, Index cols)
-      : rows_(rows), cols_(cols), columns_(new Column[blocks() * cols]) {}
+  void fill(Index b, const MatrixView& rows) const {
+    if (rows.rows() < block) columns(b).setZero();
+    transpose(rows, columns(b).leftCols(rows.rows()));
+  }
 
   Index rows_ = 0, cols_ = 0;
-  std::unique_ptr<Column[]> columns_;
+  Vector storage_;
+  double* start_ = nullptr;
 };
 
 class PackedPoints {

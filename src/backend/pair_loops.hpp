@@ -23,18 +23,23 @@ struct PairLoops {
   };
 
   struct Blocks {
-    const double *x, *y, *x_scores, *y_scores;
+    const double *x, *y;
     Index dim, count;
   };
 
-  /// Fills `r2`.
   void (*distances)(const Blocks& blocks, Tile& r2);
 
-  /// Fills `r2` and `kernel`, and `slope` on request.
-  void (*kernels)(const Profile& profile, const Blocks& blocks, bool slopes, Tiles& tiles);
+  /// Prepares a block for `expanded_distances`, which returns whether its result is accurate.
+  static constexpr Index expanded_width(Index dim) { return (dim + 2) / 3 * 3 + 2; }
+  void (*expand)(const double* points, const double* centre, Index dim, double* expanded);
+  bool (*expanded_distances)(const Blocks& expanded, double slack, Tile& r2);
+
+  /// From `r2`, fills `kernel`, and `slope` on request.
+  void (*kernels)(const Profile& profile, Index count, bool slopes, Tiles& tiles);
 
   /// Fills `r2` and `stein`, and all the rest on request.
-  void (*stein_kernels)(const Profile& profile, const Blocks& blocks, bool slopes, Tiles& tiles);
+  void (*stein_kernels)(const Profile& profile, const Blocks& points, const Blocks& scores,
+                        bool slopes, Tiles& tiles);
 
   /// sums[c][i] += Σ_j tile[j][i] · values[c][j], for blocks of `width` columns c.
   void (*accumulate)(const Tile& tile, Index count, const double* values, Index width,

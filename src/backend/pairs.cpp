@@ -1,11 +1,12 @@
 #include "backend/pairs.hpp"
 
 #include <cmath>
+#include <memory>
+#include <optional>
 #include <utility>
 
-#include "backend/dispatch.hpp"
+#include "backend/distances.hpp"
 #include "backend/owned_profile.hpp"
-#include "core/checks.hpp"
 
 namespace radonflow::backend {
 namespace {
@@ -19,9 +20,15 @@ Tiles& scratch_tiles() {
   return *tiles;
 }
 
-PairLoops::Blocks blocks_of(const PackedPoints& x, Index a, const PackedPoints& y, Index b) {
-  return {x.points.data(a), y.points.data(b), x.scores.data(a),
-          y.scores.data(b), x.points.cols(),  y.points.rows_in(b)};
+PairLoops::Blocks blocks_of(const PackedRows& x, Index a, const PackedRows& y, Index b) {
+  return {x.data(a), y.data(b), x.cols(), y.rows_in(b)};
+}
+
+/// These kernels are smooth in r², so it needs only be accurate beside the bandwidth.
+double slack_of(const Profile& profile) {
+  using Form = Profile::Form;
+  return profile.form == Form::gaussian || profile.form == Form::imq_half ? 1 / profile.inverse_b2
+                                                                          : 0;
 }
 
 class Summation {
@@ -36,8 +43,9 @@ class Summation {
       carried_.push_back(carried_by(term));
       width_ += carried_.back().cols();
     }
-    const double per_coordinate = stein_ ? 3 : 1;
-    tile_nanoseconds_ = 16 * (20 + per_coordinate * x.points.cols() + 2.0 * width_);
+    if (!stein_) distances_.emplace(x.points, y.points, slack_of(profile_));
+    const double sums = &x == &y && scope == PairScope::rows ? 2 * width_ : width_;
+    tile_nanoseconds_ = 16 * (14 + (stein_ ? 3.0 : 1.0) * x.points.cols() + sums);
   }
 
   std::vector<PairSum> run() {
@@ -54,8 +62,6 @@ class Summation {
  private:
   void find_centre(const Kernel& kernel) {
     const PackedRows& x = x_.points;
-    using Block = Eigen::Map<const Eigen::Matrix<double, block, Eigen::Dynamic>>;
-    const auto rows = [&](Index a) { return Block(x.data(a), block, x.cols()); };
     centre_ =
         Vector::NullaryExpr(x.cols(), [&](Index k) {  // a median, which an outlier cannot drag
           const auto [low, high] = std::minmax(x(0, k), x(x.rows() - 1, k));
@@ -63,8 +69,9 @@ class Summation {
         });
     close_r2_.resize(x.blocks());
     x.for_each_block([&](Index a, Index /*first*/, Index size) {
-      Eigen::Array<double, block, 1> radii2 = Eigen::Array<double, block, 1>::Zero();
-      for (Index k = 0; k < x.cols(); ++k) radii2 += (rows(a).col(k).array() - centre_[k]).square();
+      Eigen::Array<double, 1, block> radii2 = Eigen::Array<double, 1, block>::Zero();
+      for (Index k = 0; k < x.cols(); ++k)
+        radii2 += (x.columns(a).row(k).array() - centre_[k]).square();
       close_r2_[a] = close_share * close_share * radii2.head(size).maxCoeff();
       // A smooth kernel's slope is bounded, so it is the bandwidth that the digits must resolve.
       if (kernel.is_smooth() && !stein_ && close_r2_[a] * profile_.inverse_b2 < 1) close_r2_[a] = 0;
@@ -74,39 +81,46 @@ class Summation {
   /// Rows (w_j, w_j v_j), where v_j is y_j less the centre for offsets.
   [[nodiscard]] PackedRows carried_by(const PairTerm& term) const {
     const PackedRows* values = term.offsets ? &y_.points : term.values;
-    PackedRows carried = PackedRows::zeros(y_.points.rows(), 1 + (values ? values->cols() : 0));
+    PackedRows carried(y_.points.rows(), 1 + (values ? values->cols() : 0));
     carried.for_each_block([&](Index b, Index first, Index size) {
-      using Column = Eigen::Map<Eigen::Array<double, block, 1>>;
-      Column weights(carried.data(b));
-      weights.head(size) = weights_.segment(first, size);
-      for (Index k = 0; k + 1 < carried.cols(); ++k) {
-        const double origin = term.offsets ? centre_[k] : 0;
-        Column(carried.data(b) + (k + 1) * block) =
-            weights * (Column(values->data(b) + k * block) - origin);
-      }
+      auto columns = carried.columns(b);
+      columns.row(0).setZero();
+      columns.row(0).head(size) = weights_.segment(first, size);
+      if (values == nullptr) return;
+      auto rest = columns.bottomRows(values->cols());
+      if (term.offsets) rest = values->columns(b).colwise() - centre_;
+      map_rows(term.offsets ? MatrixView(rest) : MatrixView(values->columns(b)), Vector(),
+               columns.row(0).transpose(), Vector(), rest);
     });
     return carried;
   }
 
-  // In round r, groups a ≤ b with a + b ≡ r meet. No group is in two meetings of a round, so each
-  // may add to the sums of both, in an order that does not depend on threads.
+  // Groups of blocks play a round-robin tournament, and then each meets itself. No group is in two
+  // meetings of a round, so each may add to the sums of both, in an order that ignores threads.
   [[nodiscard]] PackedRows sum_symmetric() const {
     PackedRows sums = PackedRows::zeros(x_.points.rows(), width_);
     const Index blocks = x_.points.blocks();
-    const Index group = std::clamp<Index>(blocks / 12, 1, 16);
-    const Index groups = block_count(blocks, group);
-    for (Index round = 0; round < groups; ++round) {
-      const Index low_meetings = round / 2 + 1;  // those with a + b = r, before a + b = r + groups
-      const Index meetings = low_meetings + (groups - round) / 2;
-      parallel_for(meetings, tile_nanoseconds_ * group * group, [&](Index meeting) {
-        const Index a = meeting < low_meetings ? meeting : meeting - low_meetings + round + 1;
-        const Index b = (round + groups - a) % groups;
-        for (Index i = a * group; i < std::min(blocks, (a + 1) * group); ++i) {
-          for (Index j = std::max(i, b * group); j < std::min(blocks, (b + 1) * group); ++j) {
-            add_tile(i, j, sums.data(i),
-                     i != j && scope_ == PairScope::rows ? sums.data(j) : nullptr);
-          }
+    if (scope_ != PairScope::rows && blocks < 64) {  // too short for rounds, and it needs none
+      parallel_for(blocks, tile_nanoseconds_ * (blocks + 1) / 2, [&](Index i) {
+        for (Index j = i; j < blocks; ++j) add_tile(i, j, sums.data(i), nullptr);
+      });
+      return sums;
+    }
+    const Index groups = blocks < 4 ? 1 : 4 * std::clamp<Index>(blocks / 16, 1, 8 + blocks / 64);
+    const auto meet = [&](Index a, Index b) {
+      for (Index i = a * blocks / groups; i < (a + 1) * blocks / groups; ++i) {
+        for (Index j = std::max(i, b * blocks / groups); j < (b + 1) * blocks / groups; ++j) {
+          add_tile(i, j, sums.data(i),
+                   i != j && scope_ == PairScope::rows ? sums.data(j) : nullptr);
         }
+      }
+    };
+    const double nanoseconds = tile_nanoseconds_ * std::pow(1.0 * blocks / groups, 2);
+    parallel_for(groups, 0.6 * nanoseconds, [&](Index a) { meet(a, a); });
+    for (Index round = 0, last = groups - 1; round < last; ++round) {
+      parallel_for(groups / 2, nanoseconds, [&](Index k) {
+        const Index a = (round + k) % last, b = k == 0 ? last : (round + last - k) % last;
+        meet(std::min(a, b), std::max(a, b));
       });
     }
     return sums;
@@ -140,19 +154,25 @@ class Summation {
   /// Adds the pairs of block a of x and block b of y to a's sums, and to b's if they are given.
   void add_tile(Index a, Index b, double* sums, double* mirrored_sums) const {
     Tiles& tiles = scratch_tiles();
-    const PairLoops::Blocks blocks = blocks_of(x_, a, y_, b);
-    (stein_ ? loops_.stein_kernels : loops_.kernels)(profile_, blocks, slopes_, tiles);
+    const Index count = y_.points.rows_in(b);
+    if (distances_) {
+      distances_->fill(a, b, tiles.r2);
+      loops_.kernels(profile_, count, slopes_, tiles);
+    } else {
+      loops_.stein_kernels(profile_, blocks_of(x_.points, a, y_.points, b),
+                           blocks_of(x_.scores, a, y_.scores, b), slopes_, tiles);
+    }
     Tile spare;
     const bool has_close =
         !close_r2_.empty() && close_r2_[a] > 0 &&
-        loops_.filter(tiles.r2, blocks.count, 0x1p-1074, close_r2_[a], spare.at).kept > 0;
+        loops_.filter(tiles.r2, count, 0x1p-1074, close_r2_[a], spare.at).kept > 0;
     for (size_t t = 0; t < terms_.size(); ++t) {
       Tile& tile = tiles.*terms_[t].factor;
       const Index width = carried_[t].cols();
       if (a == b && scope_ != PairScope::rows) keep_lower_triangle(tile);
       if (has_close && terms_[t].offsets)
         move_close_pairs(a, b, tiles.r2, tile, sums, mirrored_sums);
-      loops_.accumulate(tile, blocks.count, carried_[t].data(b), width, sums);
+      loops_.accumulate(tile, count, carried_[t].data(b), width, sums);
       sums += width * block;
       if (mirrored_sums == nullptr) continue;
       loops_.transpose(tile, spare);
@@ -186,16 +206,17 @@ class Summation {
   }
 
   [[nodiscard]] PairSum unpack(const PackedRows& sums, Index col, Index width, bool offsets) const {
-    PairSum result{Vector(sums.rows()), Matrix(sums.rows(), width)};
-    const double halves = scope_ == PairScope::rows ? 1 : 2;
-    sums.for_each_block([&](Index /*block*/, Index first, Index size) {
-      for (Index i = first; i < first + size; ++i) {
-        const double scalar = result.scalars[i] = halves * sums(i, col);
-        for (Index k = 0; k < width; ++k) {
-          const double sum = sums(i, col + 1 + k);
-          result.rows(i, k) = offsets ? (x_.points(i, k) - centre_[k]) * scalar - sum : sum;
-        }
+    PairSum result{Vector(sums.rows()), large_matrix(sums.rows(), width)};
+    sums.for_each_block([&](Index a, Index first, Index size) {
+      const auto scalars = sums.columns(a).row(col);
+      auto columns = sums.columns(a).middleRows(col + 1, width);
+      for (Index k = 0; k < width && offsets; ++k) {
+        columns.row(k) = (x_.points.columns(a).row(k).array() - centre_[k]) * scalars.array() -
+                         columns.row(k).array();
       }
+      result.scalars.segment(first, size) =
+          (scope_ == PairScope::rows ? 1 : 2) * scalars.head(size);
+      transpose(columns.leftCols(size), result.rows.middleRows(first, size));
     });
     return result;
   }
@@ -207,6 +228,7 @@ class Summation {
   std::span<const PairTerm> terms_;
   PairScope scope_;
   bool stein_ = false, slopes_ = false;
+  std::optional<SquaredDistances> distances_;  // but the Stein loop finds its own
   std::vector<PackedRows> carried_;
   Index width_ = 0;
   double tile_nanoseconds_;
@@ -225,6 +247,7 @@ std::vector<PairSum> pair_sums(const Kernel& kernel, const PackedPoints& x, cons
 Matrix pair_matrix(const Kernel& kernel, const PackedPoints& x, const PackedPoints& y) {
   const OwnedProfile profile(kernel);
   const auto kernels = vectorised<PairLoops>().kernels;
+  const SquaredDistances distances(y.points, x.points);  // so that a tile's rows are the result's
   Matrix result = large_matrix(x.points.rows(), y.points.rows());
   const Index across = y.points.blocks();
   const double nanoseconds = 0.5 * (30 + x.points.cols()) * x.points.rows_in(0);
@@ -238,7 +261,8 @@ Matrix pair_matrix(const Kernel& kernel, const PackedPoints& x, const PackedPoin
       }
     };
     Tiles& tiles = scratch_tiles();
-    kernels(profile, blocks_of(y, b, x, a), false, tiles);  // a tile's rows are the result's
+    distances.fill(b, a, tiles.r2);
+    kernels(profile, x.points.rows_in(a), false, tiles);
     write(tiles.kernel, a, b);
     if (&x != &y || b == a) return;
     vectorised<PairLoops>().transpose(tiles.kernel, tiles.slope);

@@ -2,7 +2,6 @@
 
 #include <bit>
 #include <cmath>
-#include <memory>
 #include <numbers>
 #include <numeric>
 
@@ -10,6 +9,7 @@
 #include "backend/products.hpp"
 #include "backend/slice_loops.hpp"
 #include "backend/threads.hpp"
+#include "radonflow/execution.hpp"
 
 namespace radonflow {
 namespace {
@@ -17,24 +17,24 @@ namespace {
 using backend::SliceLoops;
 using Rows = Eigen::Map<Matrix, 0, Eigen::OuterStride<>>;
 
-constexpr Index rows_per_task = 128;
 constexpr Index cache_line = 8;
 constexpr Index large_array = Index{1} << 21;
+constexpr Index long_slice = 1 << 14, slice_beyond_cache = 1 << 18;
 
-/// `size` doubles inside `storage`, starting on a cache line.
-double* aligned(std::vector<double>& storage, Index size) {
-  if (std::ssize(storage) < size + cache_line) storage.resize(size + cache_line);
-  void* start = storage.data();
-  size_t space = storage.size() * sizeof(double);
-  return static_cast<double*>(std::align(cache_line * sizeof(double), 1, start, space));
+/// Rows an odd number of cache lines apart do not compete for the same cache sets.
+Index stride_for(Index length) {
+  return (backend::block_count(length, cache_line) | 1) * cache_line;
 }
 
+/// Calls body(first, size, tile) for blocks of rows whose tile fits the first cache, if any does.
 template <class Body>
-void for_each_tile_block(Index rows, backend::Frame frame, const Body& body) {
-  const double nanoseconds = 0.4 * frame.dim + 0.1 * frame.count;
-  backend::parallel_blocks(rows, rows_per_task, nanoseconds, [&](Index first, Index size) {
-    thread_local std::vector<double> tile;
-    body(first, size, aligned(tile, frame.dim * SliceLoops::tile_width));
+void for_each_tile(Index rows, backend::Frame frame, const Body& body) {
+  const Index width = std::clamp<Index>(4096 / frame.dim / 16, frame.dim > 512 ? 1 : 2, 64) * 16;
+  const double nanoseconds = 0.25 * frame.dim + 0.07 * frame.count;
+  backend::parallel_blocks(rows, width, nanoseconds, [&](Index first, Index size) {
+    thread_local backend::Scratch scratch;
+    const Index stride = width > 16 ? stride_for(width) : width;
+    body(first, size, SliceLoops::Tile{scratch.vector(frame.dim * stride).data(), stride});
   });
 }
 
@@ -80,15 +80,14 @@ void Slices::use(const MatrixView& directions) {
 }
 
 void Slices::velocity(const Particles& particles, const std::function<void(Slice)>& solve,
-                      MatrixSpan velocity) {
+                      MatrixSpan velocity, bool solve_has_threads) {
   const Index n = particles.points.rows();
   const Index count = is_frame_ ? particles.points.cols() : directions_.rows();
-  // Rows an odd number of cache lines apart do not compete for the same cache sets.
-  const Index stride = (backend::block_count(n, cache_line) | 1) * cache_line;
+  const Index stride = stride_for(n);
   // Where memory matters more, the positions live in `velocity` until it is written.
   const bool borrow = velocity.size() >= std::max(large_array, count * n) &&
                       velocity.outerStride() == velocity.cols();
-  double* scratch = aligned(scratch_, (borrow ? 1 : 2) * count * stride);
+  double* scratch = backend::room_in(scratch_, (borrow ? 1 : 2) * count * stride);
   Rows values(scratch, count, n, {stride});
   Rows positions(borrow ? velocity.data() : scratch + count * stride, count, n,
                  {borrow ? n : stride});
@@ -96,16 +95,22 @@ void Slices::velocity(const Particles& particles, const std::function<void(Slice
   project(particles.points, positions);
   project(particles.scores, values);
   const auto size = static_cast<size_t>(n);
-  backend::parallel_for(count, 1000 + 2.0 * n, [&](Index k) {
+  const auto solve_row = [&](Index k) {
     solve({k, {&positions(k, 0), size}, {&values(k, 0), size}});
-  });
+  };
+  // Threads take whole directions, except those left over and those too long for a core's cache.
+  Index shared = 0;
+  if (solve_has_threads && n >= long_slice)
+    shared = n >= slice_beyond_cache ? count : count % thread_count();
+  backend::parallel_for(count - shared, 600 + 1.2 * n, solve_row);
+  for (Index k = count - shared; k < count; ++k) solve_row(k);
   lift(values, velocity);
 }
 
 void Slices::project(const MatrixView& rows, MatrixSpan projections) const {
   if (!is_frame_) return backend::multiply(directions_, backend::transposed(rows), projections);
   const backend::Frame frame{rotations_.data(), std::ssize(rotations_), rows.cols()};
-  for_each_tile_block(rows.rows(), frame, [&](Index first, Index size, double* tile) {
+  for_each_tile(rows.rows(), frame, [&](Index first, Index size, SliceLoops::Tile tile) {
     backend::vectorised<SliceLoops>().project(frame, rows.row(first).data(), rows.outerStride(),
                                               size, &projections(0, first),
                                               projections.outerStride(), tile);
@@ -115,7 +120,7 @@ void Slices::project(const MatrixView& rows, MatrixSpan projections) const {
 void Slices::lift(const MatrixView& projections, MatrixSpan rows) const {
   if (!is_frame_) return backend::multiply(backend::transposed(projections), directions_, rows);
   const backend::Frame frame{rotations_.data(), std::ssize(rotations_), rows.cols()};
-  for_each_tile_block(rows.rows(), frame, [&](Index first, Index size, double* tile) {
+  for_each_tile(rows.rows(), frame, [&](Index first, Index size, SliceLoops::Tile tile) {
     backend::vectorised<SliceLoops>().lift(frame, projections.data() + first,
                                            projections.outerStride(), size, &rows(first, 0),
                                            rows.outerStride(), tile);

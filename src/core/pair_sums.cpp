@@ -1,7 +1,5 @@
 #include "radonflow/pair_sums.hpp"
 
-#include <atomic>
-
 #include "backend/pairs.hpp"
 #include "core/checks.hpp"
 #include "core/summation.hpp"
@@ -13,8 +11,6 @@ using backend::PackedRows;
 using backend::PairScope;
 using backend::PairSum;
 using Tiles = backend::PairLoops::Tiles;
-
-PackedRows pack(const MatrixView& rows) { return {rows.rows(), rows.cols(), rows}; }
 
 void require_same_dim(const PointSet& x, const PointSet& y) {
   require(x.dim() == y.dim(), "x has ", x.dim(), " columns, but y has ", y.dim());
@@ -52,12 +48,12 @@ double total(const Kernel& kernel, const PointSet& x, const VectorView& weights,
 }  // namespace
 
 PointSet::PointSet(const MatrixView& points)
-    : packed_(new backend::PackedPoints{pack(points), {}}) {
+    : packed_(new backend::PackedPoints{PackedRows(points), {}}) {
   require(points.size() > 0, "a point set must not be empty");
 }
 
 PointSet::PointSet(const MatrixView& points, const MatrixView& scores)
-    : packed_(new backend::PackedPoints{pack(points), pack(scores)}) {
+    : packed_(new backend::PackedPoints{PackedRows(points), PackedRows(scores)}) {
   require(points.size() > 0, "a point set must not be empty");
   require_score_shape(points, scores);
 }
@@ -79,7 +75,7 @@ Field kernel_field(const Kernel& kernel, const PointSet& x, const PointSet& y,
 Matrix kernel_product(const Kernel& kernel, const PointSet& x, const PointSet& y,
                       const MatrixView& values) {
   require(values.rows() == y.size(), "values has ", values.rows(), " rows, but y has ", y.size());
-  const PackedRows packed = pack(values);
+  const PackedRows packed(values);
   return std::move(sum(kernel, x, y, Vector::Ones(y.size()), {{&Tiles::kernel, &packed}})[0].rows);
 }
 
@@ -100,26 +96,24 @@ Matrix stein_velocity(const Kernel& kernel, const MatrixView& points, const Matr
   if (kernel.family == Kernel::Family::gaussian && kernel.bandwidth) {
     // The slope is −k/b², so one product does the work of two, if it keeps enough digits.
     const double b = *kernel.bandwidth, inverse_b2 = 1 / (b * b);
-    const double nanoseconds = 2 + 0.3 * x.dim();
-    std::atomic<bool> is_wide = false;
-    backend::parallel_rows(x.size(), nanoseconds, [&](Index i) {
-      if (backend::close_share * (points.row(i) - points.row(0)).norm() > b) is_wide = true;
-    });
-    if (!is_wide) {
-      const PackedRows drifts(x.size(), x.dim(), [&](Index j, Index k) {
-        return scores(j, k) - inverse_b2 * (points(j, k) - points(0, k));
-      });
-      PairSum sums = std::move(sum(kernel, x, x, weights, {{&Tiles::kernel, &drifts}})[0]);
-      backend::parallel_rows(x.size(), nanoseconds, [&](Index i) {
-        sums.rows.row(i) += inverse_b2 * sums.scalars[i] * (points.row(i) - points.row(0));
-      });
-      return std::move(sums.rows);
+    Matrix offsets = large_matrix(x.size(), x.dim());
+    Vector radii2(x.size());
+    backend::map_rows(points, points.row(0).transpose(), Vector(), Vector(), offsets);
+    backend::row_dots(offsets, offsets, radii2);
+    if (backend::close_share * std::sqrt(radii2.maxCoeff()) <= b) {
+      Matrix drifts = large_matrix(x.size(), x.dim());
+      backend::advance(scores, -inverse_b2, offsets, drifts);
+      const PackedRows packed(drifts);
+      const PairSum sums = std::move(sum(kernel, x, x, weights, {{&Tiles::kernel, &packed}})[0]);
+      backend::add_scaled_rows(sums.rows, offsets, inverse_b2 * sums.scalars, drifts);
+      return drifts;
     }
   }
-  const PackedRows packed = pack(scores);
-  const auto sums =
+  const PackedRows packed(scores);
+  auto sums =
       sum(kernel, x, x, weights, {{&Tiles::kernel, &packed}, {&Tiles::slope, nullptr, true}});
-  return sums[0].rows - sums[1].rows;
+  backend::advance(sums[0].rows, -1, sums[1].rows, sums[0].rows);
+  return std::move(sums[0].rows);
 }
 
 Vector stein_sums(const Kernel& kernel, const PointSet& x, const PointSet& y,
@@ -140,14 +134,15 @@ SteinField stein_field(const Kernel& kernel, const PointSet& x, const PointSet& 
                    {&Tiles::slope, scores},
                    {&Tiles::slope, nullptr, true},
                    {&Tiles::stein_slope, nullptr, true}});
-  SteinField field{std::move(sums[0].scalars), sums[4].rows + sums[2].rows,
-                   sums[1].rows - sums[3].rows};
-  for (Index i = 0; i < x.size(); ++i) {
-    for (Index k = 0; k < x.dim(); ++k) {
-      field.by_point(i, k) -= sums[2].scalars[i] * x.packed().scores(i, k);
-    }
-  }
-  return field;
+  const PackedRows& own_scores = x.packed().scores;
+  own_scores.for_each_block([&](Index a, Index first, Index size) {
+    const auto rows = [&](int term) { return sums[term].rows.middleRows(first, size); };
+    rows(1) -= rows(3);
+    rows(4) += rows(2);
+    backend::transpose(own_scores.columns(a).leftCols(size), rows(2));
+    backend::add_scaled_rows(rows(4), rows(2), -sums[2].scalars.segment(first, size), rows(4));
+  });
+  return {std::move(sums[0].scalars), std::move(sums[4].rows), std::move(sums[1].rows)};
 }
 
 double stein_total(const Kernel& kernel, const PointSet& x, const VectorView& weights,

@@ -29,7 +29,7 @@ void RadonFlow::velocity(const Particles& particles, FlowStep step, MatrixSpan v
     if (shares == nullptr) return;
     for (double& speed : slice.values) speed *= (*shares)[slice.direction];
   };
-  slices_.velocity(particles, solve_with_share, velocity);
+  slices_.velocity(particles, solve_with_share, velocity, solve_has_threads_);
 }
 
 }  // namespace radonflow

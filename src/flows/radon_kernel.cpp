@@ -3,17 +3,14 @@
 #include <cmath>
 #include <numeric>
 
-#include "backend/dispatch.hpp"
 #include "backend/rows.hpp"
-#include "backend/slice_loops.hpp"
+#include "backend/slice_sums.hpp"
 #include "backend/sort.hpp"
 #include "core/checks.hpp"
 #include "radonflow/radon_flows.hpp"
 
 namespace radonflow {
 namespace {
-
-using backend::SliceLoops;
 
 constexpr double density_floor = 0.02;
 constexpr double nodes_per_bandwidth = 8;
@@ -49,9 +46,11 @@ struct Stencils {
 void solve_on_grid(const Stencils& stencils, const Recipe& recipe, Slice slice, double lowest,
                    double highest) {
   const double per_unit = nodes_per_bandwidth / recipe.bandwidth;
+  const backend::Cells cells{lowest, per_unit,
+                             static_cast<Index>((highest - lowest) * per_unit) + 1};
   const Index radius = stencils.radius;
   const Index margin = recipe.smoothed ? radius : 0;  // smoothing reads u beyond the particles
-  const Index nodes = (static_cast<Index>((highest - lowest) * per_unit) + 2 * margin + 33) & ~31;
+  const Index nodes = (cells.count + 2 * margin + 33) & ~31;
   const Index padded = nodes + 2 * radius;
   thread_local std::vector<double> storage;
   storage.assign(4 * padded, 0.0);
@@ -59,28 +58,20 @@ void solve_on_grid(const Stencils& stencils, const Recipe& recipe, Slice slice, 
   double* force = mass + padded;
   double* density = force + padded;
   double* speed = density + padded;
-
-  const auto for_each_particle = [&](const auto& body) {
-    for (size_t i = 0; i < slice.positions.size(); ++i) {
-      const double place = (slice.positions[i] - lowest) * per_unit;
-      const auto node = static_cast<Index>(place);
-      body(slice.values[i], node + margin, place - node);
-    }
-  };
   const auto add_correlation = [&](const std::vector<double>& stencil, double* from, double* to) {
-    backend::vectorised<SliceLoops>().add_correlation(stencil.data(), 2 * radius + 1, from - radius,
-                                                      nodes, to);
+    backend::add_correlation(stencil, from - radius, nodes, to);
   };
 
-  for_each_particle([&](double a, Index node, double share) {
-    mass[node] += 1 - share;
-    mass[node + 1] += share;
-    force[node] += (1 - share) * a;
-    force[node + 1] += share * a;
-  });
+  for (Index node = margin; const auto& cell : backend::sum_cells(cells, slice).subspan(1)) {
+    mass[node] += cell.powers[0] - cell.powers[1];
+    force[node] += cell.weighted[0] - cell.weighted[1];
+    ++node;
+    mass[node] = cell.powers[1];
+    force[node] = cell.weighted[1];
+  }
   add_correlation(stencils.value, mass, density);
   add_correlation(stencils.slope, mass, speed);  // K′ is odd, so this is the sum of −K′(p − p_j)
-  for (Index node = 0; node < nodes; ++node) speed[node] /= recipe.bandwidth;
+  for (Index node = 0; node < nodes; ++node) speed[node] *= 1 / recipe.bandwidth;
   add_correlation(stencils.value, force, speed);
   for (Index node = 0; node < nodes; ++node) speed[node] = recipe.speed(speed[node], density[node]);
   if (recipe.smoothed) {
@@ -88,9 +79,12 @@ void solve_on_grid(const Stencils& stencils, const Recipe& recipe, Slice slice, 
     add_correlation(stencils.smoothing, speed, density);
     speed = density;
   }
-  for_each_particle([&](double& u, Index node, double share) {
-    u = (1 - share) * speed[node] + share * speed[node + 1];
-  });
+  thread_local std::vector<backend::Piece> lines;
+  lines.resize(std::max<size_t>(lines.size(), cells.count + 2));
+  for (Index cell = 0, node = margin; cell <= cells.count; ++cell, ++node) {
+    lines[cell + 1] = {{speed[node], speed[node + 1] - speed[node], 0}};
+  }
+  backend::evaluate_pieces(cells, lines.data(), slice);
 }
 
 /// Calls `solve` on the slice in ascending order.
@@ -156,7 +150,9 @@ void solve_by_scans(const Recipe& recipe, Slice sorted) {
 }  // namespace
 
 KernelRadonFlow::KernelRadonFlow(Form form, const Kernel& kernel, Directions directions)
-    : RadonFlow(directions), form_(form), kernel_(kernel) {
+    : RadonFlow(directions, /*solve_has_threads=*/kernel.family == Kernel::Family::gaussian),
+      form_(form),
+      kernel_(kernel) {
   require(kernel.family == Kernel::Family::gaussian || kernel.family == Kernel::Family::laplace,
           "kernel must be Gaussian or Laplace for a Radon flow");
 }
@@ -169,8 +165,7 @@ double KernelRadonFlow::bandwidth(double sd, Index count) const {
 void KernelRadonFlow::solve(Slice slice) const {
   static const Stencils gaussian(false), laplace(true);
   const Index n = std::ssize(slice.positions);
-  const auto [mean, variance] =
-      backend::vectorised<SliceLoops>().moments(slice.positions.data(), n);
+  const auto [mean, variance, lowest, highest] = backend::spread_of(slice.positions);
   if (!std::isfinite(mean + variance)) {  // the solver reports the divergence
     return std::fill(slice.values.begin(), slice.values.end(), NAN);
   }
@@ -182,10 +177,7 @@ void KernelRadonFlow::solve(Slice slice) const {
   }
 
   const Stencils& stencils = is_laplace ? laplace : gaussian;
-  const Eigen::Map<const Vector> positions(slice.positions.data(), n);
-  const double lowest = positions.minCoeff();
-  const double highest = positions.maxCoeff();
-  if ((highest - lowest) / recipe.bandwidth * nodes_per_bandwidth < 1024.0 + n) {
+  if ((highest - lowest) / recipe.bandwidth * nodes_per_bandwidth < 1024 + n / 8.0) {
     return solve_on_grid(stencils, recipe, slice, lowest, highest);
   }
   in_order(slice, [&](Slice sorted) { solve_in_groups(stencils, recipe, sorted); });

@@ -1,14 +1,13 @@
 // With quadratic B-splines φ_k on equal cells of [−3, 3], continued linearly outside,
 //
-//     g_k = Σ_i [φ_k a_i + φ_k′](p_i),   H_kl = Σ_i [φ_k φ_l + φ_k′ φ_l′](p_i),   u = Σ_k (H⁻¹g)_k
-//     φ_k.
+//     g_k = Σ_i [φ_k a_i + φ_k′](p_i),   H_kl = Σ_i [φ_k φ_l + φ_k′ φ_l′](p_i),
 //
-// H also gets ∫u″², which bridges empty cells. Both need only the power sums of each cell.
+// and u = Σ_k (H⁻¹g)_k φ_k. H also gets ∫u″², which bridges empty cells. Both need only the power
+// sums of each cell.
 #include <array>
 #include <cmath>
 
-#include "backend/dispatch.hpp"
-#include "backend/slice_loops.hpp"
+#include "backend/slice_sums.hpp"
 #include "flows/moment_steps.hpp"
 #include "radonflow/radon_flows.hpp"
 
@@ -16,10 +15,9 @@ namespace radonflow {
 namespace {
 
 using backend::CellSums;
-using backend::SliceLoops;
 
 constexpr double reach = 3;
-constexpr Index most_splines = SliceLoops::most_cells + 2;
+constexpr Index most_cells = 32, most_splines = most_cells + 2;
 
 /// The three splines that live on a cell, each as its coefficients of 1, t and t².
 using Pieces = std::array<std::array<double, 3>, 3>;
@@ -80,26 +78,33 @@ struct BandedSystem {
       right[k] = (right[k] - band[k][1] * right[k + 1] - band[k][2] * right[k + 2]) * band[k][0];
     }
   }
+
+  /// `scale` times the solution, on one cell.
+  [[nodiscard]] backend::Piece piece(Index first, const Pieces& pieces, double scale) const {
+    backend::Piece sum{};
+    for (Index k = 0; k < 3; ++k) {
+      for (Index r = 0; r < 3; ++r) sum.coefficients[r] += scale * right[first + k] * pieces[k][r];
+    }
+    return sum;
+  }
 };
 
 // More cells sharpen the marginals, but each adds a condition that the n·d coordinates must meet
 // in every direction at once.
 Index cell_count(Index n, Index dim) {
   const double cells = 1.6 * std::pow(n, 1.0 / 3) / std::sqrt(std::min<Index>(dim, 8) / 2.0);
-  return std::clamp<Index>(2 * std::lround(cells / 2), 8, SliceLoops::most_cells / 2);
+  return std::clamp<Index>(2 * std::lround(cells / 2), 8, most_cells);
 }
 
 }  // namespace
 
 void RadonSobolev::solve(Slice slice) const {
-  const SliceLoops& loops = backend::vectorised<SliceLoops>();
   const Index n = std::ssize(slice.positions);
-  const auto [mean, variance] = loops.moments(slice.positions.data(), n);
+  const auto [mean, variance, lowest, highest] = backend::spread_of(slice.positions);
   const double sd = variance > 0 ? std::sqrt(variance) : 1;
   const double width = 2 * reach / cells_;
   const backend::Cells cells{mean - reach * sd, 1 / (width * sd), cells_};
-  std::array<CellSums, most_splines> sums;
-  loops.sum_cells(cells, slice.positions.data(), slice.values.data(), n, sums.data());
+  const std::span<const CellSums> sums = backend::sum_cells(cells, slice);
 
   BandedSystem system(cells_ + 2);
   system.add_cell(0, before, sums[0], width, sd);
@@ -112,25 +117,19 @@ void RadonSobolev::solve(Slice slice) const {
 
   // The step is Newton's where the curvature is 1, and too long where it is more. Stein's identity
   // makes var a the curvature of the target's own draws; wider sets need var a / −cov(p, a).
-  const auto [mean_score, score_variance] = loops.moments(slice.values.data(), n);
+  const backend::Spread scores = backend::spread_of(slice.values);
   double score_by_place = 0;
   for (Index slot = 0; slot < cells_ + 2; ++slot) {
     score_by_place +=
         sums[slot].weighted[1] + std::max<Index>(slot - 1, 0) * sums[slot].weighted[0];
   }
-  const double virial = (mean_score * cells_ / 2 - score_by_place / n) * width * sd;
-  const double scale = sd / std::max(1.0, variance * score_variance / std::max(1.0, virial));
-  const auto& c = system.right;
-  std::array<double, most_splines + 1> coefficients;
-  coefficients[0] = scale * (c[0] + c[1]) / 2;
-  coefficients[1] = scale * (c[1] - c[0]);
-  double previous_curvature = 0;
-  for (Index knot = 0; knot <= cells_; ++knot) {
-    const double curvature = knot < cells_ ? c[knot] - 2 * c[knot + 1] + c[knot + 2] : 0;
-    coefficients[knot + 2] = scale * (curvature - previous_curvature) / 2;
-    previous_curvature = curvature;
-  }
-  loops.evaluate_spline(cells, coefficients.data(), slice.positions.data(), n, slice.values.data());
+  const double virial = (scores.mean * cells_ / 2 - score_by_place / n) * width * sd;
+  const double scale = sd / std::max(1.0, variance * scores.variance / std::max(1.0, virial));
+  std::array<backend::Piece, most_splines> speeds;
+  speeds[0] = system.piece(0, before, scale);
+  speeds[cells_ + 1] = system.piece(cells_ - 1, after, scale);
+  for (Index cell = 0; cell < cells_; ++cell) speeds[cell + 1] = system.piece(cell, inside, scale);
+  backend::evaluate_pieces(cells, speeds.data(), slice);
 }
 
 void RadonSobolev::velocity(const Particles& particles, FlowStep step, MatrixSpan velocity) {

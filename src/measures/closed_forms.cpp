@@ -3,7 +3,9 @@
 #include <cmath>
 #include <numbers>
 
+#include "backend/elementwise.hpp"
 #include "backend/products.hpp"
+#include "backend/rows.hpp"
 #include "backend/threads.hpp"
 #include "core/checks.hpp"
 #include "core/scale_mixture.hpp"
@@ -46,23 +48,21 @@ class GaussianMean {
   void add_to(Field& field, const MatrixView& points, double share) const {
     const bool rotated = gaussian_.axes().size() > 0, sloped = field.gradients.size() > 0;
     const Index terms = precisions_.rows();
-    const double nanoseconds = terms * (10 + 0.2 * points.cols()) + 0.1 * gaussian_.axes().size();
+    const double nanoseconds =
+        terms * (1 + 0.03 * points.cols()) + 0.5 * points.cols() + 0.02 * gaussian_.axes().size();
+    const Vector weights = share * Eigen::Map<const Vector>(mixture_.weights.data(), terms);
     backend::parallel_blocks(points.rows(), 120, nanoseconds, [&](Index first, Index size) {
       Matrix z = points.middleRows(first, size).rowwise() - gaussian_.mean().transpose();
       if (rotated) z = backend::product(z, gaussian_.axes());
       const Matrix squares = z.cwiseAbs2();
-      Matrix parts = backend::product(squares, backend::transposed(precisions_));
-      for (Index i = 0; i < size; ++i) {
-        double sum = 0;
-        for (Index l = 0; l < terms; ++l) {
-          const double exponent = log_scales_[l] - 0.5 * parts(i, l);
-          const double weight = share * mixture_.weights[l];
-          if (sloped || !less_one_) parts(i, l) = weight * std::exp(exponent);
-          sum += less_one_ ? weight * std::expm1(exponent) : parts(i, l);
-        }
-        field.values[first + i] += sum;
-      }
+      Matrix parts = log_scales_.transpose().replicate(size, 1);
+      backend::add_product(-0.5, squares, backend::transposed(precisions_), parts);
+      Matrix less_one = less_one_ ? parts : Matrix();
+      backend::apply_exp(Eigen::Map<Vector>(parts.data(), parts.size()));
+      backend::apply_expm1(Eigen::Map<Vector>(less_one.data(), less_one.size()));
+      field.values.segment(first, size) += (less_one_ ? less_one : parts).lazyProduct(weights);
       if (!sloped) return;
+      backend::map_rows(parts, Vector(), weights, Vector(), parts);
       z.array() *= backend::product(parts, precisions_).array();
       if (rotated) z = backend::product(z, backend::transposed(gaussian_.axes()));
       field.gradients.middleRows(first, size) -= z;

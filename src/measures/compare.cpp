@@ -4,6 +4,7 @@
 #include <cmath>
 #include <functional>
 
+#include "backend/threads.hpp"
 #include "core/checks.hpp"
 #include "measures/columns.hpp"
 #include "radonflow/targets.hpp"
@@ -139,12 +140,13 @@ Distance simulated(
     Random random,
     const std::function<double(const Sample&, const Sample&, Index repeat)>& measure) {
   const Sample a = x.at_most(most_x, random.stream(0)), b = y.at_most(most_y, random.stream(1));
-  double squares = 0;
-  for (Index repeat = 1; repeat <= repeats; ++repeat) {
-    const auto [first, second] = alike(a, b, y, random.stream(1 + repeat));
-    squares += std::pow(measure(first, second, repeat), 2);
-  }
-  return distance(name, measure(a, b, 0), squares / repeats,
+  Vector values(1 + repeats);
+  backend::parallel_for(values.size(), 1e5, [&](Index repeat) {
+    const auto [first, second] =
+        repeat > 0 ? alike(a, b, y, random.stream(1 + repeat)) : std::pair(a, b);
+    values[repeat] = measure(first, second, repeat);
+  });
+  return distance(name, values[0], values.tail(repeats).squaredNorm() / repeats,
                   subset_note("x", a, x) + subset_note("y", b, y));
 }
 

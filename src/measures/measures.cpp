@@ -2,9 +2,10 @@
 
 #include <cmath>
 
-#include "backend/sort.hpp"
+#include "backend/rows.hpp"
 #include "core/checks.hpp"
 #include "core/summation.hpp"
+#include "measures/line.hpp"
 
 namespace radonflow {
 namespace {
@@ -37,9 +38,9 @@ double pair_weight(std::string_view name, const Vector& weights, Pairs pairs) {
 }
 
 Matrix gradient_of(const Discrepancy& discrepancy, const MatrixView& x, const Vector& weights) {
-  Matrix gradient(x.rows(), x.cols());
+  Matrix gradient = large_matrix(x.rows(), x.cols());
   discrepancy.value_and_gradient(x, weights, gradient);
-  require(gradient.allFinite(), overflow);
+  require(std::isfinite(backend::sum_of_squares(gradient)) || gradient.allFinite(), overflow);
   return gradient;
 }
 
@@ -59,11 +60,14 @@ struct TwoSets {
         kernel(options.kernel.value_or(GaussianKernel())) {
     require(x.cols() == y.cols(), "x has ", x.cols(), " columns, but y has ", y.cols());
     if (kernel.family == Kernel::Family::distance) {  // which has no bandwidth to check
-      const double size = std::max(x.cwiseAbs().maxCoeff(), y.cwiseAbs().maxCoeff());
-      require(size == 0 || size > 1e-140, "the points are too small to be squared: rescale them");
+      const auto is_large = [](const MatrixView& points) {
+        return (points.array().abs() > 1e-140).any();
+      };
+      require(is_large(x) || is_large(y) || (x.isZero(0) && y.isZero(0)),
+              "the points are too small to be squared: rescale them");
     }
     if (kernel.bandwidth) return;
-    Matrix pooled(x.rows() + y.rows(), x.cols());
+    Matrix pooled = large_matrix(x.rows() + y.rows(), x.cols());
     Vector weights(pooled.rows());
     pooled << x, y;
     weights << a / a.maxCoeff(), b / b.maxCoeff();
@@ -82,21 +86,11 @@ struct TwoSets {
 
   /// 2∫(F − G)² for the distribution functions F and G, in which E|X − X′| = 2∫F(1 − F).
   [[nodiscard]] double energy_on_a_line(Pairs pairs) const {
-    const Index n = x.rows(), count = n + y.rows();
-    Vector pooled(count), sorted(count);
-    IndexVector order(count);
-    pooled << x.col(0), y.col(0);
-    backend::sort(pooled.data(), count, sorted.data(), order.data());
+    const CdfIntegrals integrals = cdf_integrals(x.col(0), a, y.col(0), b);
     const double x_excess = 1 / pair_weight("x", a, pairs) - 1;
     const double y_excess = 1 / pair_weight("y", b, pairs) - 1;
-    double f = 0, g = 0, integral = 0;
-    for (Index k = 0; k + 1 < count; ++k) {
-      f += order[k] < n ? a[order[k]] : 0;
-      g += order[k] < n ? 0 : b[order[k] - n];
-      integral += (sorted[k + 1] - sorted[k]) *
-                  ((f - g) * (f - g) - x_excess * f * (1 - f) - y_excess * g * (1 - g));
-    }
-    return finite(2 * integral);
+    return finite(2 * (integrals.squared_gap - x_excess * integrals.x_spread -
+                       y_excess * integrals.y_spread));
   }
 
   [[nodiscard]] Matrix gradient() const {

@@ -19,8 +19,6 @@ namespace {
 constexpr Index most_starts = 4;
 constexpr int most_search_steps = 15;
 
-backend::PackedRows packed(const Matrix& rows) { return {rows.rows(), rows.cols(), rows}; }
-
 class GreedyPoints final : public Compression {
  public:
   explicit GreedyPoints(Placement placement)
@@ -42,11 +40,11 @@ class GreedyPoints final : public Compression {
       Vector weights = task_.pool_weights;
       const Matrix scores = scores_of_draws(*task_.target, task_.pool, weights);
       const Vector diagonal = stein_diagonal(task_.kernel, scores);
-      rows_.emplace(task_.kernel, packed(task_.pool), packed(scores));
+      rows_.emplace(task_.kernel, backend::PackedRows(task_.pool), backend::PackedRows(scores));
       costs_ = rows_->padded((weights.array() > 0).select(diagonal / 2, INFINITY));
     } else {
       pool_mean_ = task_.mean->values(task_.pool);
-      rows_.emplace(task_.kernel, packed(task_.pool));
+      rows_.emplace(task_.kernel, backend::PackedRows(task_.pool));
       costs_ = rows_->padded(-pool_mean_);
     }
     for (Index i = 0; i < task_.start.rows(); ++i) place(task_.start.row(i));

@@ -11,7 +11,7 @@ PoolKernel::PoolKernel(const Kernel& kernel, const MatrixView& points, const Vec
     values_ = kernel_matrix(kernel, pool, pool);
     means = values_ * weights;
   } else {
-    rows_.emplace(kernel, backend::PackedRows(points.rows(), points.cols(), points));
+    rows_.emplace(kernel, backend::PackedRows(points));
     means = kernel_sums(kernel, pool, pool, weights);
   }
   total = weights.dot(means);

@@ -113,12 +113,13 @@ std::unique_ptr<Solver> stein_thinning(const Draws& draws, const Matrix& scores,
   auto rows = std::make_unique<KernelRows>(
       kernel,
       PackedRows(size, dim,
-                 [&](Index i, Index k) {
-                   return (draws.values(pool.rows[i], k) - scaling.centre()[k]) *
-                          scaling.inverse_scales()[k];
+                 [&](Index i) {
+                   return (draws.values.row(pool.rows[i]) - scaling.centre().transpose())
+                       .cwiseProduct(scaling.inverse_scales().transpose());
                  }),
-      PackedRows(size, dim,
-                 [&](Index i, Index k) { return scores(pool.rows[i], k) * scaling.scales()[k]; }));
+      PackedRows(size, dim, [&](Index i) {
+        return scores.row(pool.rows[i]).cwiseProduct(scaling.scales().transpose());
+      }));
   return std::make_unique<Greedy<KernelRows>>("stein", Candidates(draws, pool), std::move(rows),
                                               first_costs, Vector(), n);
 }

@@ -110,6 +110,19 @@ TEST(KernelRadonFlows, MatchTheDoubleLoop) {
   });
 }
 
+TEST(KernelRadonFlows, MatchTheDoubleLoopOnASliceThatThreadsShare) {
+  const Particles particles = random_particles(70'003, 1);
+  const Vector p = particles.points.col(0), a = particles.scores.col(0);
+  const GaussianKernel kernel(0.4);
+  const auto solve = [&] { return solved(RadonWasserstein(kernel), p, a); };
+  const Vector u = solve();
+  EXPECT_EQ(u, on_threads(1, solve));
+  for (Index i = 2; i < p.size(); i += 1000) {
+    const auto [numerator, density] = kernel_sums(kernel, p, a, p[i]);
+    EXPECT_NEAR(u[i], numerator / (density + 0.02), 0.003) << i;
+  }
+}
+
 TEST(KernelRadonFlows, RegularizedFormMatchesQuadrature) {
   const Particles particles = random_particles(40, 1);
   const Vector p = particles.points.col(0);
@@ -142,14 +155,15 @@ std::pair<double, double> spline(Index k, double z) {
 
 TEST(RadonSobolev, MatchesTheDenseSplineSolve) {
   on_each_instruction_set([] {
-    for (const Index n : {2, 3, 7, 8, 9, 31, 32, 33, 500}) {
+    for (const Index n : {2, 3, 7, 8, 9, 31, 32, 33, 500, 40'001}) {
       const Particles particles = random_particles(n, 1, n);
       const Vector p = 1e3 + particles.points.col(0).array().cube();  // with tails beyond the cells
       const Vector a = particles.scores.col(0);
+      const Vector z = (p.array() - p.mean()) / sd(p);
       Eigen::MatrixXd values(n, 10), slopes(n, 10), curvature = Eigen::MatrixXd::Zero(8, 10);
       for (Index k = 0; k < 10; ++k) {
         for (Index i = 0; i < n; ++i) {
-          std::tie(values(i, k), slopes(i, k)) = spline(k, (p[i] - p.mean()) / sd(p));
+          std::tie(values(i, k), slopes(i, k)) = spline(k, z[i]);
         }
         if (k < 8) curvature.row(k).segment(k, 3) << 1, -2, 1;
       }

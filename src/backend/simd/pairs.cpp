@@ -1,52 +1,20 @@
-#include <utility>
-
 #include "backend/dispatch.hpp"
 #include "backend/simd/elementary.hpp"
+#include "backend/simd/transpose.hpp"
 
 // After the functions of Lanes, which the kernels' formulas call.
-#include "backend/pair_loops.hpp"
+#include "backend/simd/distances.hpp"
 
 namespace radonflow::backend {
 namespace {
 
-using Tile = PairLoops::Tile;
+using namespace tile_loops;
 using Tiles = PairLoops::Tiles;
 using Blocks = PairLoops::Blocks;
 using Form = Profile::Form;
-constexpr Index block = PairLoops::block;
-
-// Loops hold `height` vectors of i by a few j or c in registers. AVX-512 has twice as many.
-constexpr Index height = lanes == 8 ? 4 : 2;
-
-// Differences are exact for close points wherever they lie, which |x|² + |y|² − 2x·y is not.
-void distances(const Blocks& blocks, Tile& r2) {
-  constexpr Index across = 4;
-  for (Index i = 0; i < block; i += height * lanes) {
-    for (Index j = 0; j < blocks.count; j += across) {
-      Lanes sums[across][height] = {};
-      const double* x = blocks.x + i;
-      const double* y = blocks.y + j;
-      Index left = blocks.dim;
-      do {
-        for (Index a = 0; a < across; ++a) {
-          for (Index h = 0; h < height; ++h) {
-            const Lanes z = load(x + h * lanes) - y[a];
-            sums[a][h] += z * z;
-          }
-        }
-        x += block;
-        y += block;
-      } while (--left > 0);
-      for (Index a = 0; a < across; ++a) {
-        for (Index h = 0; h < height; ++h)
-          store(r2.at + (j + a) * block + i + h * lanes, sums[a][h]);
-      }
-    }
-  }
-}
 
 // Leaves the pairs' `scores` in the tile `stein`, and their `divergence` in `stein_slope`.
-void stein_pairs(const Blocks& blocks, Tiles& tiles) {
+void stein_pairs(const Blocks& blocks, const Blocks& scores, Tiles& tiles) {
   constexpr Index tall = height / 2, across = lanes == 8 ? 4 : 2;
   for (Index i = 0; i < block; i += tall * lanes) {
     for (Index j = 0; j < blocks.count; j += across) {
@@ -56,8 +24,8 @@ void stein_pairs(const Blocks& blocks, Tiles& tiles) {
         for (Index a = 0; a < across; ++a) {
           for (Index h = 0; h < tall; ++h) {
             const Lanes z = load(blocks.x + k + i + h * lanes) - blocks.y[k + j + a];
-            const Lanes score = load(blocks.x_scores + k + i + h * lanes);
-            const double other_score = blocks.y_scores[k + j + a];
+            const Lanes score = load(scores.x + k + i + h * lanes);
+            const double other_score = scores.y[k + j + a];
             pairs[a][h].r2 += z * z;
             pairs[a][h].scores += score * other_score;
             pairs[a][h].divergence += z * (score - other_score);
@@ -103,14 +71,10 @@ void apply_form(const Profile& profile, Index count, bool slopes, Tiles& tiles) 
   }
 }
 
-void kernels(const Profile& profile, const Blocks& blocks, bool slopes, Tiles& tiles) {
-  distances(blocks, tiles.r2);
-  apply_form<false>(profile, blocks.count, slopes, tiles);
-}
-
-void stein_kernels(const Profile& profile, const Blocks& blocks, bool slopes, Tiles& tiles) {
-  stein_pairs(blocks, tiles);
-  apply_form<true>(profile, blocks.count, slopes, tiles);
+void stein_kernels(const Profile& profile, const Blocks& points, const Blocks& scores, bool slopes,
+                   Tiles& tiles) {
+  stein_pairs(points, scores, tiles);
+  apply_form<true>(profile, points.count, slopes, tiles);
 }
 
 template <Index across>
@@ -145,27 +109,8 @@ void accumulate(const Tile& tile, Index count, const double* values, Index width
   }
 }
 
-// Swaps the two off-diagonal quarters of every square of side 2·span, down to span 1.
-template <Index span, Index... lane>
-void transpose_square(Lanes (&rows)[lanes], std::integer_sequence<Index, lane...> order) {
-  for (Index row = 0; row < lanes; ++row) {
-    if (row & span) continue;
-    const Lanes a = rows[row], b = rows[row + span];
-    rows[row] = __builtin_shufflevector(a, b, (lane & span ? lanes + lane - span : lane)...);
-    rows[row + span] = __builtin_shufflevector(a, b, (lane & span ? lanes + lane : lane + span)...);
-  }
-  if constexpr (span > 1) transpose_square<span / 2>(rows, order);
-}
-
-void transpose(const Tile& tile, Tile& result) {
-  for (Index j = 0; j < block; j += lanes) {
-    for (Index i = 0; i < block; i += lanes) {
-      Lanes rows[lanes];
-      for (Index row = 0; row < lanes; ++row) rows[row] = load(tile.at + (j + row) * block + i);
-      transpose_square<lanes / 2>(rows, std::make_integer_sequence<Index, lanes>());
-      for (Index row = 0; row < lanes; ++row) store(result.at + (i + row) * block + j, rows[row]);
-    }
-  }
+void transpose_tile(const Tile& tile, Tile& result) {
+  copy_transposed(tile.at, block, block, block, result.at, block);
 }
 
 PairLoops::Counts filter(const Tile& tile, Index count, double low, double high, double* kept) {
@@ -202,6 +147,7 @@ PairLoops::Counts filter(const Tile& tile, Index count, double low, double high,
 
 }  // namespace
 
-RADONFLOW_PROVIDE(PairLoops, distances, kernels, stein_kernels, accumulate, transpose, filter)
+RADONFLOW_PROVIDE(PairLoops, distances, expand, expanded_distances, apply_form<false>,
+                  stein_kernels, accumulate, transpose_tile, filter)
 
 }  // namespace radonflow::backend

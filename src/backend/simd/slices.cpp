@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "backend/dispatch.hpp"
+#include "backend/simd/elementary.hpp"
 #include "backend/simd/transpose.hpp"
 #include "backend/slice_loops.hpp"
 
@@ -9,137 +10,138 @@ namespace {
 
 // A tile holds a few particles with each coordinate contiguous, so that a plane rotation is
 // arithmetic on whole vectors at any dimension.
-constexpr Index width = SliceLoops::tile_width;
+using Tile = SliceLoops::Tile;
+constexpr Index run = 16;
 
-void rotate(double* tile, const PlaneRotation& rotation, double sine) {
-  double* first = tile + rotation.first * width;
-  double* second = tile + rotation.second * width;
+[[gnu::always_inline]] inline void rotate(Tile tile, Index count, const PlaneRotation& rotation,
+                                          double sine) {
+  double* first = tile.data + rotation.first * tile.stride;
+  double* second = tile.data + rotation.second * tile.stride;
   const double cosine = rotation.cosine;
-  for (Index i = 0; i < width; i += lanes) {
-    const Lanes x = load(first + i);
-    const Lanes y = load(second + i);
-    store(first + i, cosine * x + sine * y);
-    store(second + i, cosine * y - sine * x);
+  for (Index start = 0; start < count; start += run) {
+    for (Index i = start; i < start + run; i += lanes) {
+      const Lanes x = load(first + i), y = load(second + i);
+      store(first + i, cosine * x + sine * y);
+      store(second + i, cosine * y - sine * x);
+    }
+  }
+}
+
+void clear_last_run(Tile tile, Index dim, Index count) {
+  for (Index k = 0; k < dim && count % run > 0; ++k) {
+    std::fill_n(tile.data + k * tile.stride + count / run * run, run, 0.0);
   }
 }
 
 void copy_rows(const double* from, Index from_stride, Index rows, Index cols, double* to,
                Index to_stride) {
   for (Index row = 0; row < rows; ++row, from += from_stride, to += to_stride) {
-    if (cols == width) {
-      for (Index i = 0; i < width; i += lanes) store(to + i, load(from + i));
-    } else {
-      std::copy_n(from, cols, to);
-    }
+    for_each_vector(cols, [=](auto get, auto put) { put(to, get(from)); });
   }
 }
 
 void project(Frame frame, const double* points, Index points_stride, Index count,
-             double* projections, Index projections_stride, double* tile) {
-  for (Index first = 0; first < count; first += width) {
-    const Index size = std::min(width, count - first);
-    if (size < width) std::fill_n(tile, frame.dim * width, 0.0);
-    copy_transposed(points + first * points_stride, points_stride, size, frame.dim, tile, width);
-    for (Index k = 0; k < frame.count; ++k) {
-      rotate(tile, frame.rotations[k], frame.rotations[k].sine);
-    }
-    copy_rows(tile, width, frame.dim, size, projections + first, projections_stride);
-  }
+             double* projections, Index projections_stride, Tile tile) {
+  clear_last_run(tile, frame.dim, count);
+  copy_transposed(points, points_stride, count, frame.dim, tile.data, tile.stride);
+  for (Index k = 0; k < frame.count; ++k)
+    rotate(tile, count, frame.rotations[k], frame.rotations[k].sine);
+  copy_rows(tile.data, tile.stride, frame.dim, count, projections, projections_stride);
 }
 
 void lift(Frame frame, const double* projections, Index projections_stride, Index count,
-          double* points, Index points_stride, double* tile) {
-  for (Index first = 0; first < count; first += width) {
-    const Index size = std::min(width, count - first);
-    if (size < width) std::fill_n(tile, frame.dim * width, 0.0);
-    copy_rows(projections + first, projections_stride, frame.dim, size, tile, width);
-    for (Index k = frame.count - 1; k >= 0; --k) {
-      rotate(tile, frame.rotations[k], -frame.rotations[k].sine);
-    }
-    copy_transposed(tile, width, frame.dim, size, points + first * points_stride, points_stride);
-  }
+          double* points, Index points_stride, Tile tile) {
+  clear_last_run(tile, frame.dim, count);
+  copy_rows(projections, projections_stride, frame.dim, count, tile.data, tile.stride);
+  for (Index k = frame.count - 1; k >= 0; --k)
+    rotate(tile, count, frame.rotations[k], -frame.rotations[k].sine);
+  copy_transposed(tile.data, tile.stride, frame.dim, count, points, points_stride);
 }
 
-MeanAndVariance moments(const double* values, Index count) {
-  constexpr Index chains = 4;      // independent sums, to hide the latency of an addition
-  const double shift = values[0];  // keeps the variance accurate far from the origin
-  Lanes sums[chains] = {};
-  Lanes squares[chains] = {};
-  for (Index i = 0; i < count; i += chains * lanes) {
-    for (Index k = 0; k < chains; ++k) {
-      const Index first = std::min(i + k * lanes, count);
-      const Lanes offset = load_some(values + first, std::min(lanes, count - first), shift) - shift;
-      sums[k] += offset;
-      squares[k] += offset * offset;
-    }
+SpreadSums spread(const double* values, Index count, double shift) {
+  struct Sums {
+    Lanes offsets{}, squares{}, lowest = broadcast(HUGE_VAL), highest = -lowest;
+  } next, other;  // taking turns, to hide the latency of an addition
+  for_each_vector(count, [&](auto get, auto /*put*/) {
+    const Lanes x = get(values, shift), offset = x - shift;
+    next = std::exchange(other, {next.offsets + offset, next.squares + offset * offset,
+                                 min(next.lowest, x), max(next.highest, x)});
+  });
+  return {sum(next.offsets + other.offsets), sum(next.squares + other.squares),
+          smallest(min(next.lowest, other.lowest)), -smallest(-max(next.highest, other.highest))};
+}
+
+using SmallInts [[gnu::vector_size(4 * lanes)]] = std::int32_t;
+
+/// Finds the slot and t of a batch of positions, and then calls body(i, size, slots, t) for each
+/// vector. Slots are read back from memory, which is cheaper than taking them from a register.
+template <class Body>
+[[gnu::always_inline]] inline void for_each_place(Cells cells, const double* positions, Index count,
+                                                  int copies, const Body& body) {
+  constexpr Index batch = 256;
+  alignas(64) std::int32_t slots[batch];
+  alignas(64) double ts[batch];
+  SmallInts copy;
+  for (int lane = 0; lane < lanes; ++lane) copy[lane] = lane & (copies - 1);
+  for (Index first = 0; first < count; first += batch) {
+    const Index size = std::min(batch, count - first);
+    Index i = 0;
+    for_each_vector(size, [&](auto get, auto /*put*/) {
+      const Lanes place = (get(positions + first) - cells.origin) * cells.per_unit;
+      const Lanes clamped = min(max(place + 1, Lanes{}), broadcast(cells.count + 1));
+      const auto slot = __builtin_convertvector(clamped, SmallInts);
+      const SmallInts entry = slot * copies + copy;
+      std::memcpy(slots + i, &entry, sizeof entry);
+      store(ts + i, place - max(__builtin_convertvector(slot, Lanes) - 1, Lanes{}));
+      i += lanes;
+    });
+    for (i = 0; i + lanes <= size; i += lanes) body(first + i, lanes, slots + i, load(ts + i));
+    if (i < size) body(first + i, size - i, slots + i, load(ts + i));
   }
-  const double mean = sum(sums[0] + sums[1] + sums[2] + sums[3]) / count;
-  const double square = sum(squares[0] + squares[1] + squares[2] + squares[3]) / count;
-  return {shift + mean, std::max(0.0, square - mean * mean)};
 }
 
 void sum_cells(Cells cells, const double* positions, const double* values, Index count,
-               CellSums* sums) {
-  using SmallInts [[gnu::vector_size(4 * lanes)]] = std::int32_t;
-  constexpr Index terms_per_cell = sizeof(CellSums) / sizeof(double);
-  constexpr Index copies = 4;  // so that neighbours in one cell do not wait for each other
-  alignas(64) double tables[SliceLoops::most_cells + 2][copies][terms_per_cell];
-  std::memset(tables, 0, (cells.count + 2) * sizeof tables[0]);
-
-  const auto add = [&](Index i, Index size) {
-    const Lanes place = (load_some(positions + i, size, 0) - cells.origin) * cells.per_unit;
-    const Lanes clamped = min(max(place + 1, Lanes{}), broadcast(cells.count + 1));
-    const auto slot = __builtin_convertvector(clamped, SmallInts);
-    const Lanes t = place - max(__builtin_convertvector(slot, Lanes) - 1, Lanes{});
-    const Lanes a = load_some(values + i, size, 0);
-    const Lanes t2 = t * t;
-    Lanes terms[terms_per_cell] = {broadcast(1), t, t2, t2 * t, t2 * t2, a, a * t, a * t2};
-    for (Index term = 0; term < terms_per_cell; term += lanes) {
+               CellSums* sums, int copies) {
+  constexpr Index term_count = sizeof(CellSums) / sizeof(double);
+  const auto add = [=](Index i, Index size, const std::int32_t* slots, Lanes t)
+      __attribute__((always_inline)) {
+    const Lanes a = load_some(values + i, size), t2 = t * t;
+    Lanes terms[term_count] = {broadcast(1), t, t2, t2 * t, t2 * t2, a, a * t, a * t2};
+    for (Index term = 0; term < term_count; term += lanes) {
       transpose(terms + term);
       for (Index lane = 0; lane < size; ++lane) {
-        double* total = tables[slot[lane]][lane % copies] + term;
+        double* total = reinterpret_cast<double*>(sums + slots[lane]) + term;
         store(total, load(total) + terms[term + lane]);
       }
     }
   };
-  Index i = 0;
-  for (; i + lanes <= count; i += lanes) add(i, lanes);
-  if (i < count) add(i, count - i);
-
-  for (Index slot = 0; slot < cells.count + 2; ++slot) {
-    auto& table = tables[slot];
-    for (Index copy = 1; copy < copies; ++copy) {
-      for (Index term = 0; term < terms_per_cell; ++term) table[0][term] += table[copy][term];
+  std::fill_n(sums, (cells.count + 2) * copies, CellSums{});
+  for_each_place(cells, positions, count, copies, add);
+  double* terms = reinterpret_cast<double*>(sums);
+  for (Index slot = 0; slot < cells.count + 2 && copies > 1; ++slot) {
+    for (Index term = 0; term < term_count; term += lanes) {
+      Lanes total{};
+      for (int copy = 0; copy < copies; ++copy)
+        total += load(terms + (slot * copies + copy) * term_count + term);
+      store(terms + slot * term_count + term, total);
     }
-    std::memcpy(&sums[slot], table[0], sizeof(CellSums));
   }
 }
 
-void evaluate_spline(Cells cells, const double* coefficients, const double* positions, Index count,
-                     double* values) {
-  constexpr Index group = 4;
-  const auto evaluate = [&](const double* from, double* to) {
-    Lanes place[group];
-    Lanes total[group];
-    for (Index k = 0; k < group; ++k) {
-      place[k] = (load(from + k * lanes) - cells.origin) * cells.per_unit;
-      total[k] = coefficients[0] + coefficients[1] * place[k];
-    }
-    for (Index knot = 0; knot <= cells.count; ++knot) {
-      for (Index k = 0; k < group; ++k) {
-        const Lanes past = max(place[k] - static_cast<double>(knot), Lanes{});
-        total[k] += coefficients[knot + 2] * (past * past);
+void evaluate(Cells cells, const Piece* pieces, const double* positions, Index count,
+              double* values) {
+  const auto put = [=](Index i, Index size, const std::int32_t* slots, Lanes t)
+      __attribute__((always_inline)) {
+    Lanes c[std::max<Index>(lanes, 4)];
+    for (Index term = 0; term < 3; term += lanes) {
+      for (Index lane = 0; lane < lanes; ++lane) {
+        c[term + lane] = load(reinterpret_cast<const double*>(pieces + slots[lane]) + term);
       }
+      transpose(c + term);
     }
-    for (Index k = 0; k < group; ++k) store(to + k * lanes, total[k]);
+    store_some(values + i, size, c[0] + t * (c[1] + t * c[2]));
   };
-  Index i = 0;
-  for (; i + group * lanes <= count; i += group * lanes) evaluate(positions + i, values + i);
-  if (i == count) return;
-  double rest[group * lanes] = {};
-  std::copy(positions + i, positions + count, rest);
-  evaluate(rest, rest);
-  std::copy_n(rest, count - i, values + i);
+  for_each_place(cells, positions, count, 1, put);
 }
 
 void add_correlation(const double* stencil, Index taps, const double* input, Index count,
@@ -159,6 +161,6 @@ void add_correlation(const double* stencil, Index taps, const double* input, Ind
 
 }  // namespace
 
-RADONFLOW_PROVIDE(SliceLoops, project, lift, moments, sum_cells, evaluate_spline, add_correlation)
+RADONFLOW_PROVIDE(SliceLoops, project, lift, spread, sum_cells, evaluate, add_correlation)
 
 }  // namespace radonflow::backend

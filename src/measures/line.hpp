@@ -1,0 +1,16 @@
+#pragma once
+
+#include "radonflow/arrays.hpp"
+
+namespace radonflow {
+
+/// ∫(F − G)², ∫F(1 − F) and ∫G(1 − G).
+struct CdfIntegrals {
+  double squared_gap = 0, x_spread = 0, y_spread = 0;
+};
+
+/// For the distribution functions F and G of two sets on a line, whose weights each sum to 1.
+CdfIntegrals cdf_integrals(const VectorView& x, const Vector& a, const VectorView& y,
+                           const Vector& b);
+
+}  // namespace radonflow
