@@ -12,7 +12,7 @@ sets = {
 }
 figure, panels = plt.subplots(1, 2, figsize=(9, 3.5), layout="constrained")
 for axes, (title, points), colour in zip(panels, sets.items(), ["0.35", "#1f5fa8"], strict=True):
-    axes.scatter(*points.T, s=10, color=colour, linewidths=0)
+    axes.scatter(*points.T, s=10, color=colour, linewidths=0, clip_on=False)
     axes.set(title=title, xlim=(-4.2, 4.4), ylim=(-2.8, 3.1), aspect="equal")
     axes.axis("off")
 figure.savefig("docs/images/particles.png", dpi=100)
