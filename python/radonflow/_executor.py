@@ -95,8 +95,10 @@ class _Dask:
     def map(self, task: Task, chunks: list[Array]) -> list[Any]:
         bundles = [chunks[k : k + self.bundle] for k in range(0, len(chunks), self.bundle)]
         options = self.options | {"pure": False, "key": "radonflow"}
-        futures = self.client.map(partial(_on_dask_threads, task), bundles, **options)
-        return [result for bundle in self.client.gather(futures) for result in bundle]
+        # The client sends at most every 10 ms. So the last batch's futures are let go only now,
+        # or the message that releases them would hold up this batch.
+        self.futures = self.client.map(partial(_on_dask_threads, task), bundles, **options)
+        return [result for bundle in self.client.gather(self.futures) for result in bundle]
 
 
 def _on_dask_threads(task: Task, chunks: list[Array]) -> list[Any]:

@@ -132,8 +132,7 @@ def _batched(of_one_point: Callable[[Any], Any]) -> Callable[[Array], Array]:
         nonlocal block_seconds
         start = time.perf_counter()
         with _in_64_bits():
-            pending = [compiled(block) for block in blocks]
-        parts = [np.asarray(part) for part in pending]
+            parts = [np.asarray(compiled(block)) for block in blocks]
         block_seconds = (time.perf_counter() - start) / len(blocks)
         return parts
 
