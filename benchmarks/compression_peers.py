@@ -6,7 +6,7 @@ A field is a function of points x that gives Σ_j k(x_i, y_j) and its gradient i
 import numpy as np
 from scipy.optimize import minimize
 
-from benchmarks.blocked import BLOCK, for_products
+from benchmarks.blocked import BLOCK, Distances, with_ones
 from benchmarks.harness import POOL
 
 
@@ -23,12 +23,16 @@ def tiled(x, y, tile_field):
     return total[:, -1], total[:, :-1]
 
 
+def left_factor(x):
+    return np.column_stack([x, np.vecdot(x, x), np.ones(len(x))])
+
+
 def gaussian_field(y):
     """For k = exp(−r²/2)."""
-    right, extended = -0.5 * for_products(y)[1], np.column_stack([y, np.ones(len(y))])
+    right, extended = Distances(y, -0.5).right, with_ones(y)
 
     def field(x):
-        left = for_products(x)[0]
+        left = left_factor(x)
 
         def tile_field(rows, cols):
             tile = left[rows] @ right[cols].T
@@ -42,11 +46,11 @@ def gaussian_field(y):
 
 def distance_field(y):
     """For k = −r. All that it needs are sums of 1/r times functions of y."""
-    right = for_products(y)[1]
+    right = Distances(y).right
     right[:, -1] += 1e-10
 
     def field(x):
-        left = for_products(x)[0]
+        left = left_factor(x)
 
         def tile_field(rows, cols):
             tile = left[rows] @ right[cols].T
@@ -61,18 +65,25 @@ def distance_field(y):
 
 def stein_field(y):
     """For the Stein kernel of N(0, I) and q^½, where q = 1/(1 + r²)."""
-    right, extended = for_products(y)[1], np.column_stack([y, np.ones(len(y))])
+    right, extended = Distances(y).right, with_ones(y)
     right[:, -1] += 1
     d = y.shape[1]
 
     def field(x):
-        left = for_products(x)[0]
+        left = left_factor(x)
 
         def tile_field(rows, cols):
-            q = np.reciprocal(left[rows] @ right[cols].T)
-            root, dots = np.sqrt(q), x[rows] @ y[cols].T - 1
-            values = np.vecdot(root, dots + q * (d - 2 + 3 * q))
-            dots += q * (3 * (d - 2) + 15 * q)
+            q = np.reciprocal(tile := left[rows] @ right[cols].T, out=tile)
+            root, dots, terms = np.sqrt(q), x[rows] @ y[cols].T, 3 * q
+            dots -= 1
+            terms += d - 2
+            terms *= q
+            dots += terms
+            values = np.vecdot(root, dots)
+            np.multiply(q, 12, out=terms)
+            terms += 2 * (d - 2)
+            terms *= q
+            dots += terms
             dots *= q
             dots *= root
             sums = dots @ extended[cols]
@@ -182,8 +193,8 @@ def stein_row(x, y):
 
 
 def herding(draws, n, bandwidth):
-    left, right = for_products(draws / bandwidth)
-    right *= -0.5
+    exponents = Distances(draws / bandwidth, -0.5)
+    left, right = exponents.left, exponents.right
 
     def block_row(i):
         sums = np.zeros(len(draws))

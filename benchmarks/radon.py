@@ -15,7 +15,7 @@ from skimage import data
 from skimage.transform import iradon, resize
 from skimage.transform import radon as skimage_radon
 
-from benchmarks.blocked import for_products, signed, symmetric_total
+from benchmarks.blocked import energy_distance
 from benchmarks.harness import CORES, POOL, Case, cases, draws, on_one_blas_thread, weights_for
 from benchmarks.transport import equal_squares, unit_rows
 from radonflow import radon
@@ -198,19 +198,9 @@ def sobolev_distance(n, m, d):
     x, y = draws(n, d), draws(m, d, 1)
     factor = np.pi ** ((d - 1) / 2) / (2 * np.exp(gammaln((d + 1) / 2)) * (2 * np.pi) ** (d - 1))
 
-    def numpy():
-        z, w = signed(x, y)
-        left, right = for_products(z)
-
-        def tile_sum(rows, cols):
-            tile = left[rows] @ right[cols].T
-            return w[rows] @ np.sqrt(np.abs(tile, out=tile), out=tile) @ w[cols]
-
-        return np.sqrt(-factor * symmetric_total(len(w), tile_sum))
-
     return Case(
         partial(radon.sobolev_distance, x, y),
-        {"NumPy": on_one_blas_thread(numpy)},
+        {"NumPy": on_one_blas_thread(lambda: np.sqrt(factor) * energy_distance(x, y))},
         native=("sobolev_distance", x, y),
         agree=1e-6,
     )
