@@ -40,6 +40,10 @@ struct ThinOptions {
 /// The run that `thin` finishes, to take step by step. It keeps no reference to `draws`.
 Run start_thinning(const MatrixView& draws, Index n, const ThinOptions& options = {});
 
+/// The same with `scores` in place of `options.scores`, which saves copying them.
+Run start_thinning(const MatrixView& draws, const MatrixView& scores, Index n,
+                   const ThinOptions& options = {});
+
 /// Equally weighted rows. `indices` come in the order of choice from "herding" and "stein", so that
 /// any first few are good too, and otherwise ascending.
 inline Result thin(const MatrixView& draws, Index n, const ThinOptions& options = {},

@@ -11,7 +11,8 @@ void bind_compression(nb::module_& module) {
          const VectorView& weights, const MatrixView& scores, const Target* target,
          std::optional<bool> standardize, Index oversampling, Seed seed) {
         return start_thinning(
-            draws, n, {method, kernel, weights, scores, target, standardize, oversampling, seed});
+            draws, scores, n,
+            {method, kernel, weights, {}, target, standardize, oversampling, seed});
       },
       nb::arg("draws"), nb::arg("n"), nb::arg("method"), nb::arg("kernel").none(),
       nb::arg("weights"), nb::arg("scores"), nb::arg("target").none(),

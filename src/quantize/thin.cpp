@@ -97,7 +97,7 @@ class Greedy final : public Compression {
   Index count_ = 1;
 };
 
-std::unique_ptr<Solver> stein_thinning(const Draws& draws, const Matrix& scores, Index n,
+std::unique_ptr<Solver> stein_thinning(const Draws& draws, const MatrixView& scores, Index n,
                                        const std::optional<Kernel>& given) {
   const Kernel kernel =
       given ? given->or_bandwidth(draws.typical_length()) : IMQKernel(1.0);  // as in Riabiz et al.
@@ -164,16 +164,21 @@ std::string doubt_about(const Vector& weights, Index n) {
 }  // namespace
 
 Run start_thinning(const MatrixView& draws, Index n, const ThinOptions& options) {
+  return start_thinning(draws, options.scores, n, options);
+}
+
+Run start_thinning(const MatrixView& draws, const MatrixView& given_scores, Index n,
+                   const ThinOptions& options) {
   require_method(options.method, {"auto", "herding", "stein", "kernel-thinning"});
   require_points("draws", draws);
   Vector weights = normalised_weights("weights", options.weights, draws.rows());
   require_enough_rows(n, weights);
   require(options.oversampling >= 0 && options.oversampling <= 16,
           "oversampling must be from 0 to 16, not ", options.oversampling);
-  require(!options.target || options.scores.size() == 0, "give scores or a target, not both");
+  require(!options.target || given_scores.size() == 0, "give scores or a target, not both");
   const bool is_stein = options.method == "stein";
 
-  if (options.target || options.scores.size() > 0) {
+  if (options.target || given_scores.size() > 0) {
     require_memory(56.0 * draws.size(), "thinning with scores");
   }
 
@@ -184,7 +189,8 @@ Run start_thinning(const MatrixView& draws, Index n, const ThinOptions& options)
     preamble.n_gradients = draws.rows();
     require_enough_rows(n, weights);
   }
-  const Matrix& scores = options.target ? evaluated : options.scores;
+  const MatrixView evaluated_view(evaluated);
+  const MatrixView& scores = options.target ? evaluated_view : given_scores;
   if (scores.size() > 0) {
     require(scores.rows() == draws.rows() && scores.cols() == draws.cols(), "scores have shape (",
             scores.rows(), ", ", scores.cols(), "), but the draws have (", draws.rows(), ", ",
