@@ -83,12 +83,13 @@ def timed(work, budget=0.15):
 
     The first calls may meet cold memory, so there are at least four unless they take a second.
     """
-    times, values = [], []
+    times, values, spent = [], [], 0.0
     with threadpool_limits(getattr(work, "blas_threads", None)):
-        while sum(times) < budget or (len(times) < 4 and sum(times) < 1):
+        while spent < budget or (len(times) < 4 and spent < 1):
             start = time.perf_counter()
             value = work()
             times.append(time.perf_counter() - start)
+            spent += times[-1]
             values = values or [value]
             del value
     return min(times), values[0]
