@@ -53,6 +53,9 @@ struct Groups {
 
 Solution solve_without_copies(const MatrixView& x, const MatrixView& y, const Masses& masses,
                               double p, double reach) {
+  if (x.rows() + y.rows() < 200) {  // too few for ties to matter
+    return solve_dense(x, masses.x.masses(), y, masses.y.masses(), p, reach);
+  }
   Groups from(x, masses.x), to(y, masses.y);
   if (std::ssize(from.totals) == x.rows() && std::ssize(to.totals) == y.rows()) {
     return solve_dense(x, from.masses, y, to.masses, p, reach);

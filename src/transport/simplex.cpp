@@ -17,6 +17,7 @@ Simplex::Simplex(std::span<const Mass> supplies, std::span<const Mass> demands, 
                  const Vector& v, Cost detour)
     : sources_(supplies.size()),
       root_(sources_ + demands.size()),
+      is_lopsided_(root_ / 3 > sources_),
       potential_(root_ + 1),
       anchors_(root_ + 1),
       flow_(root_ + 1),
@@ -37,6 +38,7 @@ Simplex::Simplex(std::span<const Mass> supplies, std::span<const Mass> demands, 
   parent_[root_] = none;
   size_[root_] = sources_ + 1;
   last_[root_] = sources_ - 1;
+  for (Node sink = sources_; sink < root_ && !is_lopsided_; ++sink) bring_into_ring(sink);
 }
 
 // With many arcs for each source, the last pivots each find their arc only after a long search. So
@@ -50,7 +52,7 @@ void Simplex::optimise(std::span<const Arc> arcs) {
 // Takes the best arc of each block in turn.
 bool Simplex::sweep(std::span<const Arc> arcs) {
   backend::check_interrupt();
-  const auto block = static_cast<size_t>(8 + std::sqrt(3.0 * sources_));
+  const auto block = static_cast<size_t>(std::max(8.0, 1 + std::sqrt(3.0 * sources_)));
   bool has_pivoted = false;
   for (size_t first = 0; first < arcs.size(); first += block) {
     Cost least = 0;
@@ -115,7 +117,7 @@ void Simplex::pivot(const Arc& arc) {
   make_top(moved, leaving);
   hang(moved, moves_sink ? arc.source : arc.sink, mass, join);
   shift_subtree(moved, moves_sink ? -reduced_cost(arc) : reduced_cost(arc));
-  if (root_ / 3 > sources_ && bereft != root_ && size_[bereft] == 1) drop_from_ring(bereft);
+  if (is_lopsided_ && bereft != root_ && size_[bereft] == 1) drop_from_ring(bereft);
 }
 
 void Simplex::bring_into_ring(Node sink) {

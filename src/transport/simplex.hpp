@@ -50,6 +50,7 @@ class Simplex {
  private:
   [[nodiscard]] bool is_source(Node node) const { return node < sources_; }
   [[nodiscard]] std::uint64_t potential(Node node) const {
+    if (!is_lopsided_) return potential_[node];
     return potential_[anchors_[node].node] + anchors_[node].offset;
   }
   /// Returns whether it pivoted.
@@ -65,6 +66,7 @@ class Simplex {
   void shift_subtree(Node node, Cost change);
 
   Node sources_, root_;
+  bool is_lopsided_;
   // u_i for sources and −v_j for sinks. Only differences matter, so they may wrap round.
   std::vector<std::uint64_t> potential_;
   // The node itself or, for a sink out of the ring, its parent.
