@@ -49,7 +49,7 @@ MarginalMismatch::MarginalMismatch(const MatrixView& columns, const VectorView& 
     : loops_(backend::vectorised<backend::MarginalLoops>()),
       columns_(columns.cols()),
       inverse_scales_(columns.cols()) {
-  const Index group = std::clamp<Index>(columns.cols() / 16, 1, 8);  // that share a cache line
+  const Index group = std::clamp<Index>(columns.cols() / 64, 1, 8);  // that share a cache line
   backend::parallel_blocks(
       columns.cols(), group, 10.0 * columns.rows(), [&](Index first, Index size) {
         Eigen::MatrixXd copies(columns.rows(), size);

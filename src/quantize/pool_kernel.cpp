@@ -6,14 +6,15 @@ namespace radonflow::compression {
 
 PoolKernel::PoolKernel(const Kernel& kernel, const MatrixView& points, const VectorView& weights)
     : kernel(kernel) {
-  const PointSet pool(points);
-  if (points.rows() <= 8 * points.cols()) {
+  const bool keeps_values = points.rows() <= 8 * points.cols();
+  if (const PointSet pool(points); keeps_values) {
     values_ = kernel_matrix(kernel, pool, pool);
     means = values_ * weights;
   } else {
-    rows_.emplace(kernel, backend::PackedRows(points));
     means = kernel_sums(kernel, pool, pool, weights);
   }
+  // Packed only now, so that the two copies of the points never take room at once.
+  if (!keeps_values) rows_.emplace(kernel, backend::PackedRows(points));
   total = weights.dot(means);
 }
 

@@ -52,7 +52,7 @@ void Simplex::optimise(std::span<const Arc> arcs) {
 // Takes the best arc of each block in turn.
 bool Simplex::sweep(std::span<const Arc> arcs) {
   backend::check_interrupt();
-  const auto block = static_cast<size_t>(std::max(8.0, 1 + std::sqrt(3.0 * sources_)));
+  const auto block = static_cast<size_t>((is_lopsided_ ? 16 : 1) + std::sqrt(3.0 * sources_));
   bool has_pivoted = false;
   for (size_t first = 0; first < arcs.size(); first += block) {
     Cost least = 0;
