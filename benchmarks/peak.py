@@ -10,8 +10,8 @@ from benchmarks.flows import STEP, stepping
 from benchmarks.harness import CORES, POOL, best_seconds, draws, print_header, print_row, table
 
 # Arrays of the particles' size that a step reads or writes: 4 to project points and scores, 3 to
-# solve the slices, 2 to lift, 3 to move and 2 for the target.
-STEP_PASSES = 14
+# solve the slices, 2 to lift, 3 to move, 2 for the target and 1 to check its scores.
+STEP_PASSES = 15
 
 
 def share_and_gain(work, amount, peak):

@@ -13,16 +13,40 @@ namespace {
 using Tile = SliceLoops::Tile;
 constexpr Index run = 16;
 
-[[gnu::always_inline]] inline void rotate(Tile tile, Index count, const PlaneRotation& rotation,
-                                          double sine) {
-  double* first = tile.data + rotation.first * tile.stride;
-  double* second = tile.data + rotation.second * tile.stride;
-  const double cosine = rotation.cosine;
-  for (Index start = 0; start < count; start += run) {
-    for (Index i = start; i < start + run; i += lanes) {
-      const Lanes x = load(first + i), y = load(second + i);
-      store(first + i, cosine * x + sine * y);
-      store(second + i, cosine * y - sine * x);
+/// Asks for rows of memory a cache line at a time, so that they arrive while a tile is turned.
+struct Prefetcher {
+  const double* row;
+  Index stride, rows, cols, col = 0;
+
+  void next_line() {
+    if (rows == 0) return;
+    __builtin_prefetch(row + col, 0, 2);
+    if ((col += 8) < cols) return;
+    row += stride, col = 0, --rows;
+  }
+};
+
+/// Rows with no gaps between them are one long row.
+Prefetcher prefetcher(const double* start, Index stride, Index rows, Index cols) {
+  return stride == cols ? Prefetcher{start, 0, 1, rows * cols} : Prefetcher{start, stride, rows, cols};
+}
+
+/// Turns a tile into the frame if `sign` is 1, and back if it is −1.
+template <int sign>
+void turn(Frame frame, Tile tile, Index count, Prefetcher source, Prefetcher destination) {
+  for (Index k = 0; k < frame.count; ++k) {
+    const PlaneRotation& rotation = frame.rotations[sign > 0 ? k : frame.count - 1 - k];
+    double* first = tile.data + rotation.first * tile.stride;
+    double* second = tile.data + rotation.second * tile.stride;
+    const double cosine = rotation.cosine, sine = sign * rotation.sine;
+    for (Index start = 0; start < count; start += run) {
+      for (Index i = start; i < start + run; i += lanes) {
+        const Lanes x = load(first + i), y = load(second + i);
+        store(first + i, cosine * x + sine * y);
+        store(second + i, cosine * y - sine * x);
+      }
+      source.next_line();
+      destination.next_line();
     }
   }
 }
@@ -44,8 +68,8 @@ void project(Frame frame, const double* points, Index points_stride, Index count
              double* projections, Index projections_stride, Tile tile) {
   clear_last_run(tile, frame.dim, count);
   copy_transposed(points, points_stride, count, frame.dim, tile.data, tile.stride);
-  for (Index k = 0; k < frame.count; ++k)
-    rotate(tile, count, frame.rotations[k], frame.rotations[k].sine);
+  turn<1>(frame, tile, count, prefetcher(points + count * points_stride, points_stride, count, frame.dim),
+          prefetcher(projections, projections_stride, frame.dim, count));
   copy_rows(tile.data, tile.stride, frame.dim, count, projections, projections_stride);
 }
 
@@ -53,8 +77,8 @@ void lift(Frame frame, const double* projections, Index projections_stride, Inde
           double* points, Index points_stride, Tile tile) {
   clear_last_run(tile, frame.dim, count);
   copy_rows(projections, projections_stride, frame.dim, count, tile.data, tile.stride);
-  for (Index k = frame.count - 1; k >= 0; --k)
-    rotate(tile, count, frame.rotations[k], -frame.rotations[k].sine);
+  turn<-1>(frame, tile, count, prefetcher(projections + count, projections_stride, frame.dim, count),
+           prefetcher(points, points_stride, count, frame.dim));
   copy_transposed(tile.data, tile.stride, frame.dim, count, points, points_stride);
 }
 
