@@ -27,6 +27,7 @@ struct RowLoops {
   double (*advance)(In in, double step_size, In steps, Out out);
   double (*squares)(In in);
   void (*transpose)(In in, Out out);
+  void (*features)(In x, const double* centre, const double* scale, In thresholds, Out features);
 
   /// Adds, for each column, the weighted sums of y = x − origin, y², s, s² and y·s to five rows.
   void (*add_moments)(In x, In s, const double* weights, const double* origin, double* sums);

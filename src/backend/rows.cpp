@@ -97,6 +97,18 @@ void copy_rows(const MatrixView& in, MatrixSpan out) {
   map_rows(in, Vector(), Vector(), Vector(), out);
 }
 
+Matrix copy_of(const MatrixView& rows) {
+  Matrix copy = large_matrix(rows.rows(), rows.cols());
+  copy_rows(rows, copy);
+  return copy;
+}
+
+void moment_features(const MatrixView& x, const VectorView& centre, const VectorView& scale,
+                     const MatrixView& thresholds, MatrixSpan features) {
+  loops().features(block_of(x, 0, x.rows()), centre.data(), scale.data(),
+                   block_of(thresholds, 0, thresholds.rows()), block_of(features, 0, x.rows()));
+}
+
 void transpose(const MatrixView& in, MatrixSpan out) {
   loops().transpose(block_of(in, 0, in.rows()), block_of(out, 0, out.rows()));
 }
@@ -104,7 +116,7 @@ void transpose(const MatrixView& in, MatrixSpan out) {
 void ColumnMoments::measure(const MatrixView& x, const MatrixView& s, const VectorView& weights) {
   constexpr Index kinds = 5, most_parts = 16;
   const Index block = std::max<Index>(block_rows(x), 16);
-  const Index parts = std::min(most_parts, block_count(x.rows(), 16 * block));
+  const Index parts = std::clamp<Index>(x.rows() / (8 * block), 1, most_parts);
   const Index part_rows = block_count(x.rows(), parts);
   table_.setZero(kinds * parts, x.cols());
   parallel_blocks(x.rows(), part_rows, 1 + 0.2 * x.cols(), [&](Index start, Index count) {

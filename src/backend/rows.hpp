@@ -15,6 +15,11 @@ inline Eigen::Map<const Matrix> as_column(const VectorView& values) {
 void map_rows(const MatrixView& in, const VectorView& origin, const VectorView& scale,
               const VectorView& shift, MatrixSpan out);
 
+/// Multiplies each row by `scale`, entry by entry.
+inline void scale_columns(const MatrixSpan& rows, const VectorView& scale) {
+  map_rows(rows, Vector(), scale, Vector(), rows);
+}
+
 void row_dots(const MatrixView& a, const MatrixView& b, VectorSpan dots);
 
 /// pulls_i = (centre − x_i) ∘ stiffness, and energies_i = (centre − x_i) · pulls_i.
@@ -35,9 +40,15 @@ double advance(const MatrixView& in, double step_size, const MatrixView& steps, 
 double sum_of_squares(const MatrixView& rows);
 
 void copy_rows(const MatrixView& in, MatrixSpan out);
+Matrix copy_of(const MatrixView& rows);
 
 /// out = inᵀ, on the calling thread. They must not overlap.
 void transpose(const MatrixView& in, MatrixSpan out);
+
+/// For each x, with z = (x − centre) · scale: z, z², whether x is below each of the five rows of
+/// `thresholds`, and z⁴. These eight lie side by side, each as wide as x. On the calling thread.
+void moment_features(const MatrixView& x, const VectorView& centre, const VectorView& scale,
+                     const MatrixView& thresholds, MatrixSpan features);
 
 /// Weighted moments of each column of the points x and their scores s.
 class ColumnMoments {

@@ -20,18 +20,22 @@ Particles evaluated(const Target& target, Matrix points) {
 Particles rows_of(const Particles& particles, const std::vector<Index>& rows) {
   const Index n = std::ssize(rows);
   const Index dim = particles.points.cols();
-  Particles chosen{Matrix(n, dim), Vector::Constant(n, 1.0 / n), Vector(n), Matrix(n, dim)};
-  for (Index i = 0; i < n; ++i) copy_row(particles, rows[i], chosen, i);
+  Particles chosen{large_matrix(n, dim), Vector::Constant(n, 1.0 / n), Vector(n),
+                   large_matrix(n, dim)};
+  backend::parallel_rows(n, 2 + 0.3 * dim,
+                         [&](Index i) { copy_row(particles, rows[i], chosen, i); });
   return chosen;
 }
 
 void copy_row(const Particles& from, Index row, Particles& to, Index to_row) {
-  to.points.row(to_row) = from.points.row(row);
-  to.scores.row(to_row) = from.scores.row(row);
+  if (&from == &to && row == to_row) return;
+  std::copy_n(from.points.row(row).data(), from.points.cols(), to.points.row(to_row).data());
+  std::copy_n(from.scores.row(row).data(), from.scores.cols(), to.scores.row(to_row).data());
   to.log_density[to_row] = from.log_density[row];
 }
 
-void append(Particles& particles, const Particles& more) {
+void append(Particles& particles, Particles more) {
+  if (particles.points.rows() == 0) return std::swap(particles, more);
   append_rows(particles.points, more.points);
   append_rows(particles.scores, more.scores);
   const Index n = particles.points.rows();

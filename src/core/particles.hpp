@@ -13,7 +13,7 @@ Particles evaluated(const Target& target, Matrix points);
 
 Particles rows_of(const Particles& particles, const std::vector<Index>& rows);
 void copy_row(const Particles& from, Index row, Particles& to, Index to_row);
-void append(Particles& particles, const Particles& more);
+void append(Particles& particles, Particles more);
 void append_rows(Matrix& matrix, const MatrixView& rows);
 
 /// Adds to `velocity` the noise that makes a step x + step_size · v a diffusion.

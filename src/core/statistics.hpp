@@ -18,24 +18,10 @@ inline double variance(const VectorView& values) {
   return (values.array() - values.mean()).square().mean();
 }
 
-inline Vector column_means(const MatrixView& rows) {
-  Vector total = Vector::Zero(rows.cols());
-  for (Index i = 0; i < rows.rows(); ++i) total += rows.row(i).transpose();
-  return total / rows.rows();
-}
+Vector column_means(const MatrixView& rows);
+Vector column_variances(const MatrixView& rows);
 
 /// A constant column becomes exactly zero.
-inline Matrix centred(const MatrixView& rows) {
-  Matrix offsets = rows.rowwise() - rows.row(0);
-  offsets.rowwise() -= column_means(offsets).transpose();
-  return offsets;
-}
-
-inline Vector column_variances(const MatrixView& rows) {
-  const Vector mean = column_means(rows);
-  Vector total = Vector::Zero(rows.cols());
-  for (Index i = 0; i < rows.rows(); ++i) total += (rows.row(i).transpose() - mean).cwiseAbs2();
-  return total / rows.rows();
-}
+Matrix centred(const MatrixView& rows);
 
 }  // namespace radonflow

@@ -42,6 +42,16 @@ IndexVector choose_rows(const Pool& pool, Index n, Random random) {
   return balanced_rows(columns, pool.draws.weights, n, random);
 }
 
+std::string describe_disagreement(const Reference::Disagreement& found, bool on_average, double n) {
+  const std::string start = "the particles disagree with the warm-up's draws: ";
+  if (!on_average) return start + "one quantity is further off than chance explains";
+  constexpr const char* kinds[] = {"means", "variances", "quantiles"};
+  Index worst = 0;
+  const double error = found.average.maxCoeff(&worst);
+  return text(start, "their ", kinds[worst], " are only as good as those of ",
+              std::round(1 / error), " independent draws, where more than ", n, " are expected");
+}
+
 }  // namespace
 
 Sampler::Sampler(const Target& target, SampleOptions options)
@@ -147,8 +157,7 @@ void Sampler::conclude(State& state, const Target& target) {
     if (may_fall_back_) by_chance = (1.5 * reference_.own_errors()).min(0.12 / n);
     if (found.worst > 1 || (found.average > by_chance + rival).any()) {
       if (may_fall_back_) return fall_back(state, "the flow was less accurate than the warm-up");
-      objection = text("the particles disagree with the warm-up's draws, as if they were only ",
-                       std::round(1 / found.average.maxCoeff()), " independent draws");
+      objection = describe_disagreement(found, (found.average > by_chance + rival).any(), n);
     }
   }
   if (!objection.empty()) return state.stop(Status::not_converged, objection);

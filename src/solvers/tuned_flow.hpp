@@ -29,7 +29,7 @@ class TunedFlow {
   /// In the target's coordinates.
   [[nodiscard]] Particles particles() const { return coordinates_.to_target(particles_); }
   [[nodiscard]] const Particles& whitened() const { return particles_; }
-  void write_points(MatrixSpan points) const {
+  void write_points(const MatrixSpan& points) const {
     coordinates_.points_to_target(particles_.points, points);
   }
 

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <numbers>
 
+#include "backend/products.hpp"
 #include "core/checks.hpp"
 #include "core/particles.hpp"
 #include "core/statistics.hpp"
@@ -10,6 +11,9 @@
 
 namespace radonflow {
 namespace {
+
+using backend::product;
+using backend::transposed;
 
 constexpr Index approach_round = 2, most_approach_rounds = 60;
 constexpr Index first_window = 6, longest_window = 400, most_window_rows = 8192;
@@ -25,11 +29,13 @@ constexpr double duration_per_sd = 1.4;
 double widest_spread(const Matrix& points) {
   const Matrix z = centred(points);
   const auto first_half = z.topRows(z.rows() / 2);
-  Vector direction = column_variances(z).array().pow(4);
+  Matrix direction = column_variances(z).array().pow(4).transpose();
   for (int iteration = 0; iteration < 5; ++iteration) {
-    direction = first_half.transpose() * (first_half * direction.normalized());
+    direction.normalize();
+    direction = product(product(direction, transposed(first_half)), first_half);
   }
-  const Vector along = z.bottomRows(z.rows() / 2) * direction.normalized();
+  direction.normalize();
+  const Vector along = product(direction, transposed(z.bottomRows(z.rows() / 2))).transpose();
   const double spread = (quantile(along, 0.98) - quantile(along, 0.02)) / 4.1;
   return spread > 1 ? spread : 1;
 }
@@ -184,7 +190,7 @@ void Basin::refit(const std::vector<bool>& kept) {
   } else {
     coordinates_.fit(draws, walled_);
     if (!walled_)
-      duration_ = duration_per_sd * widest_spread(coordinates_.from_target(draws).points);
+      duration_ = duration_per_sd * widest_spread(coordinates_.points_from_target(draws.points));
   }
   chains_ = coordinates_.from_target(chains);
 }

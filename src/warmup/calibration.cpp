@@ -1,8 +1,10 @@
 #include "warmup/calibration.hpp"
 
+#include <array>
 #include <cmath>
 
 #include "backend/products.hpp"
+#include "backend/rows.hpp"
 #include "backend/threads.hpp"
 #include "core/linear_algebra.hpp"
 #include "core/statistics.hpp"
@@ -32,36 +34,80 @@ struct Plan {
   }
 };
 
-Matrix control_variates(const Particles& draws, const Coordinates& coordinates, const Plan& plan) {
-  const Index dim = plan.dim;
-  const Matrix positions = coordinates.along_marginals(draws.points);
-  const Matrix slopes = coordinates.along_marginals(draws.scores);
-  const double width = 2 * shape_reach / std::max<Index>(plan.shapes, 1);
-  Matrix variates(draws.points.rows(), plan.size());
-  backend::parallel_rows(variates.rows(), 0.7 * plan.size(), [&](Index i) {
-    const auto z = draws.points.row(i).array();
-    const auto s = draws.scores.row(i).array();
-    const auto p = positions.row(i).array();
-    const auto a = slopes.row(i).array();
+/// The control variates of every second draw, a block at a time, with a row for each variate.
+class Variates {
+ public:
+  static constexpr Index block = 128;
+
+  Variates(const MatrixView& points, const MatrixView& scores, const Coordinates& coordinates,
+           const Plan& plan)
+      : points_(points), scores_(scores), coordinates_(coordinates), plan_(plan) {}
+
+  /// Of the draws 2k + half, for `size` values of k from `first` on. The next call overwrites it.
+  [[nodiscard]] Eigen::Map<Matrix> at(Index half, Index first, Index size) const {
+    const Index dim = plan_.dim;
+    const auto columns_of = [&](const MatrixView& all) {
+      const Eigen::Map<const Matrix, 0, Eigen::OuterStride<>> rows(
+          all.row(2 * first + half).data(), size, dim, {2 * all.outerStride()});
+      std::pair<Matrix, Matrix> plain_and_marginal{Matrix(dim, size), Matrix(dim, size)};
+      backend::transpose(rows, plain_and_marginal.first);
+      backend::transpose(coordinates_.along_marginals(rows), plain_and_marginal.second);
+      return plain_and_marginal;
+    };
+    const auto [points, positions] = columns_of(points_);
+    const auto [scores, slopes] = columns_of(scores_);
+    const auto z = points.array(), s = scores.array(), p = positions.array(), a = slopes.array();
+
+    thread_local backend::Scratch scratch;
+    auto variates = scratch.matrix(plan_.size(), size);
     Index filled = 0;
-    const auto next = [&](Index size) {
-      return variates.row(i).segment((filled += size) - size, size);
+    const auto next = [&](Index rows) {
+      return variates.middleRows((filled += rows) - rows, rows);
     };
     next(dim) = s;
-    if (plan.variances) {
+    if (plan_.variances) {
       next(dim) = p * a + 1;
-      next(1)[0] = (z * s + 1).sum();
+      next(1) = (z * s + 1).colwise().sum();
     }
-    for (Index k = 0; k < plan.shapes; ++k) {
+    const double width = 2 * shape_reach / std::max<Index>(plan_.shapes, 1);
+    for (Index k = 0; k < plan_.shapes; ++k) {
       // φ′ rises from 0 to 1 across one cell, so φ is flat, then quadratic, then linear.
       const auto past = p + (shape_reach - k * width);
       const auto ramp = past.max(0.0).min(width);
-      next(dim) = (ramp * (past - ramp / 2) * a + ramp) * (1 / width);
+      next(dim) = (ramp * (past - 0.5 * ramp) * a + ramp) * (1 / width);
     }
-    for (Index j = 1; j < dim && plan.pairs; ++j) next(j) = z[j] * s.head(j) + s[j] * z.head(j);
-  });
-  return variates;
-}
+    for (Index j = 1; j < dim && plan_.pairs; ++j) {
+      for (Index k = 0; k < j; ++k) next(1) = z.row(j) * s.row(k) + s.row(j) * z.row(k);
+    }
+    return variates;
+  }
+
+ private:
+  const MatrixView &points_, &scores_;
+  const Coordinates& coordinates_;
+  Plan plan_;
+};
+
+constexpr Index groups_in_half = group_count / 2;
+
+/// Sums over some draws of one half: of each variate in each group, and of their products.
+struct Sums {
+  Matrix by_group, products;  // only the lower half of the second is whole
+
+  explicit Sums(Index size)
+      : by_group(Matrix::Zero(size, groups_in_half)), products(Matrix::Zero(size, size)) {}
+
+  void add(const Eigen::Map<Matrix>& variates) {
+    for (Index k = 0; k < variates.cols(); k += groups_in_half)
+      by_group += variates.middleCols<groups_in_half>(k);
+    for (Index left = 0, size = variates.rows(); left < size; left += 32) {
+      const Index width = std::min<Index>(32, size - left);
+      backend::add_product(1, variates.bottomRows(size - left),
+                           transposed(variates.middleRows(left, width)),
+                           products.block(left, left, size - left, width));
+    }
+  }
+};
 
 /// Whether each mean is within chance of zero. The ratios follow Student's t.
 bool means_vanish(const Matrix& group_means) {
@@ -73,43 +119,70 @@ bool means_vanish(const Matrix& group_means) {
 }  // namespace
 
 Matrix plain_weights(Index rows) {
-  Matrix weights = Matrix::Zero(rows, group_count);
-  for (Index i = 0; i < rows; ++i) weights(i, i % group_count) = 1.0 * group_count / rows;
+  Matrix weights = large_matrix(rows, group_count);
+  backend::parallel_rows(rows, 10, [&](Index i) {
+    weights.row(i).setZero();
+    weights(i, i % group_count) = 1.0 * group_count / rows;
+  });
   return weights;
 }
 
-std::optional<Matrix> calibrated_weights(const Particles& draws, const Coordinates& coordinates) {
-  const Index n = draws.points.rows();
+std::optional<Matrix> calibrated_weights(const MatrixView& points, const MatrixView& scores,
+                                         const Coordinates& coordinates) {
+  const Index n = points.rows(), rows = n / 2;
   const Index budget = std::min<Index>(n / rows_for_each_variate, std::sqrt(most_work / n));
-  if (draws.points.cols() > budget) return {};
-  Matrix variates = control_variates(draws, coordinates, Plan(draws.points.cols(), budget));
-  const Index size = variates.cols();
-  Matrix group_means = Matrix::Zero(group_count, size);
-  for (Index i = 0; i < n; i += group_count) group_means += variates.middleRows(i, group_count);
+  if (points.cols() > budget) return {};
+  const Plan plan(points.cols(), budget);
+  const Variates variates(points, scores, coordinates, plan);
+  const Index size = plan.size(), parts = size > 300 ? 4 : 8;
+
+  // Even parts serve the even draws, and odd parts the odd ones.
+  const auto for_each_block = [&](const auto& body) {
+    backend::parallel_for(parts, (0.3 + 0.01 * size) * size * n / parts, [&](Index part) {
+      for (Index first = part / 2 * Variates::block; first < rows;
+           first += parts / 2 * Variates::block) {
+        body(part, first, variates.at(part % 2, first, std::min(Variates::block, rows - first)));
+      }
+    });
+  };
+  std::vector<Sums> sums(parts, Sums(size));
+  for_each_block([&](Index part, Index /*first*/, const auto& block) { sums[part].add(block); });
+  for (Index part = 2; part < parts; ++part) {
+    sums[part % 2].by_group += sums[part].by_group;
+    sums[part % 2].products += sums[part].products;
+  }
+  Matrix group_means(group_count, size);  // those of the even half first
+  group_means << sums[0].by_group.transpose(), sums[1].by_group.transpose();
   group_means *= 1.0 * group_count / n;
   if (!means_vanish(group_means)) return {};
 
-  Matrix weights = plain_weights(n);
-  backend::parallel_for(2, 0.02 * n * size * size, [&](Index half) {
-    using EveryOther = Eigen::Map<Matrix, 0, Eigen::OuterStride<>>;
-    EveryOther own(&variates(half, 0), n / 2, size, {2 * size});
-    const EveryOther own_means(&group_means(half, 0), group_count / 2, size, {2 * size});
-    const EveryOther other_means(&group_means(1 - half, 0), group_count / 2, size, {2 * size});
-    own.rowwise() -= column_means(own_means).transpose();
-    Matrix gram = product(transposed(own), own);
+  // A draw's weight in a group of the other half is offsets − slopes · (its variates).
+  std::array<Matrix, 2> slopes, offsets;
+  backend::parallel_for(2, 0.02 * size * size * size, [&](Index half) {
+    const Matrix mean =
+        column_means(group_means.middleRows(half * groups_in_half, groups_in_half)).transpose();
+    Matrix& gram = sums[half].products;
+    backend::add_product(-rows, transposed(mean), mean, gram);
     gram.diagonal() = gram.diagonal().array() * (1 + 0.02 * size / n) + 1e-9;
     const auto factors = Cholesky::of(gram);
-    if (!factors) {
-      weights(half, 0) = NAN;
-      return;
-    }
-    const Matrix shifts = product(own, product(factors->inverse, transposed(other_means)));
-    for (Index i = 0; i < n / 2; ++i) {
-      for (Index k = 0; k < group_count / 2; ++k)
-        weights(2 * i + half, 2 * k + 1 - half) = -shifts(i, k);
+    if (!factors) return;
+    slopes[half] =
+        product(factors->inverse,
+                transposed(group_means.middleRows((1 - half) * groups_in_half, groups_in_half)));
+    offsets[half] = product(mean, slopes[half]);
+  });
+  if (slopes[0].size() == 0 || slopes[1].size() == 0) return {};
+
+  Matrix weights = plain_weights(n);
+  for_each_block([&](Index part, Index first, const auto& block) {
+    const Index half = part % 2;
+    const Matrix shifts = product(transposed(block), slopes[half]);
+    for (Index i = 0; i < shifts.rows(); ++i) {
+      weights(2 * (first + i) + half, Eigen::seqN(1 - half, groups_in_half, 2)) =
+          offsets[half] - shifts.row(i);
     }
   });
-  if (!weights.allFinite()) return {};
+  if (!std::isfinite(backend::sum_of_squares(weights))) return {};
   return weights;
 }
 

@@ -7,19 +7,18 @@
 #include <optional>
 
 #include "warmup/coordinates.hpp"
+#include "warmup/reference.hpp"
 
 namespace radonflow {
-
-/// Row i of a pool belongs to group i mod `group_count`, and no chain is in two groups.
-constexpr Index group_count = 32;
 
 /// One column of weights for each group. Each sums to 1, and gives an estimate whose error is
 /// independent of the others'. Their mean is the pool's weights.
 Matrix plain_weights(Index rows);
 
-/// The same with control variates, so some weights are negative. `draws` are in `coordinates`.
+/// The same with control variates, so some weights are negative. The draws are in `coordinates`.
 /// There are none if the draws are too few, or break the identity, as they do where a density
 /// jumps.
-std::optional<Matrix> calibrated_weights(const Particles& draws, const Coordinates& coordinates);
+std::optional<Matrix> calibrated_weights(const MatrixView& points, const MatrixView& scores,
+                                         const Coordinates& coordinates);
 
 }  // namespace radonflow

@@ -49,7 +49,9 @@ void TargetInCell::evaluate(const MatrixView& points, VectorSpan log_density,
   target_.evaluate(points, log_density, scores);
   const auto inside = cells_.contains(cell_, points);
   for (Index i = 0; i < points.rows(); ++i) {
-    if (!inside[i]) log_density[i] = -INFINITY;
+    if (inside[i]) continue;
+    log_density[i] = -INFINITY;
+    scores.row(i).setZero();
   }
 }
 

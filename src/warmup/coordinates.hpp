@@ -18,10 +18,10 @@ class Coordinates {
   void prefer_dense() { whitening_.prefer_dense(); }
 
   [[nodiscard]] Particles from_target(Particles x) const;  ///< scores may be empty
-  [[nodiscard]] Particles to_target(const Particles& z) const;
+  [[nodiscard]] Particles to_target(Particles z) const;
   [[nodiscard]] Matrix points_from_target(const MatrixView& x) const;
   [[nodiscard]] Matrix points_to_target(const MatrixView& z) const;
-  void points_to_target(const MatrixView& z, MatrixSpan x) const;
+  void points_to_target(const MatrixView& z, const MatrixSpan& x) const;
 
   /// The log density at each x of N(0, I) in these coordinates, up to a constant of the dimension.
   [[nodiscard]] Vector log_approximation(const MatrixView& x) const;
@@ -44,10 +44,6 @@ class Coordinates {
   void persist(Archive& archive);
 
  private:
-  template <class Body>
-  void for_each_rescaled_row(Index rows, const Body& body) const;
-  void rescale_from_target(MatrixSpan points, MatrixSpan scores, VectorSpan log_density) const;
-
   std::vector<Rescaling> rescalings_;
   Whitening whitening_;
 };

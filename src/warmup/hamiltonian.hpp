@@ -22,15 +22,18 @@ class Hamiltonian {
                             Index leaps, Random random);
 
  private:
-  void drop_failures(const Vector& step_sizes);
+  template <class Next>
+  void kick_and(const Next& next);
+  void drop_failures();
 
   Transition report_;
   // Trajectories that are still alive fill the first rows.
   Index alive_ = 0;
   Particles moving_;
   Matrix momenta_;
-  Vector start_energy_;
+  Vector kinetic_, steps_, half_steps_;  // the first is twice the kinetic energy
   IndexVector chain_;
+  Vector start_energy_;  // by chain
 };
 
 }  // namespace radonflow

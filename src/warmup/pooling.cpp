@@ -3,6 +3,7 @@
 #include <cmath>
 #include <utility>
 
+#include "backend/rows.hpp"
 #include "core/checks.hpp"
 #include "core/particles.hpp"
 #include "warmup/calibration.hpp"
@@ -30,15 +31,15 @@ void merge_repeats(Particles& draws, Index chains, Index needed) {
 }  // namespace
 
 Matrix judged_columns(const Target& target, const Particles& particles) {
-  constexpr Index block = 2048;
-  const Index n = particles.points.rows();
+  const Index n = particles.points.rows(),
+              block = std::clamp<Index>((1 << 18) / target.dim(), 64, 2048);
   Matrix columns;
   for (Index first = 0; first < n; first += block) {
     const Index size = std::min(block, n - first);
     const Matrix values = target.constrain(particles.points.middleRows(first, size));
     const Index kept = std::min(values.cols(), std::max(most_judged_columns, target.dim()));
-    if (first == 0) columns.resize(n, kept + 1);
-    columns.block(first, 0, size, kept) = values.leftCols(kept);
+    if (first == 0) columns = large_matrix(n, kept + 1);
+    backend::copy_rows(values.leftCols(kept), columns.block(first, 0, size, kept));
   }
   columns.rightCols(1) = particles.log_density;
   return columns;
@@ -127,10 +128,11 @@ bool Pooling::fill_pool(const Target& target, bool out_of_time, Random random) {
 // Returns how many times larger the pool should be.
 double Pooling::weigh_pool(const Target& target) {
   const Basin& basin = basins_[active_];
-  const Particles draws = basin.trace().draws();
+  const Trace& trace = basin.trace();
+  Particles draws{backend::copy_of(trace.points()), {}, trace.log_density(), {}};
   const Matrix& columns = columns_[active_] =
-      judged_columns(target, basin.coordinates().to_target(draws));
-  weights_[active_] = plain_weights(columns.rows());
+      judged_columns(target, basin.coordinates().to_target(std::move(draws)));
+  weights_[active_] = Matrix();
   reference_ = Reference(columns, weights_[active_]);
   const double error = reference_.own_errors().maxCoeff();
   // Control variates cannot stand in for chains that have yet to mix.
@@ -138,7 +140,9 @@ double Pooling::weigh_pool(const Target& target) {
   if (least > 1) return least;
 
   const bool is_smooth = basin.wall_rate() < least_wall_rate && doubt_.empty();
-  if (auto weights = is_smooth ? calibrated_weights(draws, basin.coordinates()) : std::nullopt) {
+  if (auto weights = is_smooth
+                         ? calibrated_weights(trace.points(), trace.scores(), basin.coordinates())
+                         : std::nullopt) {
     Reference sharper(columns, *weights);
     if ((sharper.own_errors() / reference_.own_errors()).prod() < 1) {
       reference_ = std::move(sharper);
@@ -168,12 +172,17 @@ Pool Pooling::gather(const Target& target, Random random) {
   Matrix weights;
   for (Index k = 0; k < count; ++k) {
     Particles draws = basins_[k].coordinates().to_target(basins_[k].trace().draws());
-    draws.weights = shares[k] * weights_[k].rowwise().mean();
+    const Index rows = draws.points.rows();
+    const bool is_plain = weights_[k].size() == 0;
+    if (!is_plain) draws.weights = weights_[k].rowwise().mean();
+    draws.weights *= shares[k];
     merge_repeats(draws, basins_[k].chains().points.rows(), n_particles_);
-    append(pool.draws, draws);
+    append(pool.draws, std::move(draws));
+    if (count == 1) break;
     append_rows(pool.columns, columns_[k]);
-    if (count > 1) append_rows(weights, shares[k] * weights_[k]);
+    append_rows(weights, shares[k] * (is_plain ? plain_weights(rows) : weights_[k]));
   }
+  if (count == 1) pool.columns = std::move(columns_[0]);
   pool.reference = count > 1 ? Reference(pool.columns, weights) : reference_;
   pool.coordinates = basins_[heaviest].coordinates();
   pool.doubt = doubt_;

@@ -41,7 +41,7 @@ class Pooling {
   std::vector<Basin> basins_;
   Cells cells_;
   Index n_particles_ = 0, active_ = 0, planned_transitions_ = 0;
-  std::vector<Matrix> columns_, weights_;  // of each basin's pool
+  std::vector<Matrix> columns_, weights_;  // of each basin's pool. Empty weights are plain
   Reference reference_;                    // of the latest
   std::string doubt_;
 };

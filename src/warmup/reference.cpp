@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "backend/products.hpp"
+#include "backend/rows.hpp"
 #include "backend/sort.hpp"
 #include "backend/threads.hpp"
 #include "core/statistics.hpp"
@@ -20,6 +21,30 @@ constexpr Index rows_for_thresholds = 509;
 
 }  // namespace
 
+/// Every `period`-th row from `first` on, with the estimates in which those rows have any weight.
+struct Reference::Group {
+  Index first, period;
+  std::vector<Index> estimates;
+  Matrix weights;
+
+  Group(const MatrixView& all_weights, Index rows, Index first, Index period)
+      : first(first), period(period) {
+    const Index count = backend::block_count(rows - first, period);
+    if (all_weights.size() == 0) {
+      estimates = {first};
+      weights.setConstant(count, 1, 1.0 / count);
+      return;
+    }
+    const auto own = Eigen::seqN(first, count, period);
+    Eigen::RowVectorXd sizes = Eigen::RowVectorXd::Zero(period);
+    for (Index i = first; i < rows; i += period) sizes += all_weights.row(i).cwiseAbs();
+    for (Index k = 0; k < period; ++k) {
+      if (sizes[k] != 0) estimates.push_back(k);
+    }
+    weights = all_weights(own, estimates);
+  }
+};
+
 Reference::Reference(const MatrixView& columns, const MatrixView& weights)
     : centres_(column_means(columns)),
       inverse_scales_(column_variances(columns).cwiseSqrt().cwiseInverse()),
@@ -29,7 +54,7 @@ Reference::Reference(const MatrixView& columns, const MatrixView& weights)
     return inverse_scales_[j] > 0 && inverse_scales_[j] * (std::abs(centres_[j]) + 1e-100) < 1e12;
   };
   const Index count = std::min(columns.rows(), rows_for_thresholds);
-  backend::parallel_for(m, 10'000, [&](Index j) {
+  backend::parallel_for(m, 3000, [&](Index j) {
     if (!varies(j)) return;
     Vector some(count), sorted(count);
     for (Index i = 0; i < count; ++i) some[i] = columns(i * columns.rows() / count, j);
@@ -51,39 +76,53 @@ Reference::Reference(const MatrixView& columns, const MatrixView& weights)
       const bool may_not_exist = f < 2 && means(judged, j) > greatest_kurtosis;
       if (!varies(j) || !(spread > 1e-3) || may_not_exist) continue;
       precisions_(f, j) = 1 / spread;
-      own_errors_(f, j) = variances(f, j) / (spread * (weights.cols() - 1));
+      own_errors_(f, j) = variances(f, j) / (spread * (estimates.rows() - 1));
     }
   }
 }
 
+Matrix Reference::group_sums(const MatrixView& columns, const Group& group, Index left,
+                             Index width) const {
+  constexpr Index block = 96;
+  thread_local backend::Scratch scratch;
+  Matrix sums = Matrix::Zero(group.weights.cols(), (judged + 1) * width);
+  for (Index start = 0; start < group.weights.rows(); start += block) {
+    const Index size = std::min(block, group.weights.rows() - start);
+    const Eigen::Map<const Matrix, 0, Eigen::OuterStride<>> rows(
+        columns.row(group.first + start * group.period).data() + left, size, width,
+        {group.period * columns.outerStride()});
+    auto features = scratch.matrix(size, sums.cols());
+    backend::moment_features(rows, centres_.segment(left, width),
+                             inverse_scales_.segment(left, width),
+                             thresholds_.middleCols(left, width), features);
+    backend::add_product(1, backend::transposed(group.weights.middleRows(start, size)), features,
+                         sums);
+  }
+  return sums;
+}
+
 Matrix Reference::sums(const MatrixView& columns, const MatrixView& weights) const {
-  constexpr Index block = 128, parts = 8;
-  const Index n = columns.rows();
-  const Index m = columns.cols();
-  std::array<Matrix, parts> totals;
-  backend::parallel_for(parts, 10.0 * n / parts * m, [&](Index part) {
-    totals[part].setZero(weights.cols(), (judged + 1) * m);
-    Matrix features(block, (judged + 1) * m);
-    for (Index first = part * block; first < n; first += parts * block) {
-      const Index size = std::min(block, n - first);
-      for (Index i = 0; i < size; ++i) {
-        const double* values = columns.row(first + i).data();
-        double* feature = &features(i, 0);
-        for (Index j = 0; j < m; ++j) {
-          const double z = (values[j] - centres_[j]) * inverse_scales_[j];
-          feature[j] = z;
-          feature[m + j] = z * z;
-          for (Index l = 0; l < level_count; ++l)
-            feature[(2 + l) * m + j] = values[j] < thresholds_(l, j);
-          feature[judged * m + j] = z * z * z * z;
+  constexpr Index strip = 32;
+  const Index n = columns.rows(), m = columns.cols();
+  const Index estimates = weights.size() > 0 ? weights.cols() : group_count;
+  const Index parts = std::min<Index>(estimates, 8);
+  Matrix totals = Matrix::Zero(parts * estimates, (judged + 1) * m);
+  backend::parallel_for(parts, 2.0 * n * m / parts, [&](Index part) {
+    for (Index first = part; first < estimates; first += parts) {
+      const Group group(weights, n, first, estimates);
+      backend::parallel_blocks(m, strip, 2.0 * group.weights.rows(), [&](Index left, Index width) {
+        const Matrix sums = group_sums(columns, group, left, width);
+        for (Index k = 0; k < sums.rows(); ++k) {
+          auto total = totals.row(part * estimates + group.estimates[k]);
+          for (Index f = 0; f <= judged; ++f)
+            total.segment(f * m + left, width) += sums.row(k).segment(f * width, width);
         }
-      }
-      backend::add_product(1, backend::transposed(weights.middleRows(first, size)),
-                           features.topRows(size), totals[part]);
+      });
     }
   });
-  for (Index part = 1; part < parts; ++part) totals[0] += totals[part];
-  return totals[0];
+  for (Index part = 1; part < parts; ++part)
+    totals.topRows(estimates) += totals.middleRows(part * estimates, estimates);
+  return totals.topRows(estimates);
 }
 
 Errors Reference::averaged(const Matrix& errors) const {

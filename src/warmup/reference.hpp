@@ -10,13 +10,17 @@ namespace radonflow {
 /// For means, variances and distribution functions, averaged over the columns.
 using Errors = Eigen::Array3d;
 
+/// Row i of a pool belongs to group i mod `group_count`, and no chain is in two groups.
+constexpr Index group_count = 32;
+
 class Reference {
  public:
   Reference() = default;
 
-  /// Each column of `weights` gives an independent estimate. Constant and non-finite columns are
-  /// left out. The last column is the log density. It stands for the joint shape, so it counts in
-  /// no average, and need only be matched as well as independent draws would match it.
+  /// Each column of `weights` gives an independent estimate, and with no weights each group does.
+  /// Constant and non-finite columns are left out. The last column is the log density. It stands
+  /// for the joint shape, so it counts in no average, and need only be matched as well as
+  /// independent draws would match it.
   Reference(const MatrixView& columns, const MatrixView& weights);
 
   /// The pool's own error, from the differences between those estimates.
@@ -34,7 +38,11 @@ class Reference {
   void persist(Archive& archive);
 
  private:
-  /// For each column of `weights`, a row of the weighted sums of every feature.
+  struct Group;
+
+  [[nodiscard]] Matrix group_sums(const MatrixView& columns, const Group& group, Index left,
+                                  Index width) const;
+  /// For each estimate, a row of the weighted sums of every feature.
   [[nodiscard]] Matrix sums(const MatrixView& columns, const MatrixView& weights) const;
   [[nodiscard]] Errors averaged(const Matrix& errors) const;
 

@@ -3,7 +3,9 @@
 #include <cmath>
 #include <numeric>
 
+#include "backend/elementwise.hpp"
 #include "backend/products.hpp"
+#include "backend/rows.hpp"
 #include "backend/threads.hpp"
 #include "core/particles.hpp"
 #include "core/statistics.hpp"
@@ -21,13 +23,20 @@ double roughness(const Vector& x, const Vector& s) { return std::log(variance(x)
 
 /// Centred log |value| for each entry. A width that varies shows as a trend in log |s|.
 Matrix log_sizes(const Matrix& values, Vector& means) {
-  const Eigen::RowVectorXd floor = 1e-6 * values.cwiseAbs().colwise().mean().array() + 1e-300;
-  Matrix logs(values.rows(), values.cols());
-  backend::parallel_rows(values.rows(), 5.0 * values.cols(), [&](Index i) {
-    logs.row(i) = (values.row(i).cwiseAbs() + floor).array().log();
-  });
+  const Vector floor =
+      1e-6 * (column_variances(values) + column_means(values).cwiseAbs2()).array().sqrt() + 1e-300;
+  const Vector inverse_floor = floor.cwiseInverse();
+  Matrix logs = large_matrix(values.rows(), values.cols());
+  backend::parallel_blocks(
+      values.rows(), 1 + 2048 / values.cols(), values.cols(), [&](Index first, Index size) {
+        logs.middleRows(first, size) =
+            values.middleRows(first, size).cwiseAbs() * inverse_floor.asDiagonal();
+        backend::apply_log1p(Eigen::Map<Vector>(&logs(first, 0), size * logs.cols()));
+      });
   means = column_means(logs);
-  return logs.rowwise() - means.transpose();
+  backend::map_rows(logs, means, Vector(), Vector(), logs);
+  means.array() += floor.array().log();
+  return logs;
 }
 
 std::vector<Index> largest_first(const Vector& values, Index count) {
@@ -92,8 +101,11 @@ Rescaling fit_one(const Particles& draws, const Lead& lead) {
   backend::parallel_for(count, 20.0 * t.size(), [&](Index k) {
     const Vector x = draws.points.col(lead.followers[k]);
     const Vector s = draws.scores.col(lead.followers[k]);
-    rates[k] = -slope(t, (s.array().abs() + 1e-300).log());
-    const Vector shrink = (-rates[k] * t).array().exp();
+    Vector logs = s.cwiseAbs() / (1e-16 * s.cwiseAbs().maxCoeff());
+    backend::apply_log1p(logs);
+    rates[k] = -slope(t, logs);
+    Vector shrink = -rates[k] * t;
+    backend::apply_exp(shrink);
     pivots[k] = slope(shrink, x.cwiseProduct(shrink));  // x·shrink = pivot·shrink + (y − pivot)
     gains[k] = roughness(x, s) -
                roughness((x.array() - pivots[k]) * shrink.array(), s.cwiseQuotient(shrink));
@@ -118,40 +130,44 @@ Rescaling fit_one(const Particles& draws, const Lead& lead) {
   return rescaling;
 }
 
-void apply(const Rescaling& rescaling, Particles& draws) {
-  backend::parallel_rows(draws.points.rows(), 8.0 * rescaling.driven.size(), [&](Index i) {
-    draws.log_density[i] += rescaling.from_target(&draws.points(i, 0), &draws.scores(i, 0));
-  });
+/// Towards the target if `sign` is 1, and away if it is −1.
+void rescale(const Rescaling& map, double sign, MatrixSpan& points, MatrixSpan& scores,
+             VectorSpan& log_density) {
+  const Index count = map.driven.size();
+  const double total_rate = map.rates.sum();
+  backend::parallel_blocks(
+      points.rows(), 1 + 512 / count, 2.0 * count, [&](Index first, Index size) {
+        thread_local backend::Scratch scratch;
+        auto factors = scratch.matrix(size, count);
+        for (Index i = 0; i < size; ++i) {
+          const double t = sign * (points(first + i, map.driver) - map.centre);
+          factors.row(i) = t * map.rates;
+          if (log_density.size() > 0) log_density[first + i] -= t * total_rate;
+        }
+        backend::apply_exp(Eigen::Map<Vector>(factors.data(), factors.size()));
+        for (Index i = first; i < first + size; ++i) {
+          double pull = 0;
+          for (Index k = 0; k < count; ++k) {
+            const Index j = map.driven[k];
+            const double factor = factors(i - first, k), offset = points(i, j) - map.pivots[k];
+            points(i, j) = map.pivots[k] + factor * offset;
+            if (scores.size() == 0) continue;
+            pull += map.rates[k] * (offset * scores(i, j) + 1);
+            scores(i, j) /= factor;
+          }
+          if (scores.size() > 0) scores(i, map.driver) -= sign * pull;
+        }
+      });
 }
 
 }  // namespace
 
-double Rescaling::to_target(double* point, double* score) const {
-  const double t = point[driver] - centre;
-  for (Index k = 0; k < driven.size(); ++k) {
-    const Index j = driven[k];
-    const double factor = std::exp(rates[k] * t);
-    if (score != nullptr) {
-      score[driver] -= rates[k] * ((point[j] - pivots[k]) * score[j] + 1);
-      score[j] /= factor;
-    }
-    point[j] = pivots[k] + factor * (point[j] - pivots[k]);
-  }
-  return t * rates.sum();
+void Rescaling::to_target(MatrixSpan points, MatrixSpan scores, VectorSpan log_density) const {
+  rescale(*this, 1, points, scores, log_density);
 }
 
-double Rescaling::from_target(double* point, double* score) const {
-  const double t = point[driver] - centre;
-  for (Index k = 0; k < driven.size(); ++k) {
-    const Index j = driven[k];
-    const double factor = std::exp(rates[k] * t);
-    if (score != nullptr) {
-      score[driver] += rates[k] * ((point[j] - pivots[k]) * score[j] + 1);
-      score[j] *= factor;
-    }
-    point[j] = pivots[k] + (point[j] - pivots[k]) / factor;
-  }
-  return t * rates.sum();
+void Rescaling::from_target(MatrixSpan points, MatrixSpan scores, VectorSpan log_density) const {
+  rescale(*this, -1, points, scores, log_density);
 }
 
 void Rescaling::persist(Archive& archive) {
@@ -172,8 +188,8 @@ std::vector<Rescaling> fit_rescalings(Particles& draws) {
   for (const Lead& lead : find_leads(some)) {
     Rescaling rescaling = fit_one(some, lead);
     if (rescaling.driven.size() == 0) continue;
-    apply(rescaling, some);
-    apply(rescaling, draws);
+    for (Particles* set : {&some, &draws})
+      rescaling.from_target(set->points, set->scores, set->log_density);
     rescalings.push_back(std::move(rescaling));
   }
   return rescalings;

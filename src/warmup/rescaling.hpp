@@ -20,10 +20,9 @@ struct Rescaling {
   IndexVector driven{};
   Vector rates{}, pivots{};
 
-  /// Each maps one point in place. Where `score` is not null it maps that too. They return
-  /// log |det ∂x/∂y|.
-  double to_target(double* point, double* score) const;
-  double from_target(double* point, double* score) const;
+  /// Each maps rows in place. `scores` and `log_density` may be empty.
+  void to_target(MatrixSpan points, MatrixSpan scores, VectorSpan log_density) const;
+  void from_target(MatrixSpan points, MatrixSpan scores, VectorSpan log_density) const;
 
   void persist(Archive& archive);
 };

@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "backend/rows.hpp"
+#include "backend/threads.hpp"
 #include "core/particles.hpp"
 #include "core/statistics.hpp"
 
@@ -14,8 +16,12 @@ void Trace::restart(Index spacing, Index most_rows) {
 }
 
 void Trace::resize(Index rows) {
-  stored_.points.conservativeResize(rows, stored_.points.cols());
-  stored_.scores.conservativeResize(rows, stored_.points.cols());
+  const Index kept = this->rows(), dim = stored_.points.cols();
+  for (Matrix* matrix : {&stored_.points, &stored_.scores}) {
+    Matrix resized = large_matrix(rows, dim);
+    if (kept > 0) backend::copy_rows(matrix->topRows(kept), resized.topRows(kept));
+    *matrix = std::move(resized);
+  }
   stored_.log_density.conservativeResize(rows);
 }
 
@@ -23,8 +29,12 @@ void Trace::add(const Particles& chains) {
   if (++transitions_ % spacing_ != 0) return;
   chains_ = chains.points.rows();
   if (stored_.points.rows() == 0) stored_.points.resize(0, chains.points.cols());
-  if (stored_.points.rows() < rows() + chains_) resize(2 * rows() + 8 * chains_);
-  for (Index c = 0; c < chains_; ++c) copy_row(chains, c, stored_, rows() + c);
+  if (stored_.points.rows() < rows() + chains_) {  // memory costs nothing until it is touched
+    resize(std::min(4 * rows() + 16 * chains_, std::max(most_rows_, rows()) + 2 * chains_));
+  }
+  backend::copy_rows(chains.points, stored_.points.middleRows(rows(), chains_));
+  backend::copy_rows(chains.scores, stored_.scores.middleRows(rows(), chains_));
+  stored_.log_density.segment(rows(), chains_) = chains.log_density;
   ++length_;
   if (rows() < most_rows_ || length_ % 2 != 0) return;
   length_ /= 2;
@@ -35,8 +45,8 @@ void Trace::add(const Particles& chains) {
 }
 
 Particles Trace::draws() const {
-  return {stored_.points.topRows(rows()), Vector::Constant(rows(), 1.0 / rows()),
-          stored_.log_density.head(rows()), stored_.scores.topRows(rows())};
+  return {backend::copy_of(points()), Vector::Constant(rows(), 1.0 / rows()), log_density(),
+          backend::copy_of(scores())};
 }
 
 Particles Trace::draws(const std::vector<bool>& kept) const {
@@ -58,34 +68,41 @@ Particles Trace::recent_means() const {
 }
 
 Trace::Mixing Trace::mixing(const std::vector<bool>& kept) const {
-  const Particles judged = draws(kept);
-  const Index chains = judged.points.rows() / length_;
-  const Index half = length_ / 2;
-  const Index dim = judged.points.cols();
-  Matrix statistics(judged.points.rows(), 2 * dim + 1);
-  statistics.leftCols(dim) = centred(judged.points);
-  statistics.middleCols(dim, dim) = statistics.leftCols(dim).cwiseAbs();
-  statistics.col(2 * dim) = judged.log_density;
-
-  Matrix means = Matrix::Zero(2 * chains, statistics.cols());
-  for (Index t = 0; t < 2 * half; ++t) {
-    means.middleRows(t / half * chains, chains) += statistics.middleRows(t * chains, chains);
+  std::vector<Index> judged;
+  for (Index c = 0; c < chains_; ++c) {
+    if (kept[c]) judged.push_back(c);
   }
-  means /= half;
-  const Vector total = column_variances(statistics);
+  const Index chains = std::ssize(judged), half = length_ / 2, dim = stored_.points.cols();
+  Eigen::RowVectorXd centre(2 * dim + 1);
+  centre << column_means(recent_means().points(judged, Eigen::seqN(0, dim))).transpose(),
+      Eigen::RowVectorXd::Zero(dim), stored_.log_density[judged[0]];
+
+  // A row for each half of each chain.
+  Matrix means = Matrix::Zero(2 * chains, centre.size()), squares = means;
+  backend::parallel_for(2 * chains, 1.5 * half * dim, [&](Index k) {
+    Eigen::RowVectorXd statistics(centre.size());
+    for (Index t = k / chains * half; t < (k / chains + 1) * half; ++t) {
+      const Index row = t * chains_ + judged[k % chains];
+      statistics.head(dim) = stored_.points.row(row) - centre.head(dim);
+      statistics.segment(dim, dim) = statistics.head(dim).cwiseAbs();
+      statistics[2 * dim] = stored_.log_density[row] - centre[2 * dim];
+      means.row(k) += statistics * (1.0 / half);
+      squares.row(k) += statistics.cwiseAbs2() * (1.0 / half);
+    }
+  });
+  const Vector total = column_means(squares) - column_means(means).cwiseAbs2();
   const Vector between = column_variances(means);
   const Matrix changes = means.bottomRows(chains) - means.topRows(chains);
   const Vector drift = column_means(changes);
   const Vector drift_noise = column_variances(changes) / chains;
 
   Mixing mixing{static_cast<double>(half), 0, false};
-  for (Index j = 0; j < statistics.cols(); ++j) {
+  for (Index j = 0; j < means.cols(); ++j) {
     if (j == 2 * dim && total[j] < 1e-12) continue;  // a uniform density
     const double size = between[j] > 0 && std::isfinite(total[j]) ? total[j] / between[j] : 1;
     mixing.worst_size = std::min(mixing.worst_size, size);
-    mixing.typical_time += half * spacing_ / size / statistics.cols();
-    mixing.drifting |=
-        drift[j] * drift[j] > (12 + 2 * std::log(statistics.cols())) * drift_noise[j];
+    mixing.typical_time += half * spacing_ / size / means.cols();
+    mixing.drifting |= drift[j] * drift[j] > (12 + 2 * std::log(means.cols())) * drift_noise[j];
   }
   return mixing;
 }

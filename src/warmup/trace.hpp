@@ -14,6 +14,9 @@ class Trace {
 
   [[nodiscard]] Index transitions() const { return transitions_; }
   [[nodiscard]] Index rows() const { return length_ * chains_; }
+  [[nodiscard]] MatrixView points() const { return stored_.points.topRows(rows()); }
+  [[nodiscard]] MatrixView scores() const { return stored_.scores.topRows(rows()); }
+  [[nodiscard]] VectorView log_density() const { return stored_.log_density.head(rows()); }
   [[nodiscard]] Particles draws() const;
   [[nodiscard]] Particles draws(const std::vector<bool>& kept) const;  ///< of those chains
 

@@ -4,6 +4,7 @@
 
 #include "backend/products.hpp"
 #include "backend/rows.hpp"
+#include "backend/threads.hpp"
 #include "core/linear_algebra.hpp"
 #include "core/statistics.hpp"
 
@@ -27,8 +28,8 @@ Vector floored(const Vector& eigenvalues) {
 
 /// (var x / var s)^¼ for each column. With no slope to go by it is ten times sd(x), or sd(x) at a
 /// wall, and with no spread it is 1.
-Vector column_scales(const Matrix& x, const Matrix& s, bool walled) {
-  return column_variances(x).binaryExpr(column_variances(s), [&](double spread, double slope) {
+Vector column_scales(const Vector& x_variances, const Vector& s_variances, bool walled) {
+  return x_variances.binaryExpr(s_variances, [&](double spread, double slope) {
     const double scale = std::sqrt(spread / std::sqrt(std::max(spread * slope, walled ? 1 : 1e-4)));
     return scale > 0 && std::isfinite(scale) ? scale : 1.0;
   });
@@ -74,13 +75,15 @@ Matrix leading_directions(const Matrix& centred_rows) {
 
 void Whitening::fit(const Particles& draws, bool walled) {
   const Index dim = draws.points.cols();
-  const Matrix x = centred(draws.points);
-  const Matrix s = centred(draws.scores);
+  Matrix x = centred(draws.points);
+  Matrix s = centred(draws.scores);
   centre_ = column_means(draws.points);
   if (dim > 1 && (dim <= largest_dense_dim || prefers_dense_) && x.rows() >= 2 * dim) {
     fit_dense(x, s, walled);
   } else {
     root_ = inverse_root_ = basis_ = Matrix();
+    backend::scale_columns(x, scale_.cwiseInverse());
+    backend::scale_columns(s, scale_);
     fit_low_rank(x, s, walled);
     if (basis_.size() > 0) fit_low_rank(x, s, walled);
   }
@@ -90,16 +93,16 @@ void Whitening::fit(const Particles& draws, bool walled) {
 // Works where the last fit left off, so that conditioning improves from fit to fit.
 void Whitening::fit_dense(const Matrix& x, const Matrix& s, bool walled) {
   const Index dim = x.cols();
-  Matrix map(dim, dim), inverse(dim, dim);  // x = z · map
-  apply(Matrix::Identity(dim, dim), false, map);
-  apply(Matrix::Identity(dim, dim), true, inverse);
+  Matrix map = Matrix::Identity(dim, dim), inverse = map;  // x = z · map
+  apply(map, false);
+  apply(inverse, true);
   map = map * scale_.asDiagonal();
   inverse = scale_.cwiseInverse().asDiagonal() * inverse;
   Matrix z = product(x, inverse);
   Matrix z_scores = product(s, transposed(map));
-  const Vector scales = column_scales(z, z_scores, walled);
-  z *= scales.cwiseInverse().asDiagonal();
-  z_scores *= scales.asDiagonal();
+  const Vector scales = column_scales(column_variances(z), column_variances(z_scores), walled);
+  backend::scale_columns(z, scales.cwiseInverse());
+  backend::scale_columns(z_scores, scales);
   map = scales.asDiagonal() * map;
 
   const Matrix full = product(transposed(map), product(geometric_mean(z, z_scores, walled), map));
@@ -114,16 +117,18 @@ void Whitening::fit_dense(const Matrix& x, const Matrix& s, bool walled) {
 }
 
 // The scales come from what the last fit's directions leave over. Wide directions lead cov(x) and
-// narrow ones lead cov(s), so the new ones are sought in their span.
-void Whitening::fit_low_rank(Matrix x, Matrix s, bool walled) {
-  const auto left_over = [&](const Matrix& rows) -> Matrix {
-    return basis_.size() == 0 ? rows : rows - product(product(rows, transposed(basis_)), basis_);
+// narrow ones lead cov(s), so the new ones are sought in their span. x and s are kept in
+// units of `scale_`.
+void Whitening::fit_low_rank(Matrix& x, Matrix& s, bool walled) {
+  const auto left_over = [&](const Matrix& rows) {
+    if (basis_.size() == 0) return column_variances(rows);
+    Matrix rest = backend::copy_of(rows);
+    backend::add_product(-1, product(rows, transposed(basis_)), basis_, rest);
+    return column_variances(rest);
   };
-  x *= scale_.cwiseInverse().asDiagonal();
-  s *= scale_.asDiagonal();
   const Vector scales = column_scales(left_over(x), left_over(s), walled);
-  x *= scales.cwiseInverse().asDiagonal();
-  s *= scales.asDiagonal();
+  backend::scale_columns(x, scales.cwiseInverse());
+  backend::scale_columns(s, scales);
   scale_.array() *= scales.array();
 
   basis_ = Matrix();
@@ -146,47 +151,52 @@ void Whitening::fit_low_rank(Matrix x, Matrix s, bool walled) {
   stretch_ = within.values(kept).cwiseSqrt();
 }
 
-void Whitening::apply(const MatrixView& rows, bool inverse, MatrixSpan result) const {
-  if (root_.size() > 0) return backend::multiply(rows, inverse ? inverse_root_ : root_, result);
-  backend::copy_rows(rows, result);
-  if (basis_.size() == 0) return;
-  thread_local backend::Scratch scratch;
-  auto along = scratch.matrix(rows.rows(), basis_.rows());
-  backend::multiply(rows, transposed(basis_), along);
-  for (Index k = 0; k < stretch_.size(); ++k) {
-    along.col(k) *= (inverse ? 1 / stretch_[k] : stretch_[k]) - 1;
-  }
-  backend::add_product(1, along, basis_, result);
+void Whitening::apply(MatrixSpan rows, bool inverse) const {
+  if (root_.size() + basis_.size() == 0) return;
+  const Index dim = rows.cols(), rank = root_.size() > 0 ? dim : basis_.rows();
+  const Index block = std::clamp<Index>(rows.rows() / 24 * 6, 36, 240);
+  backend::parallel_blocks(rows.rows(), block, 1 + 0.03 * dim * rank, [&](Index first, Index size) {
+    thread_local backend::Scratch scratch;
+    auto z = rows.middleRows(first, size);
+    auto along = scratch.matrix(size, rank);
+    if (root_.size() > 0) {
+      backend::copy_rows(z, along);
+      return backend::multiply(along, inverse ? inverse_root_ : root_, z);
+    }
+    backend::multiply(z, transposed(basis_), along);
+    for (Index k = 0; k < rank; ++k) along.col(k) *= (inverse ? 1 / stretch_[k] : stretch_[k]) - 1;
+    backend::add_product(1, along, basis_, z);
+  });
 }
 
 void Whitening::to_target(const MatrixView& z, MatrixSpan x) const {
-  const bool is_diagonal = root_.size() + basis_.size() == 0;
-  if (!is_diagonal) apply(z, false, x);
-  backend::map_rows(is_diagonal ? z : MatrixView(x), Vector(), scale_, centre_, x);
+  if (root_.size() + basis_.size() == 0) return backend::map_rows(z, Vector(), scale_, centre_, x);
+  if (z.data() != x.data()) backend::copy_rows(z, x);
+  apply(x, false);
+  backend::map_rows(x, Vector(), scale_, centre_, x);
 }
 
-void Whitening::score_from_target(MatrixSpan x_scores, MatrixSpan z_scores) const {
-  const bool is_diagonal = root_.size() + basis_.size() == 0;
-  backend::map_rows(x_scores, Vector(), scale_, Vector(), is_diagonal ? z_scores : x_scores);
-  if (!is_diagonal) apply(x_scores, false, z_scores);
+void Whitening::score_from_target(const MatrixSpan& scores) const {
+  backend::scale_columns(scores, scale_);
+  apply(scores, false);
 }
 
 Particles Whitening::from_target(Particles x) const {
-  x.points = (x.points.rowwise() - centre_.transpose()) * scale_.cwiseInverse().asDiagonal();
-  Particles z = x;
-  apply(x.points, true, z.points);
-  if (x.scores.size() > 0) score_from_target(x.scores, z.scores);
-  z.log_density.array() += log_determinant_;
-  return z;
+  backend::map_rows(x.points, centre_, scale_.cwiseInverse(), Vector(), x.points);
+  apply(x.points, true);
+  if (x.scores.size() > 0) score_from_target(x.scores);
+  x.log_density.array() += log_determinant_;
+  return x;
 }
 
-Particles Whitening::to_target(const Particles& z) const {
-  Particles x = z;
-  to_target(z.points, x.points);
-  apply(z.scores, true, x.scores);
-  x.scores *= scale_.cwiseInverse().asDiagonal();
-  x.log_density.array() -= log_determinant_;
-  return x;
+Particles Whitening::to_target(Particles z) const {
+  to_target(z.points, z.points);
+  if (z.scores.size() > 0) {
+    apply(z.scores, true);
+    backend::scale_columns(z.scores, scale_.cwiseInverse());
+  }
+  z.log_density.array() -= log_determinant_;
+  return z;
 }
 
 // R² is a correlation matrix, so the rows of R are unit vectors. The shares are Gershgorin's.

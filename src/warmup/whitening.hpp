@@ -23,10 +23,10 @@ class Whitening {
   void prefer_dense() { prefers_dense_ = true; }
 
   void to_target(const MatrixView& z, MatrixSpan x) const;
-  void score_from_target(MatrixSpan x_scores, MatrixSpan z_scores) const;  ///< spoils `x_scores`
+  void score_from_target(const MatrixSpan& scores) const;  ///< in place
 
   [[nodiscard]] Particles from_target(Particles x) const;
-  [[nodiscard]] Particles to_target(const Particles& z) const;
+  [[nodiscard]] Particles to_target(Particles z) const;
 
   [[nodiscard]] const Vector& scale() const { return scale_; }
   [[nodiscard]] double log_determinant() const { return log_determinant_; }
@@ -42,8 +42,8 @@ class Whitening {
 
  private:
   void fit_dense(const Matrix& x, const Matrix& s, bool walled);
-  void fit_low_rank(Matrix x, Matrix s, bool walled);
-  void apply(const MatrixView& rows, bool inverse, MatrixSpan result) const;
+  void fit_low_rank(Matrix& x, Matrix& s, bool walled);
+  void apply(MatrixSpan rows, bool inverse) const;  // R or R⁻¹
 
   Vector centre_, scale_;
   Matrix root_, inverse_root_;  // R and R⁻¹, in few dimensions

@@ -103,6 +103,19 @@ void transpose_rows(In in, Out out) {
   copy_transposed(in.data, in.stride, in.count, in.dim, out.data, out.stride);
 }
 
+void features(In x, const double* centre, const double* scale, In thresholds, Out out) {
+  for (Index i = 0; i < x.count; ++i) {
+    for_each_vector(x.dim, [=](auto get, auto put) {
+      const Lanes value = get(x[i]), z = (value - get(centre)) * get(scale);
+      put(out[i], z);
+      put(out[i] + x.dim, z * z);
+      for (Index l = 0; l < 5; ++l)
+        put(out[i] + (2 + l) * x.dim, value < get(thresholds[l]) ? broadcast(1) : 0);
+      put(out[i] + 7 * x.dim, (z * z) * (z * z));
+    });
+  }
+}
+
 void add_moments(In x, In s, const double* weights, const double* origin, double* sums) {
   for_each_vector(x.dim, [=](auto get, auto put) {
     Lanes totals[5] = {};
@@ -122,6 +135,6 @@ void add_moments(In x, In s, const double* weights, const double* origin, double
 }  // namespace
 
 RADONFLOW_PROVIDE(RowLoops, map, dots, pulls, scale, add_scaled, advance, squares, transpose_rows,
-                  add_moments)
+                  features, add_moments)
 
 }  // namespace radonflow::backend

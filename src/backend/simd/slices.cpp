@@ -28,7 +28,8 @@ struct Prefetcher {
 
 /// Rows with no gaps between them are one long row.
 Prefetcher prefetcher(const double* start, Index stride, Index rows, Index cols) {
-  return stride == cols ? Prefetcher{start, 0, 1, rows * cols} : Prefetcher{start, stride, rows, cols};
+  return stride == cols ? Prefetcher{start, 0, 1, rows * cols}
+                        : Prefetcher{start, stride, rows, cols};
 }
 
 /// Turns a tile into the frame if `sign` is 1, and back if it is −1.
@@ -68,7 +69,8 @@ void project(Frame frame, const double* points, Index points_stride, Index count
              double* projections, Index projections_stride, Tile tile) {
   clear_last_run(tile, frame.dim, count);
   copy_transposed(points, points_stride, count, frame.dim, tile.data, tile.stride);
-  turn<1>(frame, tile, count, prefetcher(points + count * points_stride, points_stride, count, frame.dim),
+  turn<1>(frame, tile, count,
+          prefetcher(points + count * points_stride, points_stride, count, frame.dim),
           prefetcher(projections, projections_stride, frame.dim, count));
   copy_rows(tile.data, tile.stride, frame.dim, count, projections, projections_stride);
 }
@@ -77,7 +79,8 @@ void lift(Frame frame, const double* projections, Index projections_stride, Inde
           double* points, Index points_stride, Tile tile) {
   clear_last_run(tile, frame.dim, count);
   copy_rows(projections, projections_stride, frame.dim, count, tile.data, tile.stride);
-  turn<-1>(frame, tile, count, prefetcher(projections + count, projections_stride, frame.dim, count),
+  turn<-1>(frame, tile, count,
+           prefetcher(projections + count, projections_stride, frame.dim, count),
            prefetcher(points, points_stride, count, frame.dim));
   copy_transposed(tile.data, tile.stride, frame.dim, count, points, points_stride);
 }
