@@ -1,5 +1,6 @@
 #include "warmup/basin.hpp"
 
+#include <array>
 #include <cmath>
 #include <numbers>
 
@@ -16,7 +17,7 @@ using backend::product;
 using backend::transposed;
 
 constexpr Index approach_round = 2, most_approach_rounds = 60;
-constexpr Index first_window = 6, longest_window = 400, most_window_rows = 8192;
+constexpr Index first_window = 6, longest_window = 400, most_window_draws = 128;
 constexpr Index most_leaps = 256, most_strays = 128;
 constexpr double least_rejection_goal = 0.01;
 
@@ -24,18 +25,21 @@ constexpr double least_rejection_goal = 0.01;
 // gradient.
 constexpr double duration_per_sd = 1.4;
 
-/// The standard deviation along the widest direction. The direction comes from the first half of
-/// the rows and its spread from the second, or noise would pass for width. Quantiles ignore tails.
-double widest_spread(const Matrix& points) {
+/// The standard deviation along the widest direction. The direction comes from half of the chains
+/// and its spread from the others, or noise would pass for width. Quantiles ignore tails.
+double widest_spread(const Matrix& points, Index chains) {
+  if (chains < 2) return 1;
+  std::array<std::vector<Index>, 2> halves;
+  for (Index i = 0; i < points.rows(); ++i) halves[i % chains % 2].push_back(i);
   const Matrix z = centred(points);
-  const auto first_half = z.topRows(z.rows() / 2);
-  Matrix direction = column_variances(z).array().pow(4).transpose();
+  const Matrix first_half = z(halves[0], Eigen::seqN(0, z.cols()));
+  Matrix direction = column_variances(first_half).array().pow(4).transpose();
   for (int iteration = 0; iteration < 5; ++iteration) {
     direction.normalize();
     direction = product(product(direction, transposed(first_half)), first_half);
   }
   direction.normalize();
-  const Vector along = product(direction, transposed(z.bottomRows(z.rows() / 2))).transpose();
+  const Vector along = product(direction, transposed(z)).row(0)(halves[1]);
   const double spread = (quantile(along, 0.98) - quantile(along, 0.02)) / 4.1;
   return spread > 1 ? spread : 1;
 }
@@ -151,7 +155,7 @@ void Basin::end_window(const Target& target) {
 void Basin::start_window(Index length) {
   window_length_ = length;
   trajectories_ = diverged_ = wall_hits_ = undefined_ = 0;
-  trace_.restart(1, most_window_rows);
+  trace_.restart(1, most_window_draws * chains_.points.rows());
 }
 
 // A straggler lies further below the median than the spread of the rest, or of a Gaussian,
@@ -189,8 +193,10 @@ void Basin::refit(const std::vector<bool>& kept) {
     coordinates_.fit_affine(draws, walled_);
   } else {
     coordinates_.fit(draws, walled_);
-    if (!walled_)
-      duration_ = duration_per_sd * widest_spread(coordinates_.points_from_target(draws.points));
+    if (!walled_) {
+      const Index count = std::count(kept.begin(), kept.end(), true);
+      duration_ = duration_per_sd * widest_spread(coordinates_.points_from_target(draws.points), count);
+    }
   }
   chains_ = coordinates_.from_target(chains);
 }

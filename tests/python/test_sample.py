@@ -188,3 +188,15 @@ def test_init_starts_the_chains():
 def test_zero_steps_return_init(target, method):
     init = np.arange(6.0).reshape(3, 2)
     np.testing.assert_array_equal(rf.sample(target, method=method, init=init, steps=0).points, init)
+
+
+def test_many_particles_cost_no_more_gradients_each():
+    # With this many, the pool has hundreds of chains, and must still see that they mix.
+    few, many = (rf.sample(rf.targets.banana(3), n) for n in (1024, 32_768))
+    assert many.converged
+    assert many.n_gradients / 32_768 < 2 * few.n_gradients / 1024
+
+
+def test_noise_does_not_pass_for_width_in_many_dimensions():
+    fits = [rf.sample(rf.targets.gaussian(np.zeros(1500)), 16, seed=seed) for seed in range(2)]
+    assert max(fit.n_gradients for fit in fits) < 90_000
