@@ -14,6 +14,11 @@ double sum_log_sigmoids(VectorSpan margins) {
   return vectorised<ElementwiseLoops>().log_sigmoids(margins.data(), margins.size());
 }
 
+void ramp_variates(const double* positions, const double* slopes, Index count, double start,
+                   double width, double* variates) {
+  vectorised<ElementwiseLoops>().ramp_variates(positions, slopes, count, start, width, variates);
+}
+
 std::uint64_t fill_normal(std::uint64_t counter, double* values, Index count) {
   constexpr Index group = ElementwiseLoops::normal_group;
   const auto after = [=](std::uint64_t steps) { return counter + steps * split_mix::increment; };

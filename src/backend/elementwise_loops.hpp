@@ -16,6 +16,9 @@ struct ElementwiseLoops {
   /// Returns Σ log σ(m) for the logistic function σ, and replaces each m by the derivative σ(−m).
   double (*log_sigmoids)(double* margins, Index count);
 
+  void (*ramp_variates)(const double* positions, const double* slopes, Index count, double start,
+                        double width, double* variates);
+
   /// Standard normals come in groups of this many, which use up as many steps of the counter.
   static constexpr Index normal_group = 16;
   void (*normals)(std::uint64_t counter, double* values, Index count);

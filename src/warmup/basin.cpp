@@ -195,7 +195,8 @@ void Basin::refit(const std::vector<bool>& kept) {
     coordinates_.fit(draws, walled_);
     if (!walled_) {
       const Index count = std::count(kept.begin(), kept.end(), true);
-      duration_ = duration_per_sd * widest_spread(coordinates_.points_from_target(draws.points), count);
+      duration_ =
+          duration_per_sd * widest_spread(coordinates_.points_from_target(draws.points), count);
     }
   }
   chains_ = coordinates_.from_target(chains);

@@ -3,6 +3,7 @@
 #include <array>
 #include <cmath>
 
+#include "backend/elementwise.hpp"
 #include "backend/products.hpp"
 #include "backend/rows.hpp"
 #include "backend/threads.hpp"
@@ -71,10 +72,8 @@ class Variates {
     }
     const double width = 2 * shape_reach / std::max<Index>(plan_.shapes, 1);
     for (Index k = 0; k < plan_.shapes; ++k) {
-      // φ′ rises from 0 to 1 across one cell, so φ is flat, then quadratic, then linear.
-      const auto past = p + (shape_reach - k * width);
-      const auto ramp = past.max(0.0).min(width);
-      next(dim) = (ramp * (past - 0.5 * ramp) * a + ramp) * (1 / width);
+      backend::ramp_variates(positions.data(), slopes.data(), positions.size(),
+                             k * width - shape_reach, width, next(dim).data());
     }
     for (Index j = 1; j < dim && plan_.pairs; ++j) {
       for (Index k = 0; k < j; ++k) next(1) = z.row(j) * s.row(k) + s.row(j) * z.row(k);
@@ -98,8 +97,9 @@ struct Sums {
       : by_group(Matrix::Zero(size, groups_in_half)), products(Matrix::Zero(size, size)) {}
 
   void add(const Eigen::Map<Matrix>& variates) {
-    for (Index k = 0; k < variates.cols(); k += groups_in_half)
-      by_group += variates.middleCols<groups_in_half>(k);
+    static const Matrix memberships = Matrix::Identity(groups_in_half, groups_in_half)
+                                          .replicate(Variates::block / groups_in_half, 1);
+    backend::add_product(1, variates, memberships.topRows(variates.cols()), by_group);
     for (Index left = 0, size = variates.rows(); left < size; left += 32) {
       const Index width = std::min<Index>(32, size - left);
       backend::add_product(1, variates.bottomRows(size - left),

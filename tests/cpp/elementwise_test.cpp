@@ -47,6 +47,15 @@ TEST(Elementwise, SumLogSigmoidsOfAnyLength) {
   });
 }
 
+TEST(Elementwise, RampVariatesAreFlatThenQuadraticThenLinear) {
+  on_each_instruction_set([] {
+    const Vector positions{{-5, 1, 2, 3, 7}}, slopes = Vector::Constant(5, 10);
+    Vector variates(5);
+    backend::ramp_variates(positions.data(), slopes.data(), 5, 1, 2, variates.data());
+    EXPECT_EQ(variates, (Vector{{0, 0, 3, 11, 51}}));
+  });
+}
+
 TEST(Normals, HaveTheRightTailsAndAreIndependent) {
   constexpr Index n = 1 << 20;
   const Eigen::ArrayXd z = Random(5).normal_matrix(n, 1);

@@ -51,6 +51,14 @@ double log_sigmoids(double* margins, Index count) {
   return sum(total);
 }
 
+void ramp_variates(const double* positions, const double* slopes, Index count, double start,
+                   double width, double* variates) {
+  for_each_vector(count, [=, per_width = 1 / width](auto get, auto put) {
+    const Lanes past = get(positions) - start, ramp = min(max(past, Lanes{}), broadcast(width));
+    put(variates, ((past - ramp / 2) * get(slopes) + 1) * (ramp * per_width));
+  });
+}
+
 /// On the open interval (0, 1), from the top 52 bits.
 Lanes uniform(Bits bits) {
   return reinterpret_cast<Lanes>((bits >> 12) | 0x3ff0000000000000) - (1 - 0x1p-53);
@@ -85,6 +93,6 @@ void normals(std::uint64_t counter, double* values, Index count) {
 }  // namespace
 
 RADONFLOW_PROVIDE(ElementwiseLoops, apply<exp_anywhere>, apply<expm1>, apply<log1p>, log_sigmoids,
-                  normals)
+                  ramp_variates, normals)
 
 }  // namespace radonflow::backend
