@@ -9,6 +9,11 @@ namespace radonflow::python {
 
 void bind_tables(nb::module_& module) {
   using Bytes = nb::ndarray<const std::uint8_t, nb::ndim<1>, nb::c_contig, nb::device::cpu>;
+  module.def("utf8_of", [](const nb::str& text) {  // with no copy, where the text is ASCII
+    const auto bytes = nb::cast<std::string_view>(text);
+    return nb::ndarray<nb::numpy, const std::uint8_t, nb::ndim<1>>(bytes.data(), {bytes.size()},
+                                                                   text);
+  });
   nb::class_<RowFormat>(module, "RowFormat")
       .def(nb::init<std::string, char, Index, std::vector<Index>, bool>());
   nb::class_<TextTable>(module, "TextTable")

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <atomic>
 
-#include "core/checks.hpp"
+#include "base/require.hpp"
 #include "radonflow/execution.hpp"
 
 namespace radonflow {

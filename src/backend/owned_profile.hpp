@@ -3,8 +3,8 @@
 #include <cmath>
 
 #include "backend/profiles.hpp"
-#include "core/checks.hpp"
-#include "core/scale_mixture.hpp"
+#include "base/require.hpp"
+#include "base/scale_mixture.hpp"
 
 namespace radonflow::backend {
 

@@ -11,7 +11,7 @@
 #include <unsupported/Eigen/CXX11/ThreadPool>
 #include <utility>
 
-#include "core/checks.hpp"
+#include "base/require.hpp"
 #include "radonflow/execution.hpp"
 
 namespace radonflow {

@@ -1,27 +1,12 @@
 // Argument checks. Each throws std::invalid_argument with a message that names the argument.
 #pragma once
 
-#include <sstream>
-#include <stdexcept>
-#include <string>
 #include <string_view>
 
+#include "base/require.hpp"
 #include "radonflow/arrays.hpp"
 
 namespace radonflow {
-
-template <class... Parts>
-std::string text(const Parts&... parts) {
-  std::ostringstream stream;
-  (stream << ... << parts);
-  return stream.str();
-}
-
-template <class... Parts>
-void require(bool condition, const Parts&... message) {
-  if (!condition) [[unlikely]]
-    throw std::invalid_argument(text(message...));
-}
 
 /// Finite and above zero.
 void require_positive(std::string_view name, double value);

@@ -1,8 +1,8 @@
 #include "radonflow/pair_sums.hpp"
 
 #include "backend/pairs.hpp"
+#include "base/summation.hpp"
 #include "core/checks.hpp"
-#include "core/summation.hpp"
 
 namespace radonflow {
 namespace {

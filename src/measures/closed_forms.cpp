@@ -7,8 +7,8 @@
 #include "backend/products.hpp"
 #include "backend/rows.hpp"
 #include "backend/threads.hpp"
+#include "base/scale_mixture.hpp"
 #include "core/checks.hpp"
-#include "core/scale_mixture.hpp"
 #include "radonflow/discrepancy.hpp"
 #include "radonflow/targets.hpp"
 

@@ -2,8 +2,8 @@
 
 #include <cmath>
 
+#include "base/summation.hpp"
 #include "core/checks.hpp"
-#include "core/summation.hpp"
 
 namespace radonflow {
 namespace {

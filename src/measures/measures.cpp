@@ -3,8 +3,8 @@
 #include <cmath>
 
 #include "backend/rows.hpp"
+#include "base/summation.hpp"
 #include "core/checks.hpp"
-#include "core/summation.hpp"
 #include "measures/line.hpp"
 
 namespace radonflow {

@@ -5,8 +5,8 @@
 
 #include "backend/products.hpp"
 #include "backend/threads.hpp"
+#include "base/quadrature.hpp"
 #include "core/checks.hpp"
-#include "core/quadrature.hpp"
 #include "radon/grids.hpp"
 #include "radonflow/measures.hpp"
 

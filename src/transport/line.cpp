@@ -7,8 +7,8 @@
 #include "backend/dispatch.hpp"
 #include "backend/threads.hpp"
 #include "backend/transport_loops.hpp"
-#include "core/normal.hpp"
-#include "core/quadrature.hpp"
+#include "base/normal.hpp"
+#include "base/quadrature.hpp"
 
 namespace radonflow::transport {
 namespace {

@@ -1,7 +1,8 @@
-"""The package's imports run one way, and all that users can reach explains itself."""
+"""Imports and includes run one way, and all that users can reach explains itself."""
 
 import ast
 import inspect
+import re
 from graphlib import TopologicalSorter
 from pathlib import Path
 
@@ -52,6 +53,27 @@ def test_imports_run_one_way():
     ]
     assert upward == []
     TopologicalSorter(imports).prepare()  # raises for a cycle
+
+
+def test_includes_run_one_way():
+    layers = [
+        "study quantize radon",
+        "measures solvers",
+        "balancing flows tables targets transport uniformity warmup",
+        "core",
+        "backend",
+        "base",
+    ]
+    depth = {name: depth for depth, layer in enumerate(layers) for name in layer.split()}
+    source = Path(__file__).parents[2] / "src"
+    uses = {
+        (path.relative_to(source).parts[0], folder)
+        for path in source.rglob("*.?pp")
+        for folder in re.findall(r'#include "(\w+)/', path.read_text("utf-8"))
+        if folder != "radonflow"
+    }
+    assert ("flows", "backend") in uses
+    assert [(a, b) for a, b in uses if a != b and depth[b] <= depth[a]] == []
 
 
 def public_objects():

@@ -59,24 +59,17 @@ def read_text(path: Path, columns: Columns, given: TextFormat, finite: bool) -> 
 
 
 def _read_as_utf8(path: Path) -> Bytes:
-    # An array gets huge pages, and so fills three times as fast as bytes do. A pipe has no size.
-    data = np.fromfile(path, np.uint8) if path.is_file() else _as_bytes(path.read_bytes())
+    from bs4.dammit import UnicodeDammit
+
+    data = path.read_bytes()
     if codec := codec_of(path):
         import pyarrow
 
-        data = _as_bytes(pyarrow.input_stream(pyarrow.py_buffer(data), compression=codec).read())
-    if data.max(initial=0) > 127:
-        from bs4.dammit import UnicodeDammit
-
-        decoded = UnicodeDammit(bytes(data), user_encodings=["utf-8", "cp1252"]).unicode_markup
-        data = _as_bytes((decoded or "").encode())
-    if 0 in bytes(data[:4096]):
+        data = pyarrow.input_stream(pyarrow.py_buffer(data), compression=codec).read()
+    text = UnicodeDammit(data, user_encodings=["utf-8", "cp1252"]).unicode_markup or ""
+    if "\0" in text[:4096]:
         raise ValueError(f"{path} is not a text table, .npy, .npz, Parquet or netCDF file")
-    return data
-
-
-def _as_bytes(data: bytes) -> Bytes:
-    return np.frombuffer(data, np.uint8)
+    return _core.utf8_of(text)
 
 
 def codec_of(path: Path) -> str | None:

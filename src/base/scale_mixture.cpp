@@ -1,4 +1,4 @@
-#include "core/scale_mixture.hpp"
+#include "base/scale_mixture.hpp"
 
 #include <cmath>
 #include <numbers>
