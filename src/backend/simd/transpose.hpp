@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <utility>
 
 #include "backend/simd/partial.hpp"
@@ -43,6 +44,22 @@ template <Index block = 1>
   }
 }
 
+/// Between rows of `width` with no gaps and a long row for each column, in either direction. The
+/// compiler turns these into a few shuffles.
+template <Index width>
+void split_columns(const double* __restrict from, Index count, double* __restrict to,
+                   Index stride) {
+  for (Index i = 0; i < count; ++i) {
+    for (Index j = 0; j < width; ++j) to[j * stride + i] = from[i * width + j];
+  }
+}
+template <Index width>
+void join_columns(const double* __restrict from, Index stride, Index count, double* __restrict to) {
+  for (Index i = 0; i < count; ++i) {
+    for (Index j = 0; j < width; ++j) to[i * width + j] = from[j * stride + i];
+  }
+}
+
 /// to[j][i] = from[i][j], for `from` of rows × cols.
 inline void copy_transposed(const double* from, Index from_stride, Index rows, Index cols,
                             double* to, Index to_stride) {
@@ -59,9 +76,13 @@ inline void copy_transposed(const double* from, Index from_stride, Index rows, I
       if (k < width) store_some(to + (j + k) * to_stride + i, height, square[k]);
     }
   };
-  if ((rows == 1 && to_stride == 1) || (cols == 1 && from_stride == 1)) {
-    return for_each_vector(rows * cols, [=](auto get, auto put) { put(to, get(from)); });
-  }
+  static constexpr std::array splits{split_columns<1>, split_columns<2>, split_columns<3>,
+                                     split_columns<4>};
+  static constexpr std::array joins{join_columns<1>, join_columns<2>, join_columns<3>,
+                                    join_columns<4>};
+  if (rows == 0 || cols == 0) return;
+  if (cols <= 4 && from_stride == cols) return splits[cols - 1](from, rows, to, to_stride);
+  if (rows <= 4 && to_stride == rows) return joins[rows - 1](from, from_stride, cols, to);
   for (Index i = 0; i < rows; i += lanes) {
     const Index height = rows - i < lanes ? rows - i : lanes;
     Index j = 0;
