@@ -15,14 +15,16 @@ namespace {
 /// A set's values in order, then +∞.
 class SortedSet {
  public:
-  void assign(const VectorView& values, const Vector& weights) {
-    size_ = values.size();
+  void assign(const MatrixView& column, const Vector& weights) {
+    const Matrix copy = column.outerStride() == 1 ? Matrix() : Matrix(column);
+    const double* values = copy.size() > 0 ? copy.data() : column.data();
+    size_ = column.rows();
     values_ = backend::room_in(storage_, size_ + 1);
     values_[size_] = HUGE_VAL;
     share_ = weights[0];
-    if ((weights.array() == share_).all()) return backend::sort(values.data(), size_, values_);
+    if ((weights.array() == share_).all()) return backend::sort(values, size_, values_);
     IndexVector order(size_);
-    backend::sort(values.data(), size_, values_, order.data());
+    backend::sort(values, size_, values_, order.data());
     reached_.setZero(size_ + 1);
     for (Index k = 0; k < size_; ++k) reached_[k + 1] = reached_[k] + weights[order[k]];
   }
@@ -74,7 +76,7 @@ struct Merge {
 
 }  // namespace
 
-CdfIntegrals cdf_integrals(const VectorView& x, const Vector& a, const VectorView& y,
+CdfIntegrals cdf_integrals(const MatrixView& x, const Vector& a, const MatrixView& y,
                            const Vector& b) {
   SortedSet xs, ys;
   const Index gaps = x.size() + y.size() - 1;

@@ -9,8 +9,8 @@ struct CdfIntegrals {
   double squared_gap = 0, x_spread = 0, y_spread = 0;
 };
 
-/// For the distribution functions F and G of two sets on a line, whose weights each sum to 1.
-CdfIntegrals cdf_integrals(const VectorView& x, const Vector& a, const VectorView& y,
+/// For the distribution functions F and G of two sets of one column, whose weights each sum to 1.
+CdfIntegrals cdf_integrals(const MatrixView& x, const Vector& a, const MatrixView& y,
                            const Vector& b);
 
 }  // namespace radonflow

@@ -86,7 +86,7 @@ struct TwoSets {
 
   /// 2∫(F − G)² for the distribution functions F and G, in which E|X − X′| = 2∫F(1 − F).
   [[nodiscard]] double energy_on_a_line(Pairs pairs) const {
-    const CdfIntegrals integrals = cdf_integrals(x.col(0), a, y.col(0), b);
+    const CdfIntegrals integrals = cdf_integrals(x, a, y, b);
     const double x_excess = 1 / pair_weight("x", a, pairs) - 1;
     const double y_excess = 1 / pair_weight("y", b, pairs) - 1;
     return finite(2 * (integrals.squared_gap - x_excess * integrals.x_spread -

@@ -41,7 +41,11 @@ template <Index step, class Start, class AddTerms>
         }
         const double *x = blocks.x + k * block + i, *y = blocks.y + k * block + j;
         Index left = std::min(run, blocks.dim - k);
+        // Each pass asks for its share of the next run, or else of the next block.
+        const double* ahead =
+            (j < block / 2 ? blocks.y : blocks.x) + (k + left) * block + j % 16 * 2;
         do {
+          for (Index t = 0; t < step; ++t, ahead += block) __builtin_prefetch(ahead, 0, 2);
           add_terms(sums, x, y);
           x += step * block;
           y += step * block;
