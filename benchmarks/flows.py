@@ -2,6 +2,7 @@
 
 import re
 import time
+import warnings
 from concurrent.futures import ProcessPoolExecutor
 from functools import cache, partial
 from multiprocessing import get_context
@@ -161,7 +162,8 @@ def race_in(dim, step_size, their_steps, wanted):
     starts = [target.draw(1024, seed) for seed in range(3)]
 
     def ours(x, steps):
-        return rf.sample(target, method="radon-sobolev", init=x, steps=steps, progress_bar=False)
+        with warnings.catch_warnings(action="ignore", category=rf.ConvergenceWarning):
+            return rf.sample(target, method="radon-sobolev", init=x, steps=steps)
 
     steps = 2
     while (reached := min(gain(ours(x, steps).points) for x in starts)) < wanted:

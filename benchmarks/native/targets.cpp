@@ -9,7 +9,7 @@ template <class Target>
 Work evaluating(const Inputs& in, const Target& target) {
   return [target, &in] {
     rf::Vector log_density(in[0].rows());
-    rf::Matrix scores(in[0].rows(), in[0].cols());
+    rf::Matrix scores = rf::large_matrix(in[0].rows(), in[0].cols());
     target.evaluate(in[0], log_density, scores);
   };
 }

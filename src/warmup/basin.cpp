@@ -52,7 +52,7 @@ Basin::Basin(const Particles& chains, Coordinates coordinates)
   start_window(approach_round);
 }
 
-void Basin::step(const Target& target, Random random) {
+void Basin::step(const Target& target, Home home, Random random) {
   const TargetIn whitened(coordinates_, target);
   if (phase_ == Phase::approaching) {
     approach(whitened, random);
@@ -64,7 +64,7 @@ void Basin::step(const Target& target, Random random) {
     return;
   }
   trace_.add(chains_);
-  if (phase_ != Phase::pooling && trace_.transitions() == window_length_) end_window(target);
+  if (phase_ != Phase::pooling && trace_.transitions() == window_length_) end_window(target, home);
 }
 
 void Basin::approach(const Target& target, Random random) {
@@ -115,7 +115,7 @@ void Basin::cruise(const Target& target, Random random) {
   step_size_ = std::min(step_size_, duration_);
 }
 
-void Basin::end_window(const Target& target) {
+void Basin::end_window(const Target& target, Home home) {
   walled_ = walled_ || wall_rate() > (phase_ == Phase::approaching ? 0.3 : 0.05);
   ++windows_;
   if (phase_ == Phase::approaching) {
@@ -133,7 +133,7 @@ void Basin::end_window(const Target& target) {
 
   const Particles means = trace_.recent_means();
   std::vector<bool> kept = near_the_rest(means.log_density);
-  if (windows_ > 1) leave_out_other_basins(TargetIn(coordinates_, target), means, kept);
+  if (windows_ > 1) leave_out_other_basins(TargetIn(coordinates_, target), means, home, kept);
   // A few chains may leak to another basin in every window, so only the rest are judged.
   const Trace::Mixing mixing = trace_.mixing(kept);
   const Index kept_count = std::count(kept.begin(), kept.end(), true);
@@ -169,14 +169,24 @@ std::vector<bool> Basin::near_the_rest(const Vector& log_density) const {
   return kept;
 }
 
-void Basin::leave_out_other_basins(const Target& target, const Particles& means,
+void Basin::leave_out_other_basins(const Target& target, const Particles& means, Home home,
                                    std::vector<bool>& kept) {
-  Index best = 0;
-  means.log_density.maxCoeff(&best);
   // In many dimensions even a shallow valley can hold chains apart, as shows when they lag.
   const double depth = windows_ > 3 ? 0.5 : 2;
-  const auto apart =
-      across_a_valley(target, means.points.row(best).transpose(), means.points, depth);
+  const auto apart_from_highest = [&](const std::vector<bool>& among) {
+    Index best = std::find(among.begin(), among.end(), true) - among.begin();
+    for (Index c = best; c < std::ssize(among); ++c) {
+      if (among[c] && means.log_density[c] > means.log_density[best]) best = c;
+    }
+    return across_a_valley(target, means.points.row(best).transpose(), means.points, depth);
+  };
+  std::vector<bool> apart = apart_from_highest(std::vector<bool>(kept.size(), true));
+  const auto count = [](const std::vector<bool>& flags) {
+    return std::count(flags.begin(), flags.end(), true);
+  };
+  if (home == Home::fullest && 2 * count(apart) > std::ssize(apart)) {
+    if (const auto other = apart_from_highest(apart); count(other) < count(apart)) apart = other;
+  }
   for (Index c = 0; c < std::ssize(apart); ++c) {
     if (!apart[c]) continue;
     kept[c] = false;

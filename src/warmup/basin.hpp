@@ -20,8 +20,11 @@ class Basin {
   /// `chains` are in the target's coordinates.
   Basin(const Particles& chains, Coordinates coordinates);
 
+  /// Where chains lie in several basins, which one the ensemble stays in.
+  enum class Home { highest, fullest };
+
   /// One transition of every chain.
-  void step(const Target& target, Random random);
+  void step(const Target& target, Home home, Random random);
 
   /// Starts an empty pool, from `chains` copies of those chains that `is_inside` allows.
   void start_pool(Index chains, Index most_rows, const std::vector<bool>& is_inside);
@@ -50,10 +53,10 @@ class Basin {
  private:
   void approach(const Target& target, Random random);
   void cruise(const Target& target, Random random);
-  void end_window(const Target& target);
+  void end_window(const Target& target, Home home);
   void start_window(Index length);
   [[nodiscard]] std::vector<bool> near_the_rest(const Vector& log_density) const;
-  void leave_out_other_basins(const Target& target, const Particles& means,
+  void leave_out_other_basins(const Target& target, const Particles& means, Home home,
                               std::vector<bool>& kept);
   void refit(const std::vector<bool>& kept);
   void replace_chains(const std::vector<bool>& kept, Index count);

@@ -200,3 +200,10 @@ def test_many_particles_cost_no_more_gradients_each():
 def test_noise_does_not_pass_for_width_in_many_dimensions():
     fits = [rf.sample(rf.targets.gaussian(np.zeros(1500)), 16, seed=seed) for seed in range(2)]
     assert max(fit.n_gradients for fit in fits) < 90_000
+
+
+def test_a_wide_mode_is_kept_when_a_few_of_its_chains_leak_to_a_higher_one():
+    means = np.outer([0, 8], np.eye(10)[0])
+    target = rf.targets.gaussian_mixture(means, [0.7**2, 1.5**2], [0.6, 0.4])
+    shares = [np.mean(rf.sample(target, 256, seed=seed).points[:, 0] > 2.7) for seed in range(20)]
+    np.testing.assert_allclose(shares, 0.4, atol=0.05)
