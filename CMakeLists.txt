@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.21)
-project(radonflow VERSION 0.1.0 LANGUAGES CXX)
+project(radonflow VERSION 0.2.0 LANGUAGES CXX)
 
 option(RADONFLOW_PYTHON "Build the Python extension" OFF)
 option(RADONFLOW_TESTS "Build the C++ tests, examples and benchmarks" OFF)

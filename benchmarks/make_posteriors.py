@@ -1,7 +1,7 @@
 """Simulates the data of benchmarks/posteriors, and finds reference values by long runs of NUTS.
 
 A folder's reference.stan, if it has one, is the same posterior in a form that NUTS can sample.
-Usage: python benchmarks/make_posteriors.py [NAME ...]
+Usage: python -m benchmarks.make_posteriors [NAME ...]
 """
 
 import json

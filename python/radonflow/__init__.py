@@ -52,7 +52,7 @@ from radonflow._uniformity import (
     star_discrepancy_bounds,
 )
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "SVGD",
