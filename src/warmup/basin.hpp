@@ -32,6 +32,9 @@ class Basin {
   /// Goes back to settling with shorter steps. Returns false if they are already the shortest.
   bool take_more_care();
 
+  /// Whether divergences have forced shorter steps more than once.
+  [[nodiscard]] bool has_stubborn_divergences() const { return rejection_goal_ < 0.02; }
+
   void stop_settling() { phase_ = Phase::settled; }
 
   [[nodiscard]] Phase phase() const { return phase_; }

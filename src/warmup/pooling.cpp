@@ -15,6 +15,7 @@ constexpr Index most_judged_columns = 2048;
 // Trajectories diverge about as often as they should enter the part that they miss. Missing a share
 // δ of the mass, five standard deviations out, spoils a variance as having 1/(300 δ²) draws would.
 constexpr double tolerable_divergences = 7e-4;
+constexpr double funnel_patience = 12;  // trajectories for each effective draw
 constexpr double least_wall_rate = 5e-4;
 
 /// A rejected move repeats a draw. Its weight goes to one copy, so that no point is chosen twice,
@@ -100,6 +101,12 @@ bool Pooling::fill_pool(const Target& target, bool out_of_time, Random random) {
   if (!hopeless && basin.divergence_rate() > tolerable_divergences + noise &&
       basin.take_more_care())
     return false;
+  // Divergences that outlast shorter steps mark a funnel. Its neck is visited rarely and for long,
+  // so a short pool that happens to have missed it would look best of all.
+  if (basin.has_stubborn_divergences()) {
+    planned_transitions_ = std::max<Index>(
+        planned_transitions_, funnel_patience * size_goal() / basin.chains().points.rows());
+  }
   if (trace.rows() < least_rows || (!hopeless && trace.transitions() < planned_transitions_)) {
     return false;
   }
