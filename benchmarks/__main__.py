@@ -35,6 +35,7 @@ TOPICS = [
     "transport",
     "radon",
     "compression",
+    "compression_quality",
     "files",
     "models",
     "long_runs",
