@@ -23,6 +23,9 @@ class Basin {
   /// Where chains lie in several basins, which one the ensemble stays in.
   enum class Home { highest, fullest };
 
+  /// Among several, an ensemble must not follow a few chains to a higher neighbour.
+  static Home home_among(size_t basins) { return basins == 1 ? Home::highest : Home::fullest; }
+
   /// One transition of every chain.
   void step(const Target& target, Home home, Random random);
 

@@ -49,8 +49,7 @@ bool Exploration::step(const Target& target, bool out_of_time, Random random) {
 
 void Exploration::settle(const Target& target, bool out_of_time, Random random) {
   Basin& basin = basins_.back();
-  // An ensemble that was sent to a summit must not follow a few chains to a higher neighbour.
-  basin.step(target, basins_.size() == 1 ? Basin::Home::highest : Basin::Home::fullest, random);
+  basin.step(target, Basin::home_among(basins_.size()), random);
   if (out_of_time) basin.stop_settling();
   const bool ended_a_window =
       basin.phase() != Basin::Phase::approaching && basin.trace().rows() == 0;

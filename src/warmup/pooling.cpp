@@ -85,8 +85,7 @@ void Pooling::start_pool(Index basin) {
 
 bool Pooling::fill_pool(const Target& target, bool out_of_time, Random random) {
   Basin& basin = basins_[active_];
-  basin.step(TargetInCell(target, cells_, active_),
-             basins_.size() == 1 ? Basin::Home::highest : Basin::Home::fullest, random);
+  basin.step(TargetInCell(target, cells_, active_), Basin::home_among(basins_.size()), random);
   if (basin.phase() != Basin::Phase::pooling) {  // it is taking more care
     if (out_of_time || basin.phase() == Basin::Phase::settled) start_pool(active_);
     return false;
