@@ -1,5 +1,5 @@
-// A Stan model as a target, loaded from a shared library with BridgeStan's C interface (version 2).
-// BridgeStan builds such libraries, and so does the Python package's `from_stan`.
+// A Stan model as a target: a program that stanli interprets, or a shared library with BridgeStan's
+// C interface (version 2). BridgeStan builds such libraries, and so does Python's `from_stan`.
 #pragma once
 
 #include <memory>
@@ -18,8 +18,17 @@ class StanTarget final : public PointwiseTarget {
   /// Points are taken one at a time if the library was built without STAN_THREADS.
   explicit StanTarget(const std::string& library, const std::string& data = "{}", Seed seed = 0);
 
+  /// Runs the text of a program with no compiler. `stanli` is the path of libstanli (0.24 or
+  /// later). The program has no #include, and the data has infinities and NaN in quotes.
+  static StanTarget interpreted(const std::string& stanli, const std::string& program,
+                                const std::string& data = "{}", Seed seed = 0);
+
   double evaluate_point(const VectorView& point, VectorSpan score) const override;
   [[nodiscard]] bool has_automatic_score() const override { return true; }
+
+  /// With the Jacobian and the constants that `~` drops, as the model's evidence needs. Throws if
+  /// the engine cannot give them.
+  [[nodiscard]] Vector log_density_with_constants(const MatrixView& points) const;
 
   /// Parameters and transformed parameters: the first of `names()`.
   [[nodiscard]] Matrix constrain(const MatrixView& points) const override;
@@ -34,17 +43,17 @@ class StanTarget final : public PointwiseTarget {
   [[nodiscard]] Matrix unconstrain(const MatrixView& values) const;
 
   /// Parameters, transformed parameters and generated quantities, as in a CmdStan file: "m.1.2".
-  [[nodiscard]] const std::vector<std::string>& names() const;
+  [[nodiscard]] std::vector<std::string> names() const;
   [[nodiscard]] Index parameter_count() const;
 
   /// Stan's reason for the latest rejection, or nothing.
   [[nodiscard]] std::string last_rejection() const;
 
  private:
-  class Model;
-  explicit StanTarget(std::shared_ptr<Model> model);
+  struct Engine;
+  explicit StanTarget(std::shared_ptr<Engine> engine);
 
-  std::shared_ptr<Model> model_;
+  std::shared_ptr<Engine> engine_;
 };
 
 }  // namespace radonflow

@@ -44,6 +44,8 @@ void bind_models(nb::module_& module) {
       .def(nb::init<std::shared_ptr<const Target>, std::shared_ptr<const Target>>());
   nb::class_<StanTarget, Target>(module, "StanTarget")
       .def(nb::init<const std::string&, const std::string&, Seed>())
+      .def_static("interpreted", &StanTarget::interpreted)
+      .def("log_density_with_constants", &StanTarget::log_density_with_constants, native_work{})
       .def_prop_ro("names", &StanTarget::names)
       .def_prop_ro("parameter_count", &StanTarget::parameter_count)
       .def_prop_ro("last_rejection", &StanTarget::last_rejection)

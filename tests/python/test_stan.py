@@ -25,7 +25,7 @@ slow = pytest.mark.slow
 
 
 def rich(**changes):
-    return rf.from_stan(MODELS / "rich.stan", DATA | changes)
+    return rf.from_stan(MODELS / "rich.stan", DATA | changes, engine="cmdstan")
 
 
 @pytest.fixture(scope="module")

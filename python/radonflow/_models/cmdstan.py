@@ -40,7 +40,18 @@ def find_cmdstan() -> Path:
         if (folder / "bin" / "stanc").is_file():
             return folder.resolve()
     problem = f"CMDSTAN is {named}, which has no bin/stanc" if named else "CmdStan was not found"
-    raise FileNotFoundError(f"{problem}. {HOW_TO_INSTALL}")
+    raise FileNotFoundError(
+        f"{problem}. {HOW_TO_INSTALL} Most models run without it after "
+        "`pip install 'radonflow[stan]'`."
+    )
+
+
+def has_cmdstan() -> bool:
+    try:
+        find_cmdstan()
+    except FileNotFoundError:
+        return False
+    return True
 
 
 def _release_order(folder: Path) -> tuple[list[int], bool, str]:

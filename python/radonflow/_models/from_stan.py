@@ -3,6 +3,7 @@
 import os
 import warnings
 from collections.abc import Mapping, Sequence
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -10,11 +11,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from radonflow import _core
-from radonflow._arguments import Array, PathLike, as_points, as_seed
+from radonflow._arguments import Array, PathLike, as_points, as_seed, require_packages
 from radonflow._labels import gather
+from radonflow._models import stanli
 from radonflow._target import Target, picklable
 
 LIBRARY_SUFFIXES = (".so", ".dylib")
+ENGINES = ("auto", "stanli", "cmdstan")
 
 
 class StanTarget(Target):
@@ -22,8 +25,9 @@ class StanTarget(Target):
     first_index = 1
     has_automatic_score = True
 
-    def __init__(self, library: Path, data_json: str, seed: int) -> None:
-        self.native = _core.StanTarget(os.fspath(library), data_json, seed)
+    def __init__(self, native: _core.StanTarget, engine: str) -> None:
+        self.native = native
+        self.engine = engine  # "stanli", "cmdstan", or "bridgestan" for a library
 
     def draws(self, points: ArrayLike, seed: int = 0) -> dict[str, Array]:
         """Parameters, transformed parameters and generated quantities, each (n, ...)."""
@@ -48,14 +52,18 @@ def from_stan(
     path: PathLike,
     data: Mapping[str, Any] | PathLike | None = None,
     *,
+    engine: str = "auto",
     seed: int = 0,
     stanc_flags: Sequence[str] = (),
 ) -> StanTarget:
-    """The posterior of a Stan program, which is compiled with CmdStan on first use.
+    """The posterior of a Stan program.
 
     Args:
         path: A .stan file, or a shared library that BridgeStan 2 has built.
         data: A dict, or the path of a JSON file in CmdStan's format.
+        engine: "stanli" starts at once and needs no compiler. "cmdstan" compiles the program on
+            first use. "auto" takes stanli if it is installed, unless it cannot run the program,
+            or would be far slower and CmdStan is there.
         seed: For random numbers in the transformed data block.
         stanc_flags: Further options for Stan's compiler, such as "--O1" or "--include-paths=lib".
     """
@@ -63,15 +71,51 @@ def from_stan(
 
     if "\n" in str(path):
         raise ValueError("path must name a .stan file, and is not the program's text")
+    if engine not in ENGINES:
+        raise ValueError(f"engine must be one of {', '.join(ENGINES)}, not {engine!r}")
     path, data_json, seed = Path(path), _as_json(data), as_seed(seed)
     if path.suffix in LIBRARY_SUFFIXES:
+        if engine != "auto":
+            raise ValueError(f"engine is for a .stan file, but {path} is already built")
         return _from_library(path.resolve(strict=True), data_json, seed)
+    if engine == "stanli" or (engine == "auto" and find_spec("stanli")):
+        require_packages('engine="stanli"', "stan", "stanli")
+        if program := _for_stanli(path, data_json, seed, stanc_flags, engine == "auto"):
+            return _from_program(program, data_json, seed)
     return _from_code(translate(path, stanc_flags), data_json, seed)
+
+
+def _for_stanli(
+    path: Path, data_json: str, seed: int, stanc_flags: Sequence[str], may_compile: bool
+) -> str | None:
+    """The program's text, or None if CmdStan should have it."""
+    from radonflow._models.cmdstan import HOW_TO_INSTALL, has_cmdstan
+
+    try:
+        program = stanli.program_for(path, stanc_flags)
+        slow = stanli.why_slow(path.name, program, data_json, seed)
+    except stanli.UnsupportedError as error:
+        if may_compile and has_cmdstan():
+            return None
+        if may_compile and str(error).startswith("stanli"):  # and not a mistake in the program
+            raise ValueError(f"{error}\nThis model needs CmdStan. {HOW_TO_INSTALL}") from None
+        raise
+    if slow and may_compile:
+        if has_cmdstan():
+            return None
+        advice = f"stanli may be slow here, since {slow}. CmdStan is not. {HOW_TO_INSTALL}"
+        warnings.warn(advice, stacklevel=3)
+    return program
 
 
 @picklable
 def _from_library(path: Path, data_json: str, seed: int) -> StanTarget:
-    return StanTarget(path, data_json, seed)
+    return StanTarget(_core.StanTarget(os.fspath(path), data_json, seed), "bridgestan")
+
+
+@picklable
+def _from_program(program: str, data_json: str, seed: int) -> StanTarget:
+    return StanTarget(stanli.interpret(program, data_json, seed), "stanli")
 
 
 @picklable
@@ -79,7 +123,7 @@ def _from_code(code: str, data_json: str, seed: int) -> StanTarget:
     """A pickle holds the code, so that a worker needs CmdStan but none of the user's files."""
     from radonflow._models.cmdstan import build_library
 
-    return StanTarget(build_library(code), data_json, seed)
+    return StanTarget(_core.StanTarget(os.fspath(build_library(code)), data_json, seed), "cmdstan")
 
 
 def _as_json(data: Mapping[str, Any] | PathLike | None) -> str:

@@ -33,7 +33,12 @@ def names_a_target(text: str) -> bool:
 
 
 def load_target(
-    text: str, data: Path | None, dim: int | None, df: float | None, stanc_flags: list[str]
+    text: str,
+    data: Path | None,
+    dim: int | None,
+    df: float | None,
+    stanc_flags: list[str],
+    engine: str = "auto",
 ) -> Target:
     name = text.replace("_", "-")
     dim = None if dim is None else as_count("--dim", dim)
@@ -42,7 +47,7 @@ def load_target(
     if name in BUILT_IN:
         target = _built_in(name, data, dim, df)
     elif text.endswith((".stan", *LIBRARY_SUFFIXES)):
-        target = from_stan(text, data, stanc_flags=stanc_flags)
+        target = from_stan(text, data, engine=engine, stanc_flags=stanc_flags)
     elif text.endswith(".py") or ".py:" in text:
         target = _from_script(text, data, dim)
     else:

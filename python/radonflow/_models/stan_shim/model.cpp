@@ -1,5 +1,6 @@
 // Wraps one model from stanc, "model.hpp", in the part of BridgeStan's C interface (version 2) that
-// radonflow::StanTarget calls. The log density always drops constants and includes the Jacobian.
+// radonflow::StanTarget calls. The Jacobian is always included. The gradient's log density drops
+// constants, and the plain one keeps them.
 //
 // radonflow spreads points over its own threads. So each thread has its own autodiff tape, and the
 // rest of Stan is built without threads: reduce_sum then adds in a fixed order, and the library
@@ -71,6 +72,8 @@ struct Model {
 bool is_rejection(const std::exception& error) {
   return dynamic_cast<const std::domain_error*>(&error) != nullptr ||
          dynamic_cast<const std::overflow_error*>(&error) != nullptr ||
+         std::strstr(error.what(), "error flag") != nullptr ||             // SUNDIALS' solvers
+         std::strstr(error.what(), "setup function failed") != nullptr ||  // KINSOL
          std::strstr(error.what(), "Error in function") != nullptr;  // Boost's special functions
 }
 
@@ -131,6 +134,13 @@ int bs_log_density_gradient(const void* model, bool /*propto*/, bool /*jacobian*
     *log_density = result.val();
     for (Eigen::Index j = 0; j < x.size(); ++j) score[j] = x[j].adj();
   });
+}
+
+int bs_log_density(const void* model, bool /*propto*/, bool /*jacobian*/, const double* point,
+                   double* log_density, char** message) {
+  const stan_model& stan = static_cast<const Model*>(model)->stan;
+  Eigen::VectorXd x = Eigen::Map<const Eigen::VectorXd>(point, stan.num_params_r());
+  return attempt(message, [&] { *log_density = stan.log_prob<false, true>(x, &std::cerr); });
 }
 
 int bs_param_constrain(const void* model, bool transformed, bool generated, const double* point,
