@@ -3,11 +3,13 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <string>
 #include <type_traits>
 #include <vector>
 
 #include "radonflow/arrays.hpp"
+#include "radonflow/estimate.hpp"
 
 namespace radonflow {
 
@@ -27,8 +29,10 @@ class Archive {
   void operator()(const std::string& name, std::vector<double>& value);
   void operator()(const std::string& name, std::string& value);
   void operator()(const std::string& name, double& value);
+  void operator()(const std::string& name, Estimate& value);
 
-  /// Integers, flags and enumerations.
+  /// Integers, flags and enumerations. An enumeration goes by its ordinal, so one that must outlast
+  /// a revision is stored by name instead.
   template <class T>
   requires std::is_integral_v<T> || std::is_enum_v<T>
   void operator()(const std::string& name, T& value) {
@@ -48,10 +52,23 @@ class Archive {
     for (size_t i = 0; i < values.size(); ++i) (*this)(name + "/" + std::to_string(i), values[i]);
   }
 
+  template <class T>
+  void operator()(const std::string& name, std::optional<T>& value) {
+    if (restoring()) value = holds(name) ? std::make_optional<T>() : std::nullopt;
+    if (value) (*this)(name, *value);
+  }
+
+  /// For a field that older snapshots lack. Restoring from one of those leaves it as it is.
+  template <class T>
+  void if_present(const std::string& name, T& value) {
+    if (!restoring() || holds(name)) (*this)(name, value);
+  }
+
  private:
   Archive(Snapshot* destination, const Snapshot* source, std::string prefix)
       : destination_(destination), source_(source), prefix_(std::move(prefix)) {}
 
+  [[nodiscard]] bool holds(const std::string& name) const;
   Index integer(const std::string& name, Index value);
   size_t list_size(const std::string& name, size_t size);
 

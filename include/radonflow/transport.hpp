@@ -7,6 +7,7 @@
 // counts as their rounding error, and costs nothing.
 #pragma once
 
+#include "radonflow/estimate.hpp"
 #include "radonflow/random.hpp"
 #include "radonflow/target.hpp"
 
@@ -22,12 +23,8 @@ struct SlicedOptions {
   Vector x_weights{}, y_weights{};
 };
 
-/// A distance, and its standard error from the choice of directions.
-struct Estimate {
-  double value, standard_error;
-};
-
 double sliced_wasserstein(const MatrixView& x, const MatrixView& y, const SlicedOptions& = {});
+/// With the standard error that comes from the choice of directions.
 Estimate sliced_wasserstein_estimate(const MatrixView& x, const MatrixView& y,
                                      const SlicedOptions& = {});
 

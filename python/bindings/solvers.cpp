@@ -1,4 +1,5 @@
 #include <nanobind/stl/map.h>
+#include <nanobind/stl/pair.h>
 
 #include "bindings.hpp"
 #include "radonflow/solver.hpp"
@@ -28,7 +29,21 @@ void bind_solvers(nb::module_& module) {
       .def_ro("message", &State::message)
       .def_ro("steps", &State::steps)
       .def_ro("n_gradients", &State::n_gradients)
-      .def_ro("history", &State::history);
+      .def_ro("is_warming_up", &State::is_warming_up)
+      .def_prop_ro("log_evidence",
+                   [](const State& state) -> std::optional<std::pair<double, double>> {
+                     if (!state.log_evidence) return {};
+                     return {{state.log_evidence->value, state.log_evidence->standard_error}};
+                   })
+      .def_ro("accuracy", &State::accuracy, copy)
+      .def_ro("shared_error", &State::shared_error)
+      .def_ro("history", &State::history)
+      .def_static("stored_in", [](const Snapshot& snapshot) {
+        State state;
+        Archive archive = Archive::restoring_from(snapshot);
+        state.persist(archive);
+        return state;
+      });
 
   nb::class_<Run>(module, "Run")
       .def_prop_ro("state", &Run::state)

@@ -1,10 +1,12 @@
 """Checkpoints: when they are written, what they hold, and which runs may resume from them."""
 
+import ast
 import hashlib
 import time
 import warnings
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
@@ -18,28 +20,48 @@ from radonflow._files.storage import (
     require_writable,
     write_container,
 )
+from radonflow._methods import METHODS, Method
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 TIME_SHARE = 0.03  # of a run goes to taking snapshots, and as much again to writing them
 LONGEST_GAP = 10.0  # seconds between writes, unless a step or a write takes longer
 PROBE_ROWS = 2
 PROBE_TOLERANCE = 1e-6  # another machine may round a little differently
 
+# An argument is left out if it is None, empty, or has this value. So a file outlasts new arguments.
+DEFAULTS = {
+    "method": "auto",
+    "n_particles": 1024,
+    "seed": 0,
+    "oversampling": 4,
+    "noise": 0,
+    "evidence": False,
+}
+UNKNOWN_TO_VERSION_1 = ("batch", "engine")
+
 
 @dataclass(frozen=True)
 class Checkpoint:
-    """`probe` has a row (point, log density, score) for a few points, to tell targets apart."""
+    """`probe` has a row (point, log density, score) for a few points, to tell targets apart.
 
-    arguments: dict[str, str]
+    All of it lasts, but for the snapshot's fields under "solver/".
+    """
+
+    arguments: dict[str, Any]
     snapshot: dict[str, Array]
     probe: Array
+    version: int = FORMAT_VERSION
+
+    @cached_property
+    def state(self) -> _core.State:
+        return _core.State.stored_in(self.snapshot)
 
     def number(self, field: str) -> int:
         return int(self.snapshot[field].item())
 
     @property
     def is_finished(self) -> bool:
-        return self.number("status") != _core.Status.running.value
+        return self.state.status != _core.Status.running
 
     def write(self, path: Path) -> None:
         values = np.concatenate([matrix.ravel() for matrix in self.snapshot.values()])
@@ -61,7 +83,24 @@ class Checkpoint:
             snapshot = {
                 name: part.reshape(shapes[name]) for name, part in zip(shapes, parts, strict=True)
             }
-            return cls(dict(header["arguments"].items()), snapshot, arrays["probe"])
+            arguments = {**header["arguments"]}
+            if header["version"] == 1:
+                arguments = _described({name: _parsed(text) for name, text in arguments.items()})
+            return cls(arguments, snapshot, arrays["probe"], header["version"])
+
+
+def recorded(
+    name: str, default: Any, checkpoint: PathLike | None, resume: PathLike | bool | None
+) -> Any:
+    """An argument of the run that is to be resumed, or `default` if there is no such run.
+
+    It serves a default that depends on something which may differ on resuming, as `batch` does.
+    """
+    source = checkpoint if resume is True else resume
+    if not source or not Path(source).exists():
+        return default
+    saved = Checkpoint.read(source)
+    return default if saved.version == 1 else saved.arguments.get(name)
 
 
 class Checkpoints:
@@ -85,7 +124,7 @@ class Checkpoints:
             raise ValueError("resume=True needs a checkpoint to resume from")
         self.path = None if checkpoint is None else Path(checkpoint)
         self.source = self.path if resume is True else Path(resume) if resume else None
-        self.arguments = {name: _describe(value) for name, value in arguments.items()}
+        self.arguments = _described(arguments)
         self.target: _core.Target | None = arguments.get("target")
         self.last_step = last_step
         self.snapshot_gap = 0.0
@@ -116,17 +155,27 @@ class Checkpoints:
 
     def _resume(self, run: _core.Run, source: Path) -> None:
         saved = Checkpoint.read(source)
-        for name, value in self.arguments.items():
-            if (old := saved.arguments.get(name, "None")) != value:
-                raise ValueError(f"{source} is from a run whose {name} was {old}, not {value}")
+        for name in sorted(self.arguments | saved.arguments):
+            old, new = (
+                side.get(name, DEFAULTS.get(name)) for side in (saved.arguments, self.arguments)
+            )
+            if old != new and not (saved.version == 1 and name in UNKNOWN_TO_VERSION_1):
+                raise ValueError(
+                    f"{source} is from a run whose {name} was {_shown(old)}, not {_shown(new)}"
+                )
         if self.target and not _agrees(self.target, saved.probe):
             raise ValueError(f"{source} is from a run on another target, or on other data")
         if self.last_step is not None and (taken := saved.number("steps") - 1) >= 0:
             if taken > self.last_step:
                 raise ValueError(f"{source} is at step {taken}, beyond steps={self.last_step}")
-            status = _core.Status.completed if taken == self.last_step else _core.Status.running
-            saved.snapshot["status"][:] = status.value
-        run.restore(saved.snapshot)
+            status = b"completed" if taken == self.last_step else b"running"
+            saved.snapshot["status"] = np.array([list(status)], dtype=float)
+        if not run.restore(saved.snapshot):
+            warnings.warn(
+                f"{source} was written by another version of radonflow. The run goes on from its "
+                "points and counters, and will not end with the bits of a run left alone",
+                stacklevel=2,
+            )
         self._probe = saved.probe
 
     def note_whole(self, run: _core.Run, *, urgent: bool = False) -> None:
@@ -136,7 +185,7 @@ class Checkpoints:
         if not (urgent or is_first or start >= self._next_snapshot):
             return
         snapshot = run.snapshot()
-        if self.target and not self._probe.size and snapshot["points"].size:
+        if self.target and not self._probe.size:
             self._probe = _probe(self.target, snapshot, is_first)
         self._whole = Checkpoint(self.arguments, snapshot, self._probe)
         now = time.monotonic()
@@ -162,7 +211,10 @@ def _probe(target: _core.Target, snapshot: dict[str, Array], is_first: bool) -> 
     if is_first and snapshot["scores"].size:
         parts = [snapshot[name] for name in ("points", "log_density", "scores")]
     else:
-        points = snapshot["points"][:PROBE_ROWS]
+        points = snapshot["points"]
+        points = (points if points.size else snapshot.get("regions/points", points))[:PROBE_ROWS]
+        if not points.size:
+            return NO_MATRIX
         parts = [points, *target.evaluate(points)]
     rows = np.column_stack(parts)
     return rows[np.argsort(~np.isfinite(rows).all(axis=1), kind="stable")[:PROBE_ROWS]]
@@ -180,10 +232,66 @@ def _agrees(target: _core.Target, probe: Array) -> bool:
     )
 
 
-def _describe(value: Any) -> str:
-    if isinstance(value, np.ndarray):
-        return f"an array {value.shape} with digest {_digest(value, None)[:16]}"
-    return f"{value.dim}-dimensional" if isinstance(value, _core.Target) else str(value)
+def _described(arguments: Mapping[str, Any]) -> dict[str, Any]:
+    """As JSON holds them."""
+    described = {name: _describe(value) for name, value in arguments.items()}
+    return {
+        name: value for name, value in described.items() if value not in (None, DEFAULTS.get(name))
+    }
+
+
+def _describe(value: Any) -> Any:
+    match value:
+        case np.ndarray() if value.size == 0:
+            return None
+        case np.ndarray():
+            return f"an array {value.shape} with digest {_digest(value, None)[:16]}"
+        case np.generic():
+            return value.item()
+        case _core.Target():
+            return f"{value.dim}-dimensional"
+        case Method():
+            name, defaults = value.name, {field.name: field.default for field in fields(value)}
+        case _core.Kernel():
+            plain = type(value)()
+            options = [option for option in ("bandwidth", "beta", "nu") if hasattr(plain, option)]
+            name, defaults = type(value).__name__, {key: getattr(plain, key) for key in options}
+        case _:
+            return value
+    return {"name": name} | {
+        option: _describe(chosen)
+        for option, default in defaults.items()
+        if (chosen := getattr(value, option)) != default
+    }
+
+
+def _shown(described: Any) -> str:
+    """As the user would write it."""
+    if not isinstance(described, dict):
+        return str(described)
+    name = described["name"]
+    options = (f"{key}={_shown(value)}" for key, value in described.items() if key != "name")
+    return f"{METHODS[name].__name__ if name in METHODS else name}({', '.join(options)})"
+
+
+def _parsed(text: str) -> Any:
+    """The argument of which version 1 kept the `str`, or the text itself if that describes it."""
+    classes = [*METHODS.values(), *_core.Kernel.__subclasses__(), np.float32, np.float64, np.int64]
+    makers = {maker.__name__: maker for maker in classes}
+
+    def value_of(node: ast.expr) -> Any:
+        if not isinstance(node, ast.Call):
+            return ast.literal_eval(node)
+        options = {str(keyword.arg): value_of(keyword.value) for keyword in node.keywords}
+        maker = makers[ast.unparse(node.func).removeprefix("np.")]
+        return maker(*map(value_of, node.args), **options)
+
+    try:
+        return (
+            None if text.startswith("an array (0") else value_of(ast.parse(text, mode="eval").body)
+        )
+    except (SyntaxError, ValueError, KeyError):
+        return text
 
 
 def _digest(values: Array, shapes: Any) -> str:

@@ -106,7 +106,7 @@ class Run:
     def finish(self, progress_bar: bool | None = None, callback: Callback | None = None) -> Result:
         """Runs to the end. Ctrl-C, or a callback that returns False, gives the result so far.
 
-        By default a progress bar appears when standard error is a terminal.
+        By default a progress bar appears in a notebook, or when standard error is a terminal.
         """
         try:
             with _progress_bar(progress_bar) as bar:
@@ -115,7 +115,7 @@ class Run:
                     running = self._advance(0.0 if callback else REPORT_SECONDS)
                     if bar is not None:
                         _report(bar, self._state)
-                    if callback and callback(self) in (False, np.False_) and running:
+                    if callback and _is_false(callback(self)) and running:
                         return self._interrupted("the callback asked to stop")
         except KeyboardInterrupt:
             return self._interrupted("stopped by Ctrl-C")
@@ -154,13 +154,24 @@ class Run:
         return replace(self.result(), status="interrupted", message=reason)
 
 
+def _is_false(answer: object) -> bool:
+    return answer is False or answer is np.False_
+
+
 def _progress_bar(shown: bool | None) -> Any:
     """A context that gives a bar, or None."""
-    if not (sys.stderr.isatty() if shown is None else shown):
+    if not (sys.stderr.isatty() or _is_in_notebook() if shown is None else shown):
         return nullcontext()
-    from tqdm import tqdm
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "IProgress not found")  # a bar of text serves as well
+        from tqdm.auto import tqdm
 
     return tqdm(unit=" steps", leave=bool(shown), delay=0 if shown else 0.5)
+
+
+def _is_in_notebook() -> bool:
+    ipython = sys.modules.get("IPython")
+    return ipython is not None and hasattr(ipython.get_ipython(), "kernel")
 
 
 def _report(bar: Any, state: _core.State) -> None:

@@ -22,6 +22,8 @@ class WithPreamble final : public Solver {
   }
 
   void persist(Archive& archive) override { solver_->persist(archive); }
+  [[nodiscard]] std::string revision() const override { return solver_->revision(); }
+  void go_on_from(const Particles& regions) override { solver_->go_on_from(regions); }
 
  private:
   Preamble preamble_;
@@ -32,25 +34,20 @@ class WithPreamble final : public Solver {
 
 void Compression::step(State& state) {
   state.method = method_;
-  if (const std::optional<State> replayed = std::exchange(replayed_, {})) {
-    state.points = replayed->points;
-    state.indices = replayed->indices;
-    state.stop(replayed->status, replayed->message);
-  }
+  if (resumes_by_replay() && steps_ != state.steps) replay(state);
   if (state.status == Status::running) advance(state);
   const Index n = state.points.rows();
   state.weights.setConstant(n, 1 / static_cast<double>(std::max<Index>(n, 1)));
   ++steps_;
 }
 
-void Compression::persist(Archive& archive) {
-  Index steps = steps_;
-  archive("steps", steps);
-  if (!archive.restoring()) return;
+void Compression::replay(State& state) {
   require(steps_ == 0, "a compression can be restored only before its first step");
-  State state;
-  for (; steps_ < steps; ++state.steps) step(state);
-  replayed_ = std::move(state);
+  State replayed;
+  for (; replayed.steps < state.steps; ++replayed.steps) step(replayed);
+  state.points = std::move(replayed.points);
+  state.indices = std::move(replayed.indices);
+  state.stop(replayed.status, replayed.message);
 }
 
 std::unique_ptr<Solver> with_preamble(Preamble preamble, std::unique_ptr<Solver> solver) {

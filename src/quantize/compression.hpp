@@ -2,20 +2,23 @@
 #pragma once
 
 #include <initializer_list>
-#include <optional>
 #include <string_view>
 
 #include "radonflow/solver.hpp"
 
 namespace radonflow::compression {
 
-/// A compression is short and depends only on its arguments. So a snapshot holds nothing but a
-/// count of steps, and restoring takes them again. Under another release or instruction set the
-/// same count may reach another stage, so the run goes on from the points that restoring came to.
+/// Most compressions are short and depend only on their arguments. They store no fields, and resume
+/// by taking the state's count of steps again. Under another release or instruction set the same
+/// count may reach another stage, so the run goes on from the points that this came to. Those that
+/// may evaluate a target store their fields instead, so that no gradient is redone.
 class Compression : public Solver {
  public:
   void step(State& state) final;
-  void persist(Archive& archive) final;
+  void persist(Archive& /*archive*/) override {}
+
+  /// One for all of them, since some hold others.
+  [[nodiscard]] std::string revision() const override { return "compression 1"; }
 
  protected:
   explicit Compression(std::string method) : method_(std::move(method)) {}
@@ -23,10 +26,14 @@ class Compression : public Solver {
   /// Does the work of `step`. It leaves the weights, which are equal, and the method's name.
   virtual void advance(State& state) = 0;
 
+  /// False for one that overrides `persist` and `go_on_from`.
+  [[nodiscard]] virtual bool resumes_by_replay() const { return true; }
+
  private:
+  void replay(State& state);
+
   std::string method_;
   Index steps_ = 0;
-  std::optional<State> replayed_;  // the state that restoring came to, until the next step
 };
 
 /// Adds what is known before a compression starts to its state.

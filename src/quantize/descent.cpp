@@ -17,17 +17,21 @@ double Descent::objective(const Matrix& points, Matrix& gradient) const {
   return discrepancy_->value_and_gradient(points, weights_, gradient);
 }
 
+Lbfgs::Objective Descent::bound_objective() const {
+  return [this](const Matrix& x, Matrix& gradient) { return objective(x, gradient); };
+}
+
 void Descent::begin() {
   constant_ = placement_.constant ? *placement_.constant : discrepancy_->constant();
-  search_.emplace([this](const Matrix& x, Matrix& gradient) { return objective(x, gradient); },
-                  placement_.start, 0.02 * placement_.length);
+  search_.emplace(bound_objective(), placement_.start, 0.02 * placement_.length);
   require(std::isfinite(search_->value()), "method '", placement_.options.method,
           "' cannot start: at a starting point the density is zero, or a value is not finite");
 }
 
 void Descent::advance(State& state) {
-  const bool is_first = !search_;
-  if (is_first) begin();
+  const bool is_first = state.steps == 0;
+  if (!search_) begin();
+  values_.resize(state.steps, INFINITY);  // those of another revision are not known
   const bool moved = is_first || search_->step();
   values_.push_back(std::max(0.0, search_->value() + constant_));
   placement_.publish(search_->x(), is_first ? placement_.n : 0, state);
@@ -50,6 +54,19 @@ void Descent::stop_if_done(bool moved, State& state) const {
   } else if (steps >= patience_.most_steps) {
     state.stop(Status::completed, text("took ", steps, " steps; more would gain a little"));
   }
+}
+
+void Descent::persist(Archive& archive) {
+  archive("start", placement_.start);
+  archive("constant", constant_);
+  archive("values", values_);
+  if (values_.empty()) return;
+  if (archive.restoring()) search_.emplace(bound_objective());
+  archive("search", *search_);
+}
+
+void Descent::go_on_from(const Particles& regions) {
+  placement_.start = placement_.scaling.apply(regions.points);
 }
 
 std::unique_ptr<Solver> descent(Placement placement) {

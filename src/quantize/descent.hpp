@@ -19,6 +19,9 @@ class Descent : public Compression {
 
   Descent(Placement placement, std::unique_ptr<Discrepancy> discrepancy, Patience patience);
 
+  void persist(Archive& archive) final;
+  void go_on_from(const Particles& regions) final;
+
  protected:
   /// The squared discrepancy less its constant, with its gradient.
   virtual double objective(const Matrix& points, Matrix& gradient) const;
@@ -30,6 +33,8 @@ class Descent : public Compression {
 
  private:
   void advance(State& state) final;
+  [[nodiscard]] bool resumes_by_replay() const final { return false; }
+  [[nodiscard]] Lbfgs::Objective bound_objective() const;
   void begin();
   void stop_if_done(bool moved, State& state) const;
 

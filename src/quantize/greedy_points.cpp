@@ -24,30 +24,53 @@ class GreedyPoints final : public Compression {
   explicit GreedyPoints(Placement placement)
       : Compression(placement.options.method),
         task_(std::move(placement)),
-        points_(task_.n, task_.pool.cols()),
+        points_(Matrix::Zero(task_.n, task_.pool.cols())),
         scores_(Matrix::Zero(task_.n, task_.pool.cols())) {}
 
+  void persist(Archive& archive) override {
+    archive("start", task_.start);
+    archive("points", points_);
+    archive("scores", scores_);
+    archive("count", count_);
+    archive("costs", costs_);
+    archive("pool", task_.pool);  // another instruction set may reduce the draws to other rows
+    archive("pool_mean", pool_mean_);
+    archive("pool_scores", pool_scores_);
+    if (archive.restoring() && count_ > 0) pack_pool();
+  }
+
+  void go_on_from(const Particles& regions) override {
+    task_.start = task_.scaling.apply(regions.points);
+  }
+
  private:
+  [[nodiscard]] bool resumes_by_replay() const override { return false; }
+
   void advance(State& state) override {
     if (!rows_) begin();
     if (count_ < task_.n) place(search());
-    task_.publish(points_.topRows(count_), task_.start.rows(), state);
+    task_.publish(points_.topRows(count_), task_.options.init.rows(), state);
     if (count_ == task_.n) state.stop(Status::converged, "placed the points");
   }
 
   void begin() {
     if (task_.target) {
       Vector weights = task_.pool_weights;
-      const Matrix scores = scores_of_draws(*task_.target, task_.pool, weights);
-      const Vector diagonal = stein_diagonal(task_.kernel, scores);
-      rows_.emplace(task_.kernel, backend::PackedRows(task_.pool), backend::PackedRows(scores));
-      costs_ = rows_->padded((weights.array() > 0).select(diagonal / 2, INFINITY));
+      pool_scores_ = scores_of_draws(*task_.target, task_.pool, weights);
+      const Vector diagonal = stein_diagonal(task_.kernel, pool_scores_);
+      costs_ = (weights.array() > 0).select(diagonal / 2, INFINITY);
     } else {
       pool_mean_ = task_.mean->values(task_.pool);
-      rows_.emplace(task_.kernel, backend::PackedRows(task_.pool));
-      costs_ = rows_->padded(-pool_mean_);
+      costs_ = -pool_mean_;
     }
+    pack_pool();
     for (Index i = 0; i < task_.start.rows(); ++i) place(task_.start.row(i));
+  }
+
+  void pack_pool() {
+    rows_.emplace(task_.kernel, backend::PackedRows(task_.pool),
+                  task_.target ? backend::PackedRows(pool_scores_) : backend::PackedRows());
+    costs_ = rows_->padded(costs_.head(task_.pool.rows()));
   }
 
   void place(const Matrix& point) {
@@ -122,7 +145,7 @@ class GreedyPoints final : public Compression {
   }
 
   Placement task_;
-  Matrix points_, scores_;
+  Matrix points_, scores_, pool_scores_;
   Index count_ = 0;
   std::optional<backend::KernelRows> rows_;  // of the pool
   Vector costs_, pool_mean_;

@@ -194,34 +194,60 @@ class AfterSampling final : public Compression {
         target_(target),
         n_(n),
         options_(std::move(options)),
-        run_(start_sampling(
+        sampling_(start_sampling(
             target, {.n_particles = std::max<Index>(4 * n, 2048), .seed = options_.seed})) {}
 
+  void persist(Archive& archive) override {
+    archive("sampling", sampling_);
+    if (sampling_.state().status != Status::running) archive("placing", placing());
+  }
+
+  [[nodiscard]] std::string revision() const override {
+    return Compression::revision() + " after " + sampling_.solver().revision();
+  }
+
+  [[nodiscard]] Particles regions() const override {
+    const Particles found = placing_ ? Particles() : sampling_.solver().regions();
+    return found.points.size() > 0 ? found : sampling_.state();
+  }
+
+  void go_on_from(const Particles& regions) override { sampling_.solver().go_on_from(regions); }
+
  private:
+  [[nodiscard]] bool resumes_by_replay() const override { return false; }
+
   void advance(State& state) override {
-    const bool more = run_.step();
-    const State& inner = run_.state();
-    state.n_gradients = inner.n_gradients;
+    const bool is_sampling = sampling_.state().status == Status::running;
+    Run& run = is_sampling ? sampling_ : placing();
+    const State& inner = run.state();
+    const Index gradients_before = inner.n_gradients;
+    run.step();
+    state.n_gradients += inner.n_gradients - gradients_before;
     state.message = inner.message;
-    if (!is_sampling_) {
-      state.points = inner.points;
-      state.history = inner.history;
-      state.status = inner.status;
-    } else if (!more) {
-      const Preamble preamble{inner.n_gradients,
-                              inner.status == Status::not_converged ? inner.message : ""};
-      const Target* exact = uses_scores(options_.method) ? &target_ : nullptr;
-      run_ = Run(with_preamble(preamble,
-                               solver_in_parts(inner.points, inner.weights, n_, options_, exact)));
-      is_sampling_ = false;
+    if (is_sampling) return;
+    state.points = inner.points;
+    state.history = inner.history;
+    if (state.history.contains("n_gradients")) {
+      const auto earlier = static_cast<double>(state.n_gradients - inner.n_gradients);
+      for (double& count : state.history["n_gradients"]) count += earlier;
     }
+    state.status = inner.status;
+  }
+
+  Run& placing() {
+    if (placing_) return *placing_;
+    const State& sample = sampling_.state();
+    const Target* exact = uses_scores(options_.method) ? &target_ : nullptr;
+    return placing_.emplace(
+        with_preamble({.doubt = sample.status == Status::not_converged ? sample.message : ""},
+                      solver_in_parts(sample.points, sample.weights, n_, options_, exact)));
   }
 
   const Target& target_;
   Index n_;
   QuantizeOptions options_;
-  Run run_;
-  bool is_sampling_ = true;
+  Run sampling_;
+  std::optional<Run> placing_;
 };
 
 }  // namespace

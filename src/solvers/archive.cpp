@@ -58,6 +58,18 @@ void Archive::operator()(const std::string& name, double& value) {
   value = number[0];
 }
 
+void Archive::operator()(const std::string& name, Estimate& value) {
+  (*this)(name + "/value", value.value);
+  (*this)(name + "/standard_error", value.standard_error);
+}
+
+bool Archive::holds(const std::string& name) const {
+  const std::string folder = prefix_ + name + "/";
+  const auto next = source_->lower_bound(folder);
+  return source_->contains(prefix_ + name) ||
+         (next != source_->end() && next->first.starts_with(folder));
+}
+
 Index Archive::integer(const std::string& name, Index value) {
   auto number = static_cast<double>(value);
   (*this)(name, number);

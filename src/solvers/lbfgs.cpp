@@ -85,4 +85,20 @@ bool Lbfgs::search_along(const Matrix& direction) {
   return true;
 }
 
+void Lbfgs::Secant::persist(Archive& archive) {
+  archive("step", step);
+  archive("change", change);
+  archive("curvature", curvature);
+}
+
+void Lbfgs::persist(Archive& archive) {
+  archive("first_move", first_move_);
+  archive("x", here_.x);
+  archive("gradient", here_.gradient);
+  archive("value", here_.value);
+  std::vector<Secant> secants(secants_.begin(), secants_.end());
+  archive("secants", secants);
+  if (archive.restoring()) secants_.assign(secants.begin(), secants.end());
+}
+
 }  // namespace radonflow

@@ -6,7 +6,7 @@
 #include <deque>
 #include <functional>
 
-#include "radonflow/arrays.hpp"
+#include "radonflow/archive.hpp"
 
 namespace radonflow {
 
@@ -18,12 +18,17 @@ class Lbfgs {
   /// The first trial moves no entry of `start` by more than `first_move`.
   Lbfgs(Objective objective, Matrix start, double first_move);
 
+  /// One to restore, which evaluates nothing.
+  explicit Lbfgs(Objective objective) : objective_(std::move(objective)) {}
+
   /// Lowers the value and returns true, or returns false if no step can. If the objective throws,
   /// nothing has changed.
   bool step();
 
   [[nodiscard]] const Matrix& x() const { return here_.x; }
   [[nodiscard]] double value() const { return here_.value; }
+
+  void persist(Archive& archive);
 
  private:
   struct Point {
@@ -34,7 +39,9 @@ class Lbfgs {
   /// A past step, the change that it made in the gradient, and their inner product.
   struct Secant {
     Matrix step, change;
-    double curvature;
+    double curvature = 0;
+
+    void persist(Archive& archive);
   };
 
   [[nodiscard]] Point evaluate(Matrix x) const;
@@ -42,7 +49,7 @@ class Lbfgs {
   bool search_along(const Matrix& direction);
 
   Objective objective_;
-  double first_move_;
+  double first_move_ = 0;
   Point here_;
   std::deque<Secant> secants_;  // newest first
 };

@@ -84,6 +84,9 @@ void PlainFlow::stop_if_settled(State& state) {
              objection.empty() ? "the particles satisfy Stein's identities" : objection);
 }
 
-void PlainFlow::persist(Archive& archive) { archive("last_error", last_error_); }
+// With fixed steps the state is all that there is, so even a finished run can be made longer.
+void PlainFlow::persist(Archive& archive) {
+  if (!options_.steps) archive("last_error", last_error_);
+}
 
 }  // namespace radonflow

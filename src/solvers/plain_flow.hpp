@@ -12,6 +12,7 @@ class PlainFlow final : public Solver {
 
   void step(State& state) override;
   void persist(Archive& archive) override;
+  [[nodiscard]] std::string revision() const override { return "plain flow 1"; }
 
  private:
   void start(State& state, const Target& target);

@@ -1,3 +1,4 @@
+#include <array>
 #include <chrono>
 #include <limits>
 
@@ -9,6 +10,27 @@ namespace radonflow {
 namespace {
 
 constexpr size_t longest_history = 2048;
+
+// In the order of the ordinals that version 1 stored.
+constexpr std::array<std::pair<Status, std::string_view>, 5> status_names{
+    {{Status::running, "running"},
+     {Status::converged, "converged"},
+     {Status::not_converged, "not converged"},
+     {Status::completed, "completed"},
+     {Status::interrupted, "interrupted"}}};
+
+void persist_status(Archive& archive, Status& status) {
+  std::string stored;
+  for (const auto& [value, name] : status_names) {
+    if (value == status) stored = name;
+  }
+  archive("status", stored);
+  for (char ordinal = 0; const auto& [value, name] : status_names) {
+    status = value;
+    if (stored == name || stored == std::string(1, ordinal++)) return;
+  }
+  require(false, "the checkpoint has the unknown status '", stored, "'");
+}
 
 }  // namespace
 
@@ -45,6 +67,25 @@ void State::stop(Status final_status, std::string reason) {
   message = std::move(reason);
 }
 
+void State::persist(Archive& archive) {
+  Particles::persist(archive);
+  archive("indices", indices);
+  persist_status(archive, status);
+  archive("method", method);
+  archive("message", message);
+  archive("steps", steps);
+  archive("n_gradients", n_gradients);
+  std::vector<std::string> names;
+  for (const auto& [name, series] : history) names.push_back(name);
+  archive("history_names", names);
+  for (const std::string& name : names) archive("history/" + name, history[name]);
+  archive.if_present("trajectory", trajectory);
+  archive.if_present("is_warming_up", is_warming_up);
+  archive("log_evidence", log_evidence);
+  archive.if_present("accuracy", accuracy);
+  archive.if_present("shared_error", shared_error);
+}
+
 void Frame::persist(Archive& archive) {
   archive("step", step);
   archive("points", points);
@@ -58,7 +99,7 @@ void Run::keep_trajectory(Index spacing) {
 
 void Run::keep_frame() {
   std::vector<Frame>& frames = state_.trajectory;
-  if (state_.method == "warm-up") return;
+  if (state_.is_warming_up) return;
   const bool is_due = frames.empty() || (state_.steps - frames[0].step) % frame_spacing_ == 0;
   if (!is_due && state_.status == Status::running) return;
   if (frames.size() == frames.capacity()) {  // room to double, and for the result's copy
@@ -74,6 +115,9 @@ bool Run::step() {
   solver_->step(state_);
   if (frame_spacing_ > 0) keep_frame();
   ++state_.steps;
+  if (changed_revision_ && state_.status != Status::running) {
+    state_.message += " (resumed from a checkpoint of another version)";
+  }
   return state_.status == Status::running;
 }
 
@@ -105,26 +149,34 @@ Snapshot Run::snapshot() {
   return snapshot;
 }
 
-void Run::restore(const Snapshot& snapshot) {
+bool Run::restore(const Snapshot& snapshot) {
   Archive archive = Archive::restoring_from(snapshot);
-  state_ = {};
-  persist(archive);
+  return persist(archive);
 }
 
-void Run::persist(Archive& archive) {
+bool Run::persist(Archive& archive) {
+  std::string revision;
+  Particles regions;
+  if (archive.restoring()) {
+    state_ = {};
+  } else {
+    revision = solver_->revision();
+    regions = solver_->regions();
+  }
   state_.persist(archive);
-  archive("indices", state_.indices);
-  archive("status", state_.status);
-  archive("method", state_.method);
-  archive("message", state_.message);
-  archive("steps", state_.steps);
-  archive("n_gradients", state_.n_gradients);
-  std::vector<std::string> names;
-  for (const auto& [name, series] : state_.history) names.push_back(name);
-  archive("history_names", names);
-  for (const std::string& name : names) archive("history/" + name, state_.history[name]);
-  if (frame_spacing_ > 0) archive("trajectory", state_.trajectory);
-  archive("solver", *solver_);
+  archive.if_present("changed_revision", changed_revision_);
+  archive.if_present("revision", revision);
+  if (state_.status != Status::running) return true;
+
+  archive.if_present("regions", regions);
+  if (revision == solver_->revision()) {
+    archive("solver", *solver_);
+    return true;
+  }
+  if (state_.steps == 0) return true;
+  solver_->go_on_from(regions.points.size() > 0 ? regions : state_);
+  changed_revision_ = true;
+  return false;
 }
 
 }  // namespace radonflow

@@ -72,6 +72,7 @@ void Sampler::step(State& state) {
   } else {
     flow(state, target, random);
   }
+  state.is_warming_up = stage_ == Stage::warming_up && state.status == Status::running;
 }
 
 void Sampler::start(State& state, const Target& target, Random random) {
@@ -172,8 +173,19 @@ void Sampler::fall_back(State& state, const std::string& reason) {
              doubt_.empty() ? "fell back on rows of the warm-up: " + reason : doubt_);
 }
 
+Particles Sampler::regions() const {
+  return stage_ == Stage::warming_up ? warm_up_.regions(target_) : rows_;
+}
+
+// Chains also start from the user's points again, which may mark regions that were not yet reached.
+void Sampler::go_on_from(const Particles& regions) {
+  if (!warms_up_) options_.init = Matrix();
+  append_rows(options_.init, regions.points);
+}
+
 void Sampler::persist(Archive& archive) {
   archive("stage", stage_);
+  if (stage_ == Stage::starting) archive("init", options_.init);
   archive("warm_up", warm_up_);
   archive("flow", flow_);
   archive("reference", reference_);

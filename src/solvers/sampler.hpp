@@ -15,6 +15,9 @@ class Sampler final : public Solver {
 
   void step(State& state) override;
   void persist(Archive& archive) override;
+  [[nodiscard]] std::string revision() const override { return "sampler 1"; }
+  [[nodiscard]] Particles regions() const override;
+  void go_on_from(const Particles& regions) override;
 
  private:
   enum class Stage { starting, warming_up, flowing };

@@ -29,6 +29,7 @@ class Pooling {
   std::optional<Pool> step(const Target& target, bool out_of_time, Random random);
 
   [[nodiscard]] const Basin& active_basin() const { return basins_[active_]; }
+  [[nodiscard]] const std::vector<Basin>& basins() const { return basins_; }
   void persist(Archive& archive);
 
  private:

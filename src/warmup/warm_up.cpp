@@ -60,6 +60,16 @@ Particles WarmUp::current_points(const Target& target) const {
   return chains;
 }
 
+Particles WarmUp::regions(const Target& target) const {
+  Particles all;
+  for (const Basin& basin : exploring_ ? exploration_.basins() : pooling_.basins()) {
+    append_rows(all.points, basin.coordinates().points_to_target(basin.chains().points));
+  }
+  if (box_.walls() > 0) all.points = box_.around(target).to_box(all.points);
+  all.weights.setConstant(all.points.rows(), 1 / static_cast<double>(all.points.rows()));
+  return all;
+}
+
 void WarmUp::persist(Archive& archive) {
   archive("n_particles", n_particles_);
   archive("seeks_walls", seeks_walls_);

@@ -23,6 +23,7 @@ class WarmUp {
     return exploring_ ? exploration_.activity() : "pooling draws";
   }
   [[nodiscard]] Particles current_points(const Target& target) const;
+  [[nodiscard]] Particles regions(const Target& target) const;  ///< the chains of every basin
   [[nodiscard]] double step_size() const { return active_basin().step_size(); }
 
   void persist(Archive& archive);

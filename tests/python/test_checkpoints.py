@@ -7,7 +7,7 @@ import subprocess
 import sys
 import threading
 import time
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +16,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 import radonflow as rf
-from radonflow._checkpoints import Checkpoint
+from radonflow._checkpoints import Checkpoint, Checkpoints, _described, _parsed, recorded
 from radonflow._methods import METHODS
 from radonflow.cli.compress import QUANTIZE_METHODS, THIN_METHODS
 
@@ -83,11 +83,137 @@ def test_thin_and_quantize_resume(path, function, method):
         start(resume=path)
 
 
-def test_quantizing_a_target_resumes(path):
-    def start(**options):
-        return rf.quantize(rf.Target(BANANA, 2), 12, **options)
+def counted(target, counts):
+    return rf.Target(lambda x: counts.append(len(x)) or target(x), target.dim)
 
-    assert_same(in_stages(start, path, 23), start())
+
+@pytest.mark.parametrize("method", ["auto", "ksd", "stein-points"])
+def test_quantizing_a_target_resumes_and_redoes_no_gradient(path, method):
+    counts, steps = [], []
+
+    def start(**options):
+        return rf.quantize(counted(BANANA, counts), 12, method, **options)
+
+    expected = start(callback=steps.append)
+    alone, every = sum(counts), len(steps) // 20 + 1
+    counts.clear()
+    assert_same(in_stages(start, path, every), expected)
+    assert sum(counts) <= alone + 2 * (len(steps) // every + 1)  # two points tell targets apart
+
+
+def test_another_target_is_refused_while_quantize_samples(path):
+    rf.quantize(rf.Target(BANANA, 2), 12, checkpoint=path, callback=lambda run: run.steps < 3)
+    with pytest.raises(ValueError, match="another target"):
+        rf.quantize(rf.Target(rf.targets.funnel(2), 2), 12, resume=path)
+
+
+def age(path):
+    """Makes it a checkpoint of another revision, whose fields mean nothing today."""
+    saved = Checkpoint.read(path)
+    lasting = {name: x for name, x in saved.snapshot.items() if not name.startswith("solver/")}
+    replace(saved, snapshot=lasting | {"revision": np.array([[63.0]])}).write(path)
+    return saved.state
+
+
+def test_another_revision_goes_on_from_every_region_found(path):
+    far = [[-40.0, 0], [40, 0]]
+    target, calls = rf.targets.gaussian_mixture(far, 1.0), []
+    watched = rf.Target(lambda x: calls.append(x.copy()) or target(x), 2)
+    steps = sum(1 for _ in rf.start_sampling(watched, 256))
+    rf.sample(watched, 256, checkpoint=path, callback=lambda run: run.steps < steps - 2)
+    before = age(path)
+    with pytest.warns(UserWarning, match="another version"):
+        run = rf.start_sampling(watched, 256, checkpoint=path, resume=True)
+    np.testing.assert_equal(run.result().history, before.history)
+    calls.clear()
+    run.step()
+    nearest = np.abs(calls[0][:, None] - far).max(axis=2).min(axis=0)
+    assert nearest.max() < 5
+    assert (run.steps, run.n_gradients > before.n_gradients) == (before.steps + 1, True)
+
+    run.finish(callback=lambda run: False)
+    result = rf.sample(watched, 256, resume=path)
+    assert result.status == "converged"
+    assert "another version" in result.message
+    assert np.mean(result.points[:, 0] > 0) == pytest.approx(0.5, abs=0.05)
+
+
+@pytest.mark.parametrize("method", ["mmd", "herding"])
+def test_another_revision_of_quantize_goes_on_from_its_points(path, method):
+    draws = BANANA.draw(300)
+    rf.quantize(draws, 12, method, checkpoint=path, callback=lambda run: run.steps < 6)
+    saved = Checkpoint.read(path)
+    saved.snapshot["points"][0] = [50, 50]
+    saved.write(path)
+    age(path)
+    with pytest.warns(UserWarning, match="another version"):
+        result = rf.quantize(draws, 12, method, resume=path)
+    assert result.points.shape == (12, 2)
+    assert result.points[0].min() > 40  # too far for the kernel to pull it back
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_finished_run_of_another_revision_gives_its_result(path):
+    counts = []
+    expected = rf.sample(counted(BANANA, counts), 32, checkpoint=path)
+    age(path)
+    counts.clear()
+    assert_same(rf.sample(counted(BANANA, counts), 32, resume=path), expected)
+    assert counts == [2]
+
+
+def test_arguments_are_stored_as_json_without_their_defaults(path):
+    method = rf.BirthDeath(step_size=0.5, kernel=rf.IMQKernel(beta=0.25), transport=rf.Langevin())
+    rf.sample(BANANA, 8, method=method, steps=1, checkpoint=path)
+    assert Checkpoint.read(path).arguments == {
+        "function": "sample",
+        "target": "2-dimensional",
+        "n_particles": 8,
+        "steps": "fixed",
+        "method": {
+            "name": "birth-death",
+            "step_size": 0.5,
+            "kernel": {"name": "IMQKernel", "beta": 0.25},
+            "transport": {"name": "langevin"},
+        },
+    }
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        *(method() for method in METHODS.values()),
+        rf.BirthDeath(step_size=np.float64(0.1), transport=rf.SVGD(kernel=rf.MaternKernel(2, 2.5))),
+        rf.RadonWasserstein(kernel=rf.LaplaceKernel(1e-3), directions="frame"),
+        *(rf.IMQKernel(), "mmd-flow", "auto", "energy", 3, 0.0, 1e-7, False, None),
+    ],
+    ids=str,
+)
+def test_an_argument_of_version_1_is_recognised(value):
+    assert _described({"method": _parsed(str(value))}) == _described({"method": value})
+
+
+def test_batch_and_engine_are_recorded_and_version_1_takes_any(path):
+    def start(checkpoint, resume, **more):
+        arguments = Checkpoint.read(KEPT / "checkpoint-1.npz").arguments | more
+        Checkpoints(checkpoint, resume, arguments | {"target": BANANA.native}).start(native)
+
+    native = rf.start_sampling(BANANA, steps=3, **PLAIN)._native
+    start(None, KEPT / "checkpoint-1.npz", batch=64, engine="stanli")
+    assert recorded("batch", 7, None, KEPT / "checkpoint-1.npz") == 7
+    assert recorded("batch", 7, path, True) == 7
+    saved = Checkpoint.read(KEPT / "checkpoint-1.npz")
+    replace(saved, arguments=saved.arguments | {"batch": 64, "engine": "cmdstan"}).write(path)
+    assert recorded("batch", 7, path, True) == 64
+    with pytest.raises(ValueError, match="engine was cmdstan, not stanli"):
+        start(None, path, batch=64, engine="stanli")
+
+
+@pytest.mark.parametrize("answer", [0, 0.0, None, "", [], np.zeros(3), np.array([False])], ids=repr)
+def test_only_false_stops_a_run(answer):
+    assert rf.sample(BANANA, steps=3, callback=lambda run: answer, **PLAIN).status == "completed"
+    stopped = rf.sample(BANANA, steps=3, callback=lambda run: np.int64(run.steps) < 2, **PLAIN)
+    assert stopped.status == "interrupted"
 
 
 def test_a_plain_run_can_be_made_longer(path):
@@ -131,7 +257,7 @@ def test_a_run_does_not_go_on_from_half_a_step():
         ({"target": rf.targets.funnel(2)}, "another target"),
         ({"seed": 1}, "seed was 0, not 1"),
         ({"n_particles": 9}, "n_particles was 8, not 9"),
-        ({"method": "auto"}, "method was RadonSobolev"),
+        ({"method": "auto"}, r"method was RadonSobolev\(step_size=0.1\), not auto"),
         ({"init": np.eye(8, 2)}, "init was None"),
     ],
 )
@@ -202,7 +328,8 @@ def test_files_of_each_format_version_still_open():
     np.testing.assert_array_equal(
         rf.sample(BANANA, steps=3, resume=KEPT / "checkpoint-1.npz", **PLAIN).points, stored
     )
-    longer = rf.sample(BANANA, steps=5, resume=KEPT / "checkpoint-1.npz", **PLAIN)
+    with pytest.warns(UserWarning, match="another version"):
+        longer = rf.sample(BANANA, steps=5, resume=KEPT / "checkpoint-1.npz", **PLAIN)
     assert longer.history["step"].tolist() == [0, 1, 2, 3, 4, 5]
 
 
