@@ -1,0 +1,137 @@
+"""Draws and their annotations, to and from ArviZ's objects and its netCDF files."""
+
+import math
+import warnings
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from radonflow._annotations import Annotations, Group
+from radonflow._arguments import require_packages
+from radonflow._labels import Draws
+
+
+def to_arviz(
+    draws: Draws,
+    first_index: int,
+    annotations: Annotations,
+    facts: Mapping[str, Any],
+    log_likelihood: bool | None = None,
+) -> Any:
+    """An InferenceData under ArviZ 0.x, and a DataTree under 1.x."""
+    require_packages("to_arviz", "arviz", "arviz")
+    import arviz
+    import xarray
+
+    datasets = _datasets(draws, first_index, annotations, facts, log_likelihood)
+    if arviz.__version__.startswith("0."):
+        return arviz.InferenceData(**datasets)
+    return xarray.DataTree.from_dict(datasets)
+
+
+def to_netcdf(draws: Draws, first_index: int, annotations: Annotations) -> bytes:
+    import xarray
+
+    datasets = _datasets(draws, first_index, annotations, {}, None)
+    tree = xarray.DataTree.from_dict({name: _storable(data) for name, data in datasets.items()})
+    return bytes(tree.to_netcdf(engine="h5netcdf"))
+
+
+def annotations_of(source: Any) -> Annotations:
+    """Of an InferenceData, a DataTree or a posterior's Dataset. Rows run chain after chain."""
+    posterior = getattr(source, "posterior", source)
+    rows = [dim for dim in ("chain", "draw") if dim in posterior.dims] or ["sample"]
+    names = source.groups() if hasattr(source, "add_groups") else getattr(source, "children", ())
+    groups = {}
+    for name in names:
+        dataset = source[name]
+        if name == "posterior" or name.startswith("warmup"):
+            continue
+        if "prior" in name or not set(rows) & set(dataset.dims):
+            groups[name] = _group_of(dataset, [])
+        elif all(np.array_equal(dataset.coords.get(dim), posterior[dim]) for dim in rows):
+            groups[name] = _group_of(dataset, rows)
+    return Annotations(_group_of(posterior, rows, has_values=False), groups)
+
+
+def _group_of(dataset: Any, rows: list[str], has_values: bool = True) -> Group:
+    values, dims, coords = {}, {}, {}
+    for name, variable in dataset.data_vars.items():
+        if set(rows) <= set(variable.dims):
+            dims[name] = [dim for dim in variable.dims if dim not in rows]
+            if has_values:
+                array = variable.transpose(*rows, ...).to_numpy()
+                count = [math.prod(array.shape[: len(rows)])] if rows else []
+                values[name] = array.reshape((*count, *array.shape[len(rows) :]))
+    for name, labels in dataset.coords.items():
+        if not set(rows) & set(labels.dims) and not (rows and name in ("chain", "draw")):
+            coords[name], dims[name] = labels.to_numpy(), list(labels.dims)
+    return Group(values, dims, coords, by_draw=bool(rows))
+
+
+def _datasets(
+    draws: Draws,
+    first_index: int,
+    annotations: Annotations,
+    facts: Mapping[str, Any],
+    log_likelihood: bool | None,
+) -> dict[str, Any]:
+    posterior = replace(annotations.posterior, values=dict(draws), by_draw=True)
+    groups = {"posterior": posterior, **annotations.groups}
+    if "log_lik" in draws and "log_likelihood" not in groups:  # Stan's convention
+        pointwise = {"log_lik": posterior.values.pop("log_lik")}
+        groups["log_likelihood"] = replace(posterior, values=pointwise)
+    if log_likelihood and "log_likelihood" not in groups:
+        if annotations.costly_likelihood is None:
+            raise ValueError(
+                "this result has no pointwise log-likelihood. A Stan model gives it as log_lik. "
+                "From PyMC or NumPyro it needs observed data, and a large one is not saved"
+            )
+        groups["log_likelihood"] = annotations.costly_likelihood()
+    if log_likelihood is False:
+        groups.pop("log_likelihood", None)
+    attributes = {"inference_library": "radonflow", **facts}
+    return {name: _dataset(group, first_index, attributes) for name, group in groups.items()}
+
+
+def _dataset(group: Group, first_index: int, attributes: Mapping[str, Any]) -> Any:
+    import xarray
+
+    variables, sizes = {}, {}
+    for name, values in group.values.items():
+        if "/" in name or (group.by_draw and name in ("chain", "draw")):
+            raise ValueError(f"ArviZ's layout cannot hold a variable named '{name}'")
+        shape = values.shape[group.by_draw :]
+        axes = group.axes_of(name, shape)
+        sizes |= dict(zip(axes, shape, strict=True))
+        variables[name] = (
+            (["chain", "draw", *axes], values[None]) if group.by_draw else (axes, values)
+        )
+    coords: dict[str, Any] = {}
+    if group.by_draw and group.values:
+        coords = {"chain": np.arange(1), "draw": np.arange(len(next(iter(group.values.values()))))}
+    coords |= {dim: np.arange(size) + first_index for dim, size in sizes.items()}
+    for name, labels in group.coords.items():
+        dims = [name] if name in sizes else group.dims.get(name, [name])
+        if set(dims) <= sizes.keys():
+            coords[name] = (dims, labels)
+    # A variable that shares its dimension's name, as data often do, is that dimension's labels.
+    coords = {name: labels for name, labels in coords.items() if name not in variables}
+    return xarray.Dataset(variables, coords, attributes)
+
+
+def _storable(dataset: Any) -> Any:
+    for name, variable in dataset.variables.items():
+        if variable.dtype.kind == "O" or not isinstance(variable.dtype, np.dtype):
+            entries = np.asarray(variable, dtype=object)
+            if not all(isinstance(entry, str) for entry in entries.flat):
+                warnings.warn(
+                    f"netCDF holds the labels of {name} as text, which no longer match the "
+                    "model's. An .npz file keeps them",
+                    stacklevel=2,
+                )
+            text = np.array(list(map(str, entries.flat))).reshape(entries.shape)
+            dataset = dataset.assign({name: (variable.dims, text)})
+    return dataset
