@@ -1,6 +1,6 @@
 """The one result type, of `sample`, `thin` and `quantize`."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, overload
@@ -9,9 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from radonflow import _core
-from radonflow._arguments import Array, PathLike, as_vector, require_packages
+from radonflow._annotations import Annotations
+from radonflow._arguments import Array, PathLike, as_vector
+from radonflow._arviz import to_arviz
 from radonflow._files.formats import FOREIGN_SUFFIXES, format_of, write_table
-from radonflow._files.frames import to_dataset
 from radonflow._files.storage import reading_container, write_container
 from radonflow._files.text import codec_of
 from radonflow._labels import as_matrix, labels_of, shapes_of
@@ -23,7 +24,7 @@ if TYPE_CHECKING:
     from matplotlib.animation import FuncAnimation
     from matplotlib.figure import Figure
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # version 1 is the same without the optional parts that came later
 SUMMARY_LEVELS = (0.05, 0.25, 0.5, 0.75, 0.95)
 
 
@@ -44,6 +45,7 @@ class Result:
         history: Series of equal length, among them "step" and "n_gradients".
         first_index: Where the indices in labels start: 1 for Stan's values, and otherwise 0.
         trajectory: The particles along the way, if `sample` was asked to keep them.
+        annotations: A model's labels, data and log-likelihood, which `to_arviz` gives.
     """
 
     points: Array
@@ -57,6 +59,7 @@ class Result:
     history: dict[str, Array] = field(default_factory=dict)
     first_index: int = 0
     trajectory: Trajectory | None = None
+    annotations: Annotations = field(default_factory=Annotations)
 
     @property
     def converged(self) -> bool:
@@ -100,7 +103,7 @@ class Result:
         weights = as_vector("weights", self.weights if self.is_weighted else None)
         rows = _core.summary(table.values, np.array(SUMMARY_LEVELS), weights)
         statistics = ["mean", "sd", *(f"{level:.0%}" for level in SUMMARY_LEVELS)]
-        return pd.DataFrame(rows, index=list(table.labels), columns=statistics, copy=False)
+        return pd.DataFrame(rows, index=self._shown(table.labels), columns=statistics, copy=False)
 
     @overload
     def plot(self, kind: Literal["animation"]) -> "FuncAnimation": ...  # type: ignore[overload-overlap]
@@ -122,13 +125,22 @@ class Result:
         from radonflow._plot import plot_draws
 
         title = f"{len(self.weights)} points by {self.method}: {self.status}"
-        return plot_draws(kind, self.columns(), names, self.weights, self.history, title)
+        columns = self.columns()
+        scalars = dict(zip(self._shown(columns), columns.values(), strict=True))
+        return plot_draws(kind, scalars, names, self.weights, self.history, title)
+
+    def _shown(self, labels: Iterable[str]) -> list[str]:
+        return self.annotations.shown(labels, shapes_of(self.draws), self.first_index)
 
     def _chosen(self, columns: Columns) -> Table:
         if not self.draws:
             raise ValueError("this result has no points yet")
         table = Table.of_draws(self.draws, self.first_index)
-        return table if columns is None else table.select("the result", columns)
+        if columns is None:
+            return table
+        known = dict(zip(self._shown(table.labels), table.labels, strict=True))
+        chosen = [columns] if isinstance(columns, str | int) else columns
+        return table.select("the result", [known.get(c, c) for c in chosen])
 
     def table(self) -> Table:
         """The draws as one matrix, which is how the package passes them around."""
@@ -136,29 +148,31 @@ class Result:
         # Points that are just the draws, as from `thin`, are not known to be unconstrained.
         points = None if np.array_equal(self.points, table.values) else self.points
         weights = self.weights if self.is_weighted else None
-        return Table(table.values, table.names, weights, points, self.first_index, has_arrays=True)
+        return Table(
+            table.values,
+            table.names,
+            weights,
+            points,
+            self.first_index,
+            has_arrays=True,
+            annotations=self.annotations,
+        )
 
     @property
     def is_weighted(self) -> bool:
         """Whether the weights differ."""
         return self.weights.size > 0 and bool(self.weights.min() < (1 - 1e-12) * self.weights.max())
 
-    def to_arviz(self) -> Any:
+    def to_arviz(self, *, log_likelihood: bool | None = None) -> Any:
         """The draws as one chain: an InferenceData under ArviZ 0.x, and a DataTree under 1.x.
 
+        A model's pointwise log-likelihood is included unless it is large, or as asked.
         ArviZ's effective sample size and R-hat assume a Markov chain, and mean nothing here.
         """
-        require_packages("to_arviz", "arviz", "arviz")
-        import arviz
-        import xarray
-
         if self.is_weighted:
             raise ValueError("ArviZ cannot hold unequal weights")
         facts = {"method": self.method, "status": self.status, "n_gradients": self.n_gradients}
-        posterior = to_dataset(self.draws, self.first_index, facts)
-        if arviz.__version__.startswith("0."):
-            return arviz.InferenceData(posterior=posterior)
-        return xarray.DataTree.from_dict({"posterior": posterior})
+        return to_arviz(self.draws, self.first_index, self.annotations, facts, log_likelihood)
 
     def save(self, path: PathLike, format: str | None = None) -> None:
         """Writes a file that `radonflow.load` reads, leaving an old one whole if that fails.
@@ -198,7 +212,8 @@ class Result:
         arrays |= {f"history_{i}": series for i, series in enumerate(self.history.values())}
         if self.trajectory is not None:
             arrays |= {f"trajectory_{part}": a for part, a in vars(self.trajectory).items()}
-        write_container(path, "result", FORMAT_VERSION, header, arrays)
+        header["annotations"], annotating = self.annotations.stored()
+        write_container(path, "result", FORMAT_VERSION, header, arrays | annotating)
 
 
 def read_result(path: PathLike) -> Result:
@@ -216,4 +231,5 @@ def read_result(path: PathLike) -> Result:
             history={name: arrays[f"history_{i}"] for i, name in enumerate(header["history"])},
             first_index=header["first_index"],
             trajectory=Trajectory(*(arrays[p] for p in parts)) if parts[0] in arrays else None,
+            annotations=Annotations.restored(header.get("annotations"), arrays),
         )

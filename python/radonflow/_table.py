@@ -4,13 +4,14 @@ import re
 import warnings
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from functools import lru_cache
 from typing import Any, TypeAlias
 
 import numpy as np
 
+from radonflow._annotations import Annotations
 from radonflow._arguments import Array, as_array
 from radonflow._labels import Draws, as_matrix, gather, labels_of, shapes_of, shifted, split_label
 
@@ -49,6 +50,7 @@ class Table:
     points: Array | None = None
     first_index: int = 0
     has_arrays: bool = False
+    annotations: Annotations = field(default_factory=Annotations)
     cut_arrays: frozenset[str] = frozenset()
 
     @classmethod

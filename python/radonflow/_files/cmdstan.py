@@ -85,5 +85,7 @@ def as_cmdstan(table: Table) -> tuple[str, list[str], Array]:
     names = [dotted(entries[j][0], [i + shift for i in entries[j][1]]) for j in order]
     if unfit := [name for name in names if re.search('[,"\n]', name)]:
         raise ValueError(f"CmdStan's layout cannot hold the name '{unfit[0]}'")
-    rows = np.column_stack([np.zeros(len(table.values)), table.values[:, order]])
+    known = table.annotations.log_density
+    log_density = np.zeros(len(table.values)) if known is None else known
+    rows = np.column_stack([log_density, table.values[:, order]])
     return _SETTINGS.format(rows=len(rows)), ["lp__", *names], rows

@@ -11,8 +11,9 @@ from typing import Any, BinaryIO
 import numpy as np
 
 from radonflow._arguments import as_points, require_packages
+from radonflow._arviz import to_netcdf
 from radonflow._files import cmdstan
-from radonflow._files.frames import from_arrow, from_dataset, to_dataset
+from radonflow._files.frames import from_arrow, from_dataset
 from radonflow._files.layout import TextFormat
 from radonflow._files.storage import replacing
 from radonflow._files.text import codec_of, read_text, write_text
@@ -154,8 +155,7 @@ def _write(file: BinaryIO, table: Table, format: str) -> None:
         return
     if format == "netcdf":
         draws = gather(table.labels, table.values, table.first_index)
-        posterior = to_dataset(draws, table.first_index, {})
-        file.write(posterior.to_netcdf(engine="h5netcdf", group="posterior"))
+        file.write(to_netcdf(draws, table.first_index, table.annotations))
         return
     if format == "parquet":
         _write_parquet(file, table)

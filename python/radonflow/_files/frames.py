@@ -6,7 +6,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from radonflow._arguments import Array
-from radonflow._labels import Draws
 from radonflow._table import (
     WEIGHT_COLUMNS,
     Columns,
@@ -95,20 +94,3 @@ def from_dataset(source: str, dataset: Any) -> Table:
                 if dataset.sizes[dim]
             }
     return Table.of_draws(draws, first_index=int(starts == {"1"}))
-
-
-def to_dataset(draws: Draws, first_index: int, attributes: dict[str, Any]) -> Any:
-    """An xarray Dataset laid out as ArviZ's posterior group, with one chain."""
-    import xarray as xr
-
-    variables, coordinates = {}, {"chain": np.arange(1)}
-    for name, values in draws.items():
-        if name in ("chain", "draw") or "/" in name:
-            raise ValueError(f"ArviZ's layout cannot hold a variable named '{name}'")
-        axes = {
-            f"{name}_dim_{k}": np.arange(size) + first_index
-            for k, size in enumerate(values.shape[1:])
-        }
-        variables[name] = (["chain", "draw", *axes], values[None])
-        coordinates |= {"draw": np.arange(len(values)), **axes}
-    return xr.Dataset(variables, coordinates, {"inference_library": "radonflow", **attributes})

@@ -14,6 +14,7 @@ from radonflow import _core
 from radonflow._files.formats import TABLE_FORMATS
 from radonflow._files.layout import TextFormat
 from radonflow._inputs import read_files
+from radonflow._models.from_stan import ENGINES
 from radonflow._table import Table
 from radonflow._target import Target
 from radonflow.cli.output import Output
@@ -99,13 +100,16 @@ class Model:
     dim: int | None
     df: float | None
     stanc_flags: str
+    engine: str
 
     def load(self, name: str) -> Target:
-        return load_target(name, self.data, self.dim, self.df, self.stanc_flags.split())
+        return load_target(
+            name, self.data, self.dim, self.df, self.stanc_flags.split(), self.engine
+        )
 
     def load_if_named(self, name: str | None, columns: int | None) -> Target | None:
         """A built-in target takes its dimension from the draws, unless the options give one."""
-        if name is None and self != Model(None, None, None, ""):
+        if name is None and self != Model(None, None, None, "", "auto"):
             raise ValueError("--data, --dim and --df describe a model, but none is given")
         if name and name.replace("_", "-") in BUILT_IN and not (self.data or self.dim):
             return replace(self, dim=columns).load(name)
@@ -127,6 +131,13 @@ model_options = _group(
     ),
     click.Option(["--df"], type=float, help="Degrees of freedom of student-t."),
     click.Option(["--stanc-flags"], default="", help="For Stan's compiler, such as --O1."),
+    click.Option(
+        ["--engine"],
+        type=click.Choice(ENGINES),
+        default="auto",
+        show_default=True,
+        help="What runs a Stan program.",
+    ),
 )
 
 
