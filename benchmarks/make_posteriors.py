@@ -4,7 +4,6 @@ A folder's reference.stan, if it has one, is the same posterior in a form that N
 Usage: python -m benchmarks.make_posteriors [NAME ...]
 """
 
-import json
 import sys
 from pathlib import Path
 
@@ -12,6 +11,7 @@ import numpy as np
 from scipy.integrate import solve_ivp
 
 from benchmarks import nuts
+from benchmarks.posterior_references import rounded, write_json
 from benchmarks.worth import reference_from
 
 FOLDER = Path(__file__).with_name("posteriors")
@@ -54,17 +54,6 @@ def centred_groups(rng):
     return {"N": 1200, "y": rng.poisson(np.exp(1 + 0.5 * rng.normal(size=1200)))}
 
 
-def rounded(values):
-    values = np.asarray(values)
-    if values.dtype.kind == "i":
-        return values.tolist()
-    return np.vectorize(lambda value: float(f"{value:.6g}"))(values).tolist()
-
-
-def write_json(path, content):
-    path.write_text(json.dumps(content, separators=(",", ":")) + "\n")
-
-
 def make(folder):
     data = globals()[folder.name](np.random.default_rng(0))
     write_json(folder / "data.json", {name: rounded(values) for name, values in data.items()})
@@ -72,7 +61,7 @@ def make(folder):
     draws = 8000 if data.get("N", 0) >= 1000 else 30_000
     care = 0.999 if folder.name == "horseshoe" else 0.9
     start = {"centre_": [-4, 0, 3]} if folder.name == "label_switching" else 1
-    fit, _ = nuts.run(program, seed=1, iter_sampling=draws, adapt_delta=care, inits=start)
+    fit = nuts.run(program, seed=1, iter_sampling=draws, adapt_delta=care, inits=start)
 
     variables, errors = {}, []
     for name, values in fit.stan_variables().items():

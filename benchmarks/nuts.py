@@ -4,7 +4,6 @@ import logging
 import os
 import shutil
 import tempfile
-import time
 from functools import cache
 from pathlib import Path
 
@@ -22,11 +21,9 @@ def compiled(program):
     return cmdstanpy.CmdStanModel(stan_file=shutil.copy2(program, folder))
 
 
-def run(program, seed, **options):
-    """Four chains on all cores. Returns the fit and its seconds, without reading the draws."""
-    model, data = compiled(program), program.with_name("data.json")
-    start = time.perf_counter()
-    fit = model.sample(
-        data, chains=4, parallel_chains=CORES, seed=seed, show_progress=False, **options
+def run(program, seed, cores=CORES, **options):
+    """Four chains. The draws are not read yet."""
+    data = program.with_name("data.json")
+    return compiled(program).sample(
+        data, chains=4, parallel_chains=cores, seed=seed, show_progress=False, **options
     )
-    return fit, time.perf_counter() - start

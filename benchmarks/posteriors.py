@@ -1,90 +1,108 @@
-"""The default sampler beside CmdStan's NUTS, on a folder of posteriors.
+"""The default sampler beside nutpie or CmdStan's NUTS, on a folder of posteriors.
 
-Each posterior is a folder with model.stan, data.json and reference.json, as in
-benchmarks/posteriors. Compilation is not timed on either side.
+Each posterior is a folder with model.stan, data.json and, if its answer is known, reference.json,
+as in benchmarks/posteriors. docs/benchmarks.md explains the columns.
 """
 
 import argparse
 import json
-import time
 import warnings
 from pathlib import Path
 
-import numpy as np
-
-import radonflow as rf
-from benchmarks.harness import duration, print_header, print_row
-from benchmarks.worth import describe, squared_errors, worth
-
-
-def run_radonflow(folder, seed):
-    target = rf.from_stan(folder / "model.stan", folder / "data.json")
-    start = time.perf_counter()
-    with warnings.catch_warnings(action="ignore", category=rf.ConvergenceWarning):
-        fit = rf.sample(target, seed=seed, progress_bar=False)
-    return fit.draws, fit.n_gradients, time.perf_counter() - start, fit.converged
+from benchmarks import posterior_cache
+from benchmarks.harness import print_header
+from benchmarks.posterior_references import make_reference
+from benchmarks.posterior_report import COLUMNS, Row, show_totals
+from benchmarks.posterior_samplers import NUTPIE, SAMPLERS
 
 
-def run_nuts(folder, seed, metric="diag_e"):
-    from benchmarks import nuts
-
-    program = folder / "model.stan"
-    fit, seconds = nuts.run(program, seed + 1, metric=metric, save_warmup=True)
-    gradients = fit.draws(inc_warmup=True)[:, :, fit.column_names.index("n_leapfrog__")].sum()
-    if seconds < 5:  # writing the warm-up, which only the count needs, would weigh on its time
-        seconds = nuts.run(program, seed + 1, metric=metric)[1]
-    return fit.stan_variables(), gradients, seconds, not fit.divergences.any()
-
-
-SAMPLERS = {
-    "radonflow": run_radonflow,
-    "nuts": run_nuts,
-    "nuts-dense": lambda folder, seed: run_nuts(folder, seed, "dense_e"),
-}
-
-
-def errors_of(draws, variables):
-    errors = []
-    for name, reference in variables.items():
-        values = draws[name].reshape(len(draws[name]), -1, order="F")
-        errors.append(squared_errors(values[:, : len(reference["mean"])], reference))
-    return np.concatenate(errors, axis=1)
-
-
-def measure(folder, sampler, seeds):
-    """Worth for means, variances and CDFs, then gradients and seconds."""
-    reference = json.loads((folder / "reference.json").read_text())
-    runs = [SAMPLERS[sampler](folder, seed) for seed in range(seeds)]
-    draws, gradients, seconds, clean = zip(*runs, strict=True)
-    worths = worth([errors_of(run, reference["variables"]) for run in draws])
-    worths = np.minimum(worths, reference["effective_draws"] / 4)  # past which it cannot judge
-    figures = np.array([*worths, np.mean(gradients), np.mean(seconds)])
-    report(folder.name, sampler, figures, f"{sum(clean)} of {seeds}")
-    return figures
-
-
-def report(name, sampler, figures, clean=""):
-    print_row(
-        name, sampler, describe(figures[:3]), describe(figures[3:4]), duration(figures[4]), clean
+def parse_options():
+    parser = argparse.ArgumentParser(description=__doc__)
+    add = parser.add_argument
+    names = {"nargs": "+", "metavar": "NAME", "default": []}
+    add("folder", type=Path)
+    add(
+        "--only",
+        **names,
+        help="posteriors, in order: names, patterns such as 'radon*', or files of them",
     )
+    add("--skip", **names, help="likewise")
+    add("--seeds", type=int, default=5)
+    add("--samplers", nargs="+", choices=SAMPLERS, default=["radonflow", *NUTPIE])
+    add("--threads", type=int, default=1)
+    add("--cap", type=float, default=60, help="CPU seconds after which a run is out of time")
+    add("--cache", type=Path, help="a folder of runs' summaries, so that each is made once")
+    add(
+        "--rerun",
+        nargs="*",
+        choices=SAMPLERS,
+        help="run these samplers afresh, and take the others only from the cache",
+    )
+    add(
+        "--make-references",
+        type=float,
+        metavar="SECONDS",
+        help="where there is no reference.json, try to write one by this long a run of nutpie",
+    )
+    return parser.parse_args()
+
+
+def matching(folders, patterns):
+    found = []
+    for given in patterns:
+        for pattern in Path(given).read_text().split() if Path(given).is_file() else [given]:
+            found += [folder for folder in folders if folder.match(pattern)]
+    return list(dict.fromkeys(found))
+
+
+def runs_of(folder, sampler, options):
+    cache, runs = posterior_cache.Cache(options.cache, options.threads), []
+    for seed in range(options.seeds):
+        run = cache.read(folder, sampler, seed)
+        is_missing = not run or (run.status == "out of time" and run.cap < options.cap)
+        if is_missing if options.rerun is None else sampler in options.rerun:
+            run = posterior_cache.run(folder, sampler, seed, options.threads, options.cap)
+            cache.write(run, folder, sampler, seed)
+        runs += [run] if run else []
+    return runs
+
+
+def prefers_low_rank(runs):
+    """By the least effective size for each second."""
+
+    def speed(sampler):
+        return max(
+            ((run.least_ess or 0) / (run.cpu + 1e-9) for run in runs.get(sampler, [])), default=0
+        )
+
+    return speed("nutpie-low-rank") > speed("nutpie")
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path)
-    parser.add_argument("--seeds", type=int, default=5)
-    parser.add_argument("--samplers", nargs="+", choices=SAMPLERS, default=list(SAMPLERS))
-    parser.add_argument("--only", nargs="+", help="names of posteriors")
-    options = parser.parse_args()
+    options = parse_options()
+    warnings.filterwarnings("ignore", category=FutureWarning, module="arviz")
     folders = [path.parent for path in sorted(options.folder.glob("*/model.stan"))]
-    folders = [folder for folder in folders if folder.name in (options.only or [folder.name])]
+    skipped = matching(folders, options.skip)
+    folders = [f for f in matching(folders, options.only or ["*"]) if f not in skipped]
+    if not folders:
+        raise SystemExit(f"no posterior in {options.folder} is chosen")
 
-    print_header("Posterior", "Sampler", "Worth", "Gradients", "Time", "Runs with no warning")
-    figures = [
-        [measure(folder, name, options.seeds) for name in options.samplers] for folder in folders
-    ]
-    for name, means in zip(options.samplers, np.exp(np.log(figures).mean(0)), strict=True):
-        report("geometric mean", name, means)
+    print_header(*COLUMNS)
+    rows, remarks = {}, []
+    for folder in folders:
+        runs = {sampler: runs_of(folder, sampler, options) for sampler in options.samplers}
+        path = folder / "reference.json"
+        if options.make_references and not path.exists():
+            task = (folder, prefers_low_rank(runs), options.make_references)
+            remarks.append(f"{folder.name}: {posterior_cache.in_a_fork(make_reference, *task)}")
+        reference = json.loads(path.read_text()) if path.exists() else None
+        for sampler in filter(runs.get, runs):
+            row = rows.setdefault(sampler, {})[folder.name] = Row(runs[sampler], reference)
+            row.show(folder.name, sampler)
+            for run in row.runs:
+                run.variables = {}  # they are scored, and all posteriors' would fill the memory
+    show_totals(rows)
+    print("", *remarks, sep="\n")
 
 
 if __name__ == "__main__":

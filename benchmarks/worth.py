@@ -3,6 +3,7 @@
 import numpy as np
 
 LEVELS = np.array([0.05, 0.25, 0.5, 0.75, 0.95])
+TAIL_LEVELS = np.array([0.01, 0.99])
 
 
 def reference_from(draws):
@@ -16,12 +17,15 @@ def reference_from(draws):
 def squared_errors(values, reference):
     """(3, columns) errors, each scaled so that one independent draw has error 1 on average."""
     z = (values - reference["mean"]) / reference["sd"]
-    of_variances = ((z * z).mean(0) - 1) ** 2 / (np.asarray(reference["kurtosis"]) - 1)
-    of_cdfs = [
-        ((values < quantile).mean(0) - level) ** 2 / (level * (1 - level))
-        for level, quantile in zip(LEVELS, reference["quantiles"], strict=True)
-    ]
-    return np.array([z.mean(0) ** 2, of_variances, np.mean(of_cdfs, axis=0)])
+    below = [(values < quantile).mean(0) for quantile in reference["quantiles"]]
+    return errors_from_summaries(z.mean(0), (z * z).mean(0), below, reference["kurtosis"])
+
+
+def errors_from_summaries(first, second, below, kurtosis):
+    """The same from the means of z and z², and the shares under the quantiles of LEVELS."""
+    levels = LEVELS[:, None]
+    of_cdfs = ((below - levels) ** 2 / (levels * (1 - levels))).mean(0)
+    return np.array([first**2, (second - 1) ** 2 / (np.asarray(kurtosis) - 1), of_cdfs])
 
 
 def worth(errors):
@@ -29,5 +33,8 @@ def worth(errors):
     return 1 / np.mean(errors, axis=(0, 2))
 
 
-def describe(worths):
-    return " / ".join(f"{float(f'{value:.2g}'):,.0f}" for value in worths)
+def describe(worths, most=np.inf):
+    """To two digits, marking those that reach `most`."""
+    return " / ".join(
+        f"{'≥ ' if value >= 0.999 * most else ''}{float(f'{value:.2g}'):,.0f}" for value in worths
+    )
