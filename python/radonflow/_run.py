@@ -11,6 +11,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from radonflow import _core
+from radonflow._annotations import Annotations
 from radonflow._arguments import Array, thread_limit
 from radonflow._checkpoints import Checkpoints
 from radonflow._labels import Draws
@@ -42,7 +43,9 @@ class Run:
         first_index: int,
         threads: int | None,
         checkpoints: Checkpoints | None,
+        annotate: Callable[[_core.State], Annotations] = lambda _: Annotations(),
     ) -> None:
+        self._annotate = annotate
         self._native = native
         self._state = native.state
         self._name_draws = name_draws
@@ -101,6 +104,7 @@ class Run:
                 history={name: np.array(series) for name, series in state.history.items()},
                 first_index=self._first_index,
                 trajectory=trajectory_of(state.trajectory),
+                annotations=self._annotate(state) if len(points) else Annotations(),
             )
 
     def finish(self, progress_bar: bool | None = None, callback: Callback | None = None) -> Result:
