@@ -39,7 +39,8 @@ class StanTarget final : public PointwiseTarget {
   };
   [[nodiscard]] Generated generate(const MatrixView& points, Seed seed = 0) const;
 
-  /// The points whose parameters are the first columns of `values`.
+  /// The points whose parameters are the first columns of `values`. The values do not fix a unit
+  /// vector's length there, so it is drawn from its law.
   [[nodiscard]] Matrix unconstrain(const MatrixView& values) const;
 
   /// Parameters, transformed parameters and generated quantities, as in a CmdStan file: "m.1.2".

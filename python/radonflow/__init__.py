@@ -17,7 +17,8 @@ from radonflow._measures import (
     mmd_squared_gradient,
     mmd_squared_unbiased,
 )
-from radonflow._models.from_jax import from_jax, from_numpyro
+from radonflow._models.from_jax import from_jax
+from radonflow._models.from_numpyro import from_numpyro
 from radonflow._models.from_pymc import from_pymc
 from radonflow._models.from_stan import from_stan
 from radonflow._models.from_torch import from_torch

@@ -76,6 +76,38 @@ class Annotations:
         statistics = Group({"lp": log_density}, by_draw=True)
         return replace(self, groups={**self.groups, "sample_stats": statistics})
 
+    def labelled(
+        self, shapes: Shapes, coords: Mapping[str, Any] | None = None, dims: Dims | None = None
+    ) -> "Annotations":
+        """With a user's labels, in every group. `shapes` are those of the draws."""
+        labels = {dim: as_labels(values) for dim, values in (coords or {}).items()}
+        axes = {k: [v] if isinstance(v, str) else list(v) for k, v in (dims or {}).items()}
+
+        def of(group: Group) -> Group:
+            return replace(group, dims={**group.dims, **axes}, coords=group.coords | labels)
+
+        posterior = of(self.posterior)
+        found = {
+            name: array.shape[group.by_draw :]
+            for group in self.groups.values()
+            if not group.by_draw
+            for name, array in group.values.items()
+        } | dict(shapes)
+        for name, named in axes.items():
+            if name not in found:
+                raise ValueError(f"dims has {name!r}, which is not a variable of the model")
+            if len(named) != len(found[name]):
+                raise ValueError(f"dims gives {name} the axes {named}, but it is {found[name]}")
+        for name, shape in found.items():
+            for dim, size in zip(posterior.dims.get(name, ()), shape, strict=False):
+                if dim in labels and len(labels[dim]) != size:
+                    raise ValueError(
+                        f"coords has {len(labels[dim])} labels for {dim}, but {name} has {size}"
+                    )
+        costly = self.costly_likelihood
+        groups = {name: of(group) for name, group in self.groups.items()}
+        return Annotations(posterior, groups, None if costly is None else lambda: of(costly()))
+
     def shown(self, labels: Iterable[str], shapes: Shapes, first_index: int) -> list[str]:
         """Each label as users know it: "a[Boston]" for "a[0]"."""
         ticks = {

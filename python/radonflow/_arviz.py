@@ -93,7 +93,9 @@ def _datasets(
     if log_likelihood is False:
         groups.pop("log_likelihood", None)
     attributes = {"inference_library": "radonflow", **facts}
-    return {name: _dataset(group, first_index, attributes) for name, group in groups.items()}
+    return {
+        k: _dataset(group, first_index, attributes) for k, group in groups.items() if group.values
+    }
 
 
 def _dataset(group: Group, first_index: int, attributes: Mapping[str, Any]) -> Any:

@@ -1,5 +1,6 @@
 """Every picture. Importing this module imports Matplotlib, so callers do it at the last moment."""
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any, TypeAlias
 
@@ -52,6 +53,8 @@ def plot_draws(
         left, right = figure.subfigures(1, 2, squeeze=False, width_ratios=(side, 3.5))[0]
         _pairs(left, columns, weights)
         _convergence(right, history, series)
+    if names is None and len(columns) < len(scalars) and kind != "convergence":
+        title += f"\n{len(columns)} of {len(scalars)} scalars; choose others with names="
     figure.suptitle(title)
     for axes in figure.axes:
         axes.spines[["top", "right"]].set_visible(False)
@@ -100,7 +103,7 @@ def animate(
 
 def _chosen(columns: Scalars, names: Sequence[str] | None, most: int) -> Scalars:
     if names is None:
-        return dict(list(columns.items())[:most])
+        return _foremost(columns, most)
     chosen: Scalars = {}
     for name in [names] if isinstance(names, str) else names:
         found = [label for label in columns if label == name or label.startswith(f"{name}[")]
@@ -109,6 +112,27 @@ def _chosen(columns: Scalars, names: Sequence[str] | None, most: int) -> Scalars
             raise ValueError(f"names has {name!r}, which is not among {variables}")
         chosen |= {label: columns[label] for label in found}
     return chosen
+
+
+def _foremost(columns: Scalars, most: int) -> Scalars:
+    """Each variable's first scalar, then its second, and so on. Constants and repeats go last."""
+    names = {label: label.partition("[")[0] for label in columns}
+    # PyMC's LKJ prior `c` is a packed Cholesky factor, to which it adds `c_corr` and `c_stds`.
+    packed = {name.removesuffix("_stds") for name in names.values() if name.endswith("_stds")}
+    packed &= {name.removesuffix("_corr") for name in names.values() if name.endswith("_corr")}
+    added = {f"{name}_{part}" for name in packed for part in ("corr", "stds")}
+    order = sorted(columns, key=lambda label: (names[label] in packed, names[label] in added))
+    ranks, counts, seen = {}, Counter[str](), set()
+    for label in order:
+        values = columns[label].astype(float)
+        digits = np.frexp(values)[0].round(12).tobytes()
+        is_constant = np.allclose(values, values[0], rtol=1e-14, atol=0)
+        is_dull = is_constant or names[label] in packed or digits in seen
+        seen.add(digits)
+        ranks[label] = is_dull, counts[names[label]]
+        counts[names[label]] += not is_dull
+    chosen = set(sorted(order, key=ranks.__getitem__)[:most])
+    return {label: columns[label] for label in order if label in chosen}
 
 
 def _literal(label: str) -> str:

@@ -74,6 +74,7 @@ def start_sampling(
     return Run(
         native,
         lambda state: target.draws(state.points, seed),
+        annotate=lambda state: target.annotations(state.points),
         first_index=target.first_index,
         threads=threads,
         checkpoints=Checkpoints.if_asked(

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from radonflow import _core
+from radonflow._annotations import Annotations
 from radonflow._arguments import Array, as_array, as_count, as_points, thread_limit
 from radonflow._labels import shifted
 from radonflow._table import Table, listing
@@ -149,6 +150,10 @@ class Target:
         if self.names is None:
             return {"x": values}
         return dict(zip(self.names, values.T, strict=True))
+
+    def annotations(self, points: Array) -> Annotations:
+        """What a model knows beside its draws: labels, data and the pointwise log-likelihood."""
+        return Annotations()
 
     def unconstrain(self, values: ArrayLike) -> Array:
         """The points (n, d) whose constrained values are `values`, as `init=` takes them."""

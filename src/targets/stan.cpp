@@ -1,5 +1,7 @@
 #include "radonflow/stan.hpp"
 
+#include <atomic>
+#include <chrono>
 #include <cmath>
 #include <limits>
 #include <mutex>
@@ -7,6 +9,7 @@
 
 #include "backend/threads.hpp"
 #include "core/checks.hpp"
+#include "radonflow/execution.hpp"
 #include "targets/bridgestan.hpp"
 #include "targets/stan_text.hpp"
 
@@ -20,6 +23,7 @@ using SharedModel = std::shared_ptr<const Model>;
 constexpr Index rows_per_generator = 16;  // Stan's generator is slow to seed
 constexpr double nanoseconds_per_row = 1000;
 constexpr double infinity = std::numeric_limits<double>::infinity();
+constexpr std::chrono::milliseconds time_for_copies{200};
 
 /// Builds a model when it is first asked for.
 std::function<const Model&()> lazily(std::function<SharedModel()> build) {
@@ -29,6 +33,34 @@ std::function<const Model&()> lazily(std::function<SharedModel()> build) {
     if (!built) built = build();
     return *built;
   };
+}
+
+struct Span {
+  Index first, size;
+};
+
+/// The unit vectors in an unconstrained point: runs of length 1 whose scale changes no value.
+std::vector<Span> unit_vectors(const StanTarget& target, const Matrix& point) {
+  constexpr double rounding = 2e-3;
+  const auto parameters = [&](const Matrix& x) -> Matrix {
+    return target.constrain(x).leftCols(target.parameter_count());
+  };
+  const Matrix values = parameters(point);
+  std::vector<Span> spans;
+  for (Index first = 0; first < target.dim(); ++first) {
+    double squared = 0;
+    for (Index end = first + 1; end <= target.dim() && squared < 1 + rounding; ++end) {
+      squared += point(0, end - 1) * point(0, end - 1);
+      if (std::abs(squared - 1) > rounding) continue;
+      Matrix doubled = point;
+      doubled.middleCols(first, end - first) *= 2;
+      if (parameters(doubled) != values) continue;
+      spans.push_back({first, end - first});
+      first = end - 1;
+      break;
+    }
+  }
+  return spans;
 }
 
 }  // namespace
@@ -41,6 +73,7 @@ struct StanTarget::Engine {
         constrained_count(std::ssize(model->names(true, false))) {}
 
   SharedModel model;
+  std::vector<SharedModel> copies{model};  // which the threads share out for their gradients
   Index parameter_count, constrained_count;
   std::function<const Model&()> generating = [this]() -> const Model& { return *model; };
   std::function<const Model&()> with_constants;  // if `model` cannot keep them
@@ -63,7 +96,13 @@ StanTarget StanTarget::interpreted(const std::string& stanli, const std::string&
   };
   // stanli runs the generated quantities whenever it constrains, and gives nothing if they fail.
   const std::string posterior = without_generated_quantities(program);
+  const auto start = std::chrono::steady_clock::now();
   auto engine = std::make_shared<Engine>(load(posterior));
+  // Each call into one of stanli's models takes a lock, for which quick gradients would queue.
+  const auto each = std::chrono::steady_clock::now() - start;
+  for (int count = 1; count < thread_count() && count * each < time_for_copies; ++count) {
+    engine->copies.push_back(load(posterior));
+  }
   if (posterior != program) engine->generating = lazily([=] { return load(program); });
   engine->with_constants = lazily([=] { return load(with_constants(posterior)); });
   return StanTarget(std::move(engine));
@@ -71,7 +110,10 @@ StanTarget StanTarget::interpreted(const std::string& stanli, const std::string&
 
 double StanTarget::evaluate_point(const VectorView& point, VectorSpan score) const {
   double log_density = 0;
-  Outcome failure = engine_->model->gradient(point.data(), log_density, score.data());
+  static std::atomic<std::size_t> threads_seen = 0;
+  thread_local const std::size_t thread = threads_seen++;
+  const Model& model = *engine_->copies[thread % engine_->copies.size()];
+  Outcome failure = model.gradient(point.data(), log_density, score.data());
   if (!failure) return log_density;
   require(!failure->is_fault, failure->message);
   if (const std::unique_lock lock(engine_->rejection_mutex, std::try_to_lock); lock) {
@@ -137,6 +179,13 @@ Matrix StanTarget::unconstrain(const MatrixView& values) const {
     require(points.row(i).allFinite(), "draw ", i + 1,
             " lies on a bound. If it was rounded onto it, save more digits (CmdStan's sig_figs)");
   });
+  if (points.rows() == 0) return points;
+  // Stan makes a unit vector from a point whose length is that of a standard normal vector.
+  Random random(0);
+  for (const auto [first, size] : unit_vectors(*this, points.topRows(1))) {
+    const Vector lengths = random.normal_matrix(points.rows(), size).rowwise().norm();
+    points.middleCols(first, size).array().colwise() *= lengths.array();
+  }
   return points;
 }
 

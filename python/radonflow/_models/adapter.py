@@ -1,17 +1,20 @@
 """What the adapters of Python's modelling libraries share."""
 
 import math
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from radonflow._annotations import Annotations, Group
 from radonflow._arguments import Array, as_points
 from radonflow._labels import Shapes, labels_of
 from radonflow._target import PythonTarget, Target
+
+MOST_POINTWISE = 2**23  # values of a log-likelihood that a result holds unasked: 64 MB
 
 
 def _same(values: Array) -> Array:
@@ -30,6 +33,10 @@ class Model:
         derived: Those of the values that the model computes from them.
         constrain: Gives the parameters and then the derived values.
         unconstrain: Takes the parameters, and gives points.
+        dtypes: Of those derived values that may not be real numbers.
+        pointwise: The shape of each observed variable's log-likelihood.
+        log_likelihood: Gives those.
+        annotations: The model's labels and data.
     """
 
     evaluate: Callable[[Array], tuple[Array, Array]]
@@ -39,6 +46,10 @@ class Model:
     derived: Shapes
     constrain: Callable[[Array], Array] = _same
     unconstrain: Callable[[Array], Array] = _same
+    dtypes: Mapping[str, np.dtype[Any]] = field(default_factory=dict)
+    pointwise: Shapes = field(default_factory=dict)
+    log_likelihood: Callable[[Array], Array] = _same
+    annotations: Annotations = field(default_factory=Annotations)
 
 
 class _Native(PythonTarget):
@@ -63,14 +74,30 @@ class ModelTarget(Target):
     has_automatic_score = True
 
     def __init__(self, model: Model) -> None:
-        if len(model.start) == 0:
-            raise ValueError("the model has no parameters to sample")
+        require_parameters(len(model.start))
         self.model = model
         self.native = _Native(model)
 
     def draws(self, points: ArrayLike, seed: int = 0) -> dict[str, Array]:
         values = self.native.constrain(self.as_points("points", points))
-        return unpack(values, {**self.model.parameters, **self.model.derived})
+        draws = unpack(values, {**self.model.parameters, **self.model.derived})
+        whole = {name: dtype for name, dtype in self.model.dtypes.items() if dtype.kind in "biu"}
+        return draws | {name: draws[name].astype(dtype) for name, dtype in whole.items()}
+
+    def annotations(self, points: Array) -> Annotations:
+        model = self.model
+        known = model.annotations.with_log_density(self(points)[0])
+
+        def log_likelihood() -> Group:
+            values = unpack(model.log_likelihood(points), model.pointwise)
+            dims = {k: known.posterior.dims.get(k, ())[: values[k].ndim - 1] for k in values}
+            return Group(values, dims, known.posterior.coords, by_draw=True)
+
+        if not model.pointwise:
+            return known
+        if len(points) * size_of(model.pointwise) > MOST_POINTWISE:
+            return replace(known, costly_likelihood=log_likelihood)
+        return replace(known, groups={**known.groups, "log_likelihood": log_likelihood()})
 
     def parameter_labels(self) -> Sequence[str]:
         return labels_of(self.model.parameters, 0)
@@ -91,6 +118,21 @@ def unpack(flat: Any, shapes: Shapes) -> dict[str, Any]:
         name: flat[..., first:last].reshape((*leading, *shape))
         for (name, shape), (first, last) in zip(shapes.items(), pairwise(ends), strict=True)
     }
+
+
+def size_of(shapes: Shapes) -> int:
+    return sum(map(math.prod, shapes.values()))
+
+
+def positions_in(shapes: Shapes, names: Sequence[str]) -> list[int]:
+    """Where these variables lie in a flat row."""
+    places = unpack(np.arange(size_of(shapes)), shapes)
+    return [int(j) for name in names for j in places[name].flat]
+
+
+def require_parameters(count: int) -> None:
+    if count == 0:
+        raise ValueError("the model has no parameters to sample")
 
 
 def refuse_discrete(names: Sequence[str]) -> None:

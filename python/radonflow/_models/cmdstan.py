@@ -65,11 +65,12 @@ def _release_order(folder: Path) -> tuple[list[int], bool, str]:
 def translate(program: Path, stanc_flags: Sequence[str] = ()) -> str:
     """The C++ for a Stan program. It stands for the source, its includes and Stan's version."""
     program.stat()  # so that a missing file raises the usual error
-    stanc = find_cmdstan() / "bin" / "stanc"
+    toolchain = _Toolchain(find_cmdstan())
+    stanc = toolchain.cmdstan / "bin" / "stanc"
     # Relative paths keep the code, and so its place in the cache, the same in any folder.
     options = ["--name=radonflow_model", "--include-paths=.", "--print-cpp", f"--o={os.devnull}"]
     done = subprocess.run(
-        [stanc, *options, *stanc_flags, f"./{program.name}"],
+        [stanc, *options, *toolchain.commands["stanc"], *stanc_flags, f"./{program.name}"],
         cwd=program.parent,
         capture_output=True,
         encoding="utf-8",
@@ -104,7 +105,10 @@ class _Toolchain:
             str(cmdstan),
             platform.machine(),
             *LIBRARY_FLAGS,
-            *(os.environ.get(name, "") for name in ("CXX", "CXXFLAGS", "CPPFLAGS")),
+            *(
+                os.environ.get(name, "")
+                for name in ("CXX", "CXXFLAGS", "CPPFLAGS", "LDFLAGS", "LDLIBS")
+            ),
             *(file.read_text(errors="replace") for file in files if file.exists()),
         )
         cache = os.environ.get("RADONFLOW_CACHE") or user_cache_path("radonflow")
@@ -121,7 +125,13 @@ class _Toolchain:
             parts.append(self._cached("data.o", self._build_data_reader))
             if USES_SUNDIALS.search(code):
                 parts.append(self._cached("sundials.o", self._build_sundials))
-            self._run(*self._commands["link"], *parts, "-o", scratch / "model.so")
+            self._run(
+                *self.commands["link"],
+                *parts,
+                *self.commands["libraries"],
+                "-o",
+                scratch / "model.so",
+            )
             return scratch / "model.so"
 
         # dlopen reuses a path that it has seen, so the name must change with the model.
@@ -134,14 +144,14 @@ class _Toolchain:
 
     def _build_sundials(self, scratch: Path) -> Path:
         """CmdStan's own archives are not position-independent, as a shared library needs."""
-        compiler = self._commands["compile_sundials"]
-        self._run(*compiler, *LIBRARY_FLAGS, *self._commands["sundials"], cwd=scratch)
+        compiler = self.commands["compile_sundials"]
+        self._run(*compiler, *LIBRARY_FLAGS, *self.commands["sundials"], cwd=scratch)
         self._run(compiler[0], "-r", "-nostdlib", *scratch.glob("*.o"), "-o", scratch / "all.o")
         return scratch / "all.o"
 
     def _compile(self, source: Path, scratch: Path, *flags: str) -> Path:
         output = scratch / f"{source.stem}.o"
-        self._run(*self._commands["compile"], *LIBRARY_FLAGS, *flags, source, "-o", output)
+        self._run(*self.commands["compile"], *LIBRARY_FLAGS, *flags, source, "-o", output)
         return output
 
     def _cached(self, name: str, build: Callable[[Path], Path]) -> Path:
@@ -158,8 +168,8 @@ class _Toolchain:
         return path
 
     @cached_property
-    def _commands(self) -> dict[str, list[str]]:
-        switched_off = ["STAN_THREADS=", "STAN_MPI=", "STAN_OPENCL="]
+    def commands(self) -> dict[str, list[str]]:
+        switched_off = ["STAN_THREADS=", "STAN_MPI=", "STAN_OPENCL=", "LDFLAGS_TBB=", "LDLIBS_TBB="]
         printed = self._run("make", "-s", "-f", SHIM / "flags.mk", "flags", *switched_off)
         return {
             words[0]: words[1:] for line in printed.splitlines() if (words := shlex.split(line))

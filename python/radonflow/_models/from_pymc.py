@@ -1,23 +1,34 @@
 """PyMC models as targets. Numba compiles the gradient to a C function for native threads."""
 
-import warnings
-from collections.abc import Callable, Sequence
-from functools import cache
+from collections.abc import Container
 from typing import Any
 
 import numpy as np
 
-from radonflow import _core
-from radonflow._arguments import Array, require_packages
-from radonflow._labels import Shapes
-from radonflow._models.adapter import Model, ModelTarget, refuse_discrete, unpack
+from radonflow._annotations import Annotations, Group, as_labels
+from radonflow._arguments import require_packages
+from radonflow._models.adapter import (
+    Model,
+    ModelTarget,
+    positions_in,
+    refuse_discrete,
+    require_parameters,
+)
+from radonflow._models.bambi import intercept_shifts, with_shifts
+from radonflow._models.periodic import with_one_turn
+from radonflow._models.pytensor_graphs import (
+    Graph,
+    evaluator,
+    is_random,
+    joined,
+    on_flat_input,
+    row_by_row,
+)
 from radonflow._target import Target, picklable
-
-UNKNOWN = np.inf  # marks a point to evaluate from Python, which can see what is raised there
 
 
 def from_pymc(model: Any = None) -> Target:
-    """The posterior of a PyMC model, by default the one of the enclosing `with` block.
+    """The posterior of a PyMC or Bambi model, by default the one of the enclosing `with` block.
 
     It holds the model's data as they are now. Its dimension d counts the model's value variables,
     which are on the unconstrained scale. Draws include deterministic variables.
@@ -27,135 +38,116 @@ def from_pymc(model: Any = None) -> Target:
     """
     require_packages("from_pymc", "pymc", "pymc", "numba")
     import pymc
-    import pytensor.tensor as pt
 
-    model = pymc.modelcontext(model)
+    if not hasattr(model, "formula"):
+        return _from_model(pymc.modelcontext(model))
+    if not model.built:
+        model.build()
+    # Bambi's own sampler also leaves out the likelihood's parameters, one for each row.
+    target = _from_model(model.backend.model, hidden=model.family.likelihood.params)
+    return with_shifts(target, intercept_shifts(model))
+
+
+def _from_model(model: Any, hidden: Container[str] = ()) -> ModelTarget:
+    import pymc
+    import pytensor
+
     refuse_discrete([model.values_to_rvs[value].name for value in model.discrete_value_vars])
-    if not model.free_RVs:
-        raise ValueError("the model has no parameters to sample")
+    require_parameters(len(model.free_RVs))
+    shown = [*model.free_RVs, *(rv for rv in model.deterministics if rv.name not in hidden)]
+    values = model.replace_rvs_by_values(shown)
+    terms = model.logp(sum=False)
+    names = [rv.name for rv in (*model.basic_RVs, *model.potentials, *shown)]
+    if random := [k for k, graph in zip(names, terms + values, strict=True) if is_random(graph)]:
+        raise ValueError(
+            f"{', '.join(dict.fromkeys(random))} draws random numbers, as a minibatch or a "
+            "simulator does"
+        )
+
     initial = model.initial_point(random_seed=0)
     free = {value.name: initial[value.name].shape for value in model.value_vars}
     start = np.concatenate([np.ravel(initial[name]) for name in free]).astype(np.float64)
+    start[~np.isfinite(start)] = 0  # as where an ordered vector starts from equal entries
 
-    log_density = pymc.pytensorf.rewrite_pregrad(model.logp())
-    scores = pt.grad(log_density, model.value_vars, disconnected_inputs="ignore")
-    shown = [*model.free_RVs, *model.deterministics]
-    values = model.replace_rvs_by_values(shown)
-    value_at_start = pymc.pytensorf.compile(
-        model.value_vars, values, mode="FAST_COMPILE", on_unused_input="ignore"
-    )(**initial)
-    shapes = {rv.name: np.shape(value) for rv, value in zip(shown, value_at_start, strict=True)}
-    parameters = {rv.name: shapes.pop(rv.name) for rv in model.free_RVs}
-    unconstrained = [
+    flat, (log_density,) = on_flat_input(model.value_vars, free, [model.logp()])
+    log_density = pymc.pytensorf.rewrite_pregrad(log_density)
+    score = pytensor.grad(log_density, flat, disconnected_inputs="ignore")
+
+    point, values = on_flat_input(model.value_vars, free, values)
+    sizes = pymc.pytensorf.compile(
+        [point], [value.shape for value in values], mode="FAST_COMPILE", on_unused_input="ignore"
+    )(start)
+    derived = {rv.name: tuple(size.tolist()) for rv, size in zip(shown, sizes, strict=True)}
+    parameters = {rv.name: derived.pop(rv.name) for rv in model.free_RVs}
+
+    transformed = [
         transform.forward(rv, *rv.owner.inputs)
         if (transform := model.rvs_to_transforms[rv])
         else rv
         for rv in model.free_RVs
     ]
+    data = {rv: model.rvs_to_values[rv] for rv in model.observed_RVs}
+    row, transformed = on_flat_input(model.free_RVs, parameters, transformed, data)
+
+    annotations = _annotations(model)
+    observed = annotations.groups["observed_data"].values
+    likelihoods = dict(zip(names, terms, strict=False))
+    likelihoods = {name: likelihoods[name] for name in observed}
+    at, pointwise = on_flat_input(model.value_vars, free, list(likelihoods.values()))
+    circular = pymc.distributions.transforms.CircularTransform
+    angles = [
+        model.rvs_to_values[rv].name
+        for rv, transform in model.rvs_to_transforms.items()
+        if isinstance(transform, circular)
+    ]
     return _from_graphs(
-        _flat_graph(model.value_vars, free, [log_density, *scores]),
-        _flat_graph(model.value_vars, free, values),
-        _flat_graph(model.free_RVs, parameters, unconstrained),
-        start,
-        parameters,
-        shapes,
+        (flat, joined([log_density, score])),
+        (point, joined(values)),
+        (row, joined(transformed)),
+        (at, joined(pointwise)),
+        positions_in(free, angles),
+        start=start,
+        parameters=parameters,
+        derived=derived,
+        dtypes={rv.name: np.dtype(rv.dtype) for rv in shown},
+        pointwise={name: observed[name].shape[: term.ndim] for name, term in likelihoods.items()},
+        annotations=annotations,
     )
 
 
-def _flat_graph(inputs: Sequence[Any], shapes: Shapes, outputs: Sequence[Any]) -> tuple[Any, Any]:
-    """A graph from one flat vector to another, with the present values of any shared data."""
-    import pytensor.tensor as pt
-    from pytensor import clone_replace
-    from pytensor.compile import SharedVariable
-    from pytensor.graph import graph_inputs
+def _annotations(model: Any) -> Annotations:
+    """PyMC trusts a trace's draws only if its labels and constant data equal the model's."""
+    from pymc.backends.arviz import find_constants, find_observations
 
-    flat = pt.tensor(dtype="float64", shape=(sum(int(np.prod(s)) for s in shapes.values()),))
-    pieces = zip(inputs, unpack(flat, shapes).values(), strict=True)
-    replacements = {old: old.type.filter_variable(new.astype(old.dtype)) for old, new in pieces}
-    joined = pt.concatenate([output.ravel().astype("float64") for output in outputs])
-    joined = clone_replace(joined, replacements)
-    shared = [node for node in graph_inputs([joined]) if isinstance(node, SharedVariable)]
-    if any(not hasattr(node, "ndim") for node in shared):
-        raise ValueError("the model draws random numbers, as a minibatch or a simulator does")
-    constants = {node: node.type.filter_variable(node.get_value()) for node in shared}
-    return flat, clone_replace(joined, constants)
+    coords = {dim: as_labels(labels) for dim, labels in model.coords.items() if labels is not None}
+    dims = {name: list(dims) for name, dims in model.named_vars_to_dims.items()}
+    data = {"observed_data": find_observations(model), "constant_data": find_constants(model)}
+    groups = {
+        group: Group({name: _dense(value) for name, value in found.items()}, dims, coords)
+        for group, found in data.items()
+    }
+    return Annotations(Group({}, dims, coords), groups)
+
+
+def _dense(value: Any) -> Any:
+    return value.toarray() if hasattr(value, "toarray") else np.array(value)
 
 
 @picklable
 def _from_graphs(
-    gradient: tuple[Any, Any],
-    constrain: tuple[Any, Any],
-    unconstrain: tuple[Any, Any],
-    start: Array,
-    parameters: Shapes,
-    derived: Shapes,
-) -> Target:
-    return ModelTarget(
-        Model(
-            evaluate=_evaluator(gradient, len(start)),
-            start=start,
-            spread=1,
-            parameters=parameters,
-            derived=derived,
-            constrain=_row_by_row(constrain),
-            unconstrain=_row_by_row(unconstrain),
-        )
+    gradient: Graph,
+    constrain: Graph,
+    unconstrain: Graph,
+    log_likelihood: Graph,
+    angles: list[int],
+    **facts: Any,
+) -> ModelTarget:
+    model = Model(
+        evaluate=evaluator(gradient, len(facts["start"])),
+        spread=1,
+        constrain=row_by_row(constrain),
+        unconstrain=row_by_row(unconstrain),
+        log_likelihood=row_by_row(log_likelihood),
+        **facts,
     )
-
-
-def _compile(graph: tuple[Any, Any]) -> Any:
-    """Numba's function from a vector to a tuple of one vector."""
-    import pymc
-
-    flat, output = graph
-    return pymc.pytensorf.compile([flat], output, mode="NUMBA", on_unused_input="ignore").vm.jit_fn
-
-
-def _row_by_row(graph: tuple[Any, Any]) -> Callable[[Array], Array]:
-    compiled = cache(lambda: _compile(graph))
-    return lambda rows: np.array([compiled()(row)[0] for row in np.array(rows, order="C")])
-
-
-def _evaluator(graph: tuple[Any, Any], dim: int) -> Callable[[Array], tuple[Array, Array]]:
-    from threadpoolctl import ThreadpoolController
-
-    # PyTensor warns of each Op that goes back into Python. Threads would only queue for the
-    # interpreter's lock there, and Numba crashes if it catches what such an Op raises.
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always")
-        gradient = _compile(graph)
-        needs_python = any("object mode" in str(warning.message) for warning in caught)
-        function = None if needs_python else _as_c_function(gradient, dim)
-    blas = ThreadpoolController().select(user_api="blas")
-
-    def evaluate(points: Array) -> tuple[Array, Array]:
-        with blas.limit(limits=1):  # its own threads make a small solve tens of times slower
-            if function is None:
-                log_density, scores = np.full(len(points), UNKNOWN), np.empty_like(points)
-            else:
-                log_density, scores = _core.compiled_target(dim, function.address).evaluate(points)
-            for row in np.flatnonzero(log_density == UNKNOWN):
-                try:
-                    result = gradient(points[row].copy())[0]
-                    log_density[row], scores[row] = result[0], result[1:]
-                except (np.linalg.LinAlgError, ZeroDivisionError):
-                    log_density[row], scores[row] = -np.inf, 0
-        return log_density, scores
-
-    return evaluate
-
-
-def _as_c_function(gradient: Any, dim: int) -> Any:
-    import numba
-
-    def of_one_point(point: Any, score: Any) -> Any:
-        try:
-            result = gradient(numba.carray(point, (dim,)))[0]
-        except Exception:
-            return UNKNOWN
-        for j in range(dim):
-            score[j] = result[1 + j]
-        return result[0]
-
-    pointer = numba.types.CPointer(numba.float64)
-    return numba.cfunc(numba.float64(pointer, pointer))(of_one_point)
+    return ModelTarget(with_one_turn(model, angles))

@@ -11,9 +11,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from radonflow import _core
+from radonflow._annotations import Annotations, Dims
 from radonflow._arguments import Array, PathLike, as_points, as_seed, require_packages
-from radonflow._labels import gather
+from radonflow._labels import gather, shapes_of
 from radonflow._models import stanli
+from radonflow._models.stan_data import annotations_of_data, as_json
+from radonflow._models.stan_program import read_program
 from radonflow._target import Target, picklable
 
 LIBRARY_SUFFIXES = (".so", ".dylib")
@@ -21,13 +24,20 @@ ENGINES = ("auto", "stanli", "cmdstan")
 
 
 class StanTarget(Target):
+    """`engine` is "stanli", "cmdstan", or "bridgestan" for a library that was already built."""
+
     native: _core.StanTarget
     first_index = 1
     has_automatic_score = True
 
-    def __init__(self, native: _core.StanTarget, engine: str) -> None:
+    def __init__(self, native: _core.StanTarget, engine: str, program: str = "") -> None:
         self.native = native
-        self.engine = engine  # "stanli", "cmdstan", or "bridgestan" for a library
+        self.engine = engine
+        self.program = program
+        self.known = Annotations()
+
+    def __reduce__(self) -> Any:
+        return *super().__reduce__(), {"known": self.known}
 
     def draws(self, points: ArrayLike, seed: int = 0) -> dict[str, Array]:
         """Parameters, transformed parameters and generated quantities, each (n, ...)."""
@@ -35,6 +45,9 @@ class StanTarget(Target):
         if failure:
             warnings.warn(f"some values are NaN, because Stan reports: {failure}", stacklevel=2)
         return gather(self.native.names, values)
+
+    def annotations(self, points: Array) -> Annotations:
+        return self.known.with_log_density(self(points)[0])
 
     def explain_rejections(self) -> str:
         reason = self.native.last_rejection
@@ -45,7 +58,10 @@ class StanTarget(Target):
 
     def unconstrain(self, values: ArrayLike) -> Array:
         """The points (n, d) for rows that hold the parameters, in the order of a CmdStan file."""
-        return self.native.unconstrain(as_points("values", values))
+        values = as_points("values", values)
+        if self.engine == "stanli":  # our shim for CmdStan allows for rounding by itself
+            values = stanli.unrounded(values, self.parameter_labels(), self.program)
+        return self.native.unconstrain(values)
 
 
 def from_stan(
@@ -53,6 +69,8 @@ def from_stan(
     data: Mapping[str, Any] | PathLike | None = None,
     *,
     engine: str = "auto",
+    coords: Mapping[str, Any] | None = None,
+    dims: Dims | None = None,
     seed: int = 0,
     stanc_flags: Sequence[str] = (),
 ) -> StanTarget:
@@ -64,16 +82,35 @@ def from_stan(
         engine: "stanli" starts at once and needs no compiler. "cmdstan" compiles the program on
             first use. "auto" takes stanli if it is installed, unless it cannot run the program,
             or would be far slower and CmdStan is there.
+        coords: The labels along each named dimension, as in ArviZ.
+        dims: The names of each variable's dimensions.
         seed: For random numbers in the transformed data block.
         stanc_flags: Further options for Stan's compiler, such as "--O1" or "--include-paths=lib".
     """
-    from radonflow._models.cmdstan import translate
-
     if "\n" in str(path):
         raise ValueError("path must name a .stan file, and is not the program's text")
     if engine not in ENGINES:
         raise ValueError(f"engine must be one of {', '.join(ENGINES)}, not {engine!r}")
-    path, data_json, seed = Path(path), _as_json(data), as_seed(seed)
+    path, data_json, seed = Path(path), as_json(data), as_seed(seed)
+    target = _target_for(path, data_json, engine, seed, stanc_flags)
+    known = (
+        Annotations()
+        if target.engine == "bridgestan"
+        else annotations_of_data(data_json, read_program(path, stanc_flags))
+    )
+    if coords or dims:
+        names = target.native.names
+        shapes = shapes_of(gather(names, np.empty((0, len(names)))))
+        known = known.labelled(shapes, coords, dims)
+    target.known = known
+    return target
+
+
+def _target_for(
+    path: Path, data_json: str, engine: str, seed: int, stanc_flags: Sequence[str]
+) -> StanTarget:
+    from radonflow._models.cmdstan import translate
+
     if path.suffix in LIBRARY_SUFFIXES:
         if engine != "auto":
             raise ValueError(f"engine is for a .stan file, but {path} is already built")
@@ -104,7 +141,7 @@ def _for_stanli(
         if has_cmdstan():
             return None
         advice = f"stanli may be slow here, since {slow}. CmdStan is not. {HOW_TO_INSTALL}"
-        warnings.warn(advice, stacklevel=3)
+        warnings.warn(advice, stacklevel=4)
     return program
 
 
@@ -115,7 +152,7 @@ def _from_library(path: Path, data_json: str, seed: int) -> StanTarget:
 
 @picklable
 def _from_program(program: str, data_json: str, seed: int) -> StanTarget:
-    return StanTarget(stanli.interpret(program, data_json, seed), "stanli")
+    return StanTarget(stanli.interpret(program, data_json, seed), "stanli", program)
 
 
 @picklable
@@ -124,32 +161,3 @@ def _from_code(code: str, data_json: str, seed: int) -> StanTarget:
     from radonflow._models.cmdstan import build_library
 
     return StanTarget(_core.StanTarget(os.fspath(build_library(code)), data_json, seed), "cmdstan")
-
-
-def _as_json(data: Mapping[str, Any] | PathLike | None) -> str:
-    if data is None:
-        return "{}"
-    if isinstance(data, Mapping):
-        import stanio
-
-        return str(stanio.dump_stan_json({name: _as_numbers(name, data[name]) for name in data}))
-    if isinstance(data, str | os.PathLike):
-        text = Path(data).read_text(encoding="utf-8-sig")
-        if not text.lstrip().startswith("{"):
-            raise ValueError(f"{data} is not a JSON object, as Stan's data must be")
-        return text
-    raise TypeError(f"data must be a dict or the path of a JSON file, not {type(data).__name__}")
-
-
-def _as_numbers(name: str, value: Any) -> Any:
-    """Whole floats become ints, which Stan takes for either type: pandas often leaves them so."""
-    if not isinstance(value, str | float) and not hasattr(value, "__array__"):
-        return value
-    array = np.asarray(value)
-    if array.dtype.kind in "OU" and any(isinstance(entry, str) for entry in array.flat):
-        raise ValueError(
-            f"data[{name!r}] holds text, but Stan takes only numbers. For a categorical column, "
-            "pass column.cat.codes + 1"
-        )
-    is_whole = array.dtype.kind == "f" and ((array == array.round()) & (abs(array) < 2**31)).all()
-    return array.astype(int).tolist() if is_whole else value

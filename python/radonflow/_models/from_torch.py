@@ -11,6 +11,7 @@ from radonflow._arguments import Array, as_count, require_packages
 from radonflow._target import Target, picklable
 
 BLOCK = 1024  # rows at once, which bounds the memory of the graph
+STEP = 1e-3  # of the differences that the gradient is held against
 _default_dtype_lock = threading.RLock()
 
 
@@ -24,11 +25,34 @@ def from_torch(log_density: Callable[[Any], Any], dim: int, **options: Any) -> T
         log_density: Maps a float64 tensor (d,) to a scalar.
         dim: The dimension d.
         options: `bounds=` and `names=`, as `Target` takes them.
+
+    Raises:
+        ValueError: If part of the function escapes autograd.
     """
     require_packages("from_torch", "torch", "torch")
     target = Target(_Gradient(log_density), as_count("dim", dim), **options)
-    target.has_automatic_score = True
+    target.has_automatic_score = _has_checked_score(target)
     return target
+
+
+def _has_checked_score(target: Target) -> bool:
+    """Raises if part of the function escapes autograd. False if no point could be tried."""
+    starts, directions = np.random.default_rng(0).uniform(-1, 1, (2, 4, target.dim))
+    steps = STEP * np.array([0, 1, -1, 0.5, -0.5])
+    points = starts + steps[:, None, None] * directions
+    log_density, scores = target(points.reshape(-1, target.dim))
+    values = log_density.reshape(len(steps), -1)
+    inside = np.isfinite(values).all(axis=0)
+    _, ahead, behind, half_ahead, half_behind = values[:, inside]
+    coarse, fine = (ahead - behind) / (2 * STEP), (half_ahead - half_behind) / STEP
+    slopes = (scores[: len(starts)] * directions).sum(axis=1)[inside]
+    noise = 100 * abs(coarse - fine) + 1e-12 * abs(ahead) / STEP
+    if np.any(abs(slopes - fine) > 0.01 * abs(fine) + noise):
+        raise ValueError(
+            "PyTorch's gradient of log_density is not its slope. Part of it escapes autograd, as "
+            "through .item(), float(), NumPy, .detach(), no_grad or inference_mode"
+        )
+    return bool(inside.any())
 
 
 class _Gradient:
@@ -86,7 +110,7 @@ def _in_64_bits() -> Iterator[None]:
     """Tensors that the function makes, such as `torch.eye(2)`, are float64 too."""
     import torch
 
-    with _default_dtype_lock, torch.enable_grad():
+    with _default_dtype_lock, torch.inference_mode(False), torch.enable_grad():
         previous = torch.get_default_dtype()
         torch.set_default_dtype(torch.float64)
         try:

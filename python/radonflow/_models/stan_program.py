@@ -13,20 +13,22 @@ _SIZE = re.compile(r"\b(?:size|rows|cols|num_elements|dims)\s*\(\s*\w+\s*\)")
 _CLOSING = {"(": ")", "{": "}"}
 
 
-def read_program(path: Path, folders: Sequence[Path], within: tuple[Path, ...] = ()) -> str:
-    """The program with each #include replaced by its file, from the first of `folders`."""
-    if path.resolve() in within:
-        raise ValueError(f"{path} includes itself")
+def read_program(path: Path, stanc_flags: Sequence[str] = ()) -> str:
+    """The program with each #include replaced by its file, if that is found."""
+    lists = re.findall(r"--include-paths[=\0]([^\0]*)", "\0".join(stanc_flags))
+    folders = [path.parent / name for names in [".", *lists] for name in names.split(",")]
 
-    def included(match: re.Match[str]) -> str:
-        if match[1] is None:
-            return match[0]
-        for folder in folders:
-            if (folder / match[1]).is_file():
-                return read_program(folder / match[1], folders, (*within, path.resolve())) + "\n"
-        raise ValueError(f"{path} includes {match[1]}, which was not found")
+    def expanded(file: Path, within: tuple[Path, ...]) -> str:
+        def included(match: re.Match[str]) -> str:
+            files = (folder / match[1] for folder in folders if match[1])
+            found = next(filter(Path.is_file, files), None)
+            return expanded(found, (*within, file.resolve())) + "\n" if found else match[0]
 
-    return _INCLUDE.sub(included, path.read_text("utf-8-sig", errors="replace"))
+        if file.resolve() in within:
+            raise ValueError(f"{file} includes itself")
+        return _INCLUDE.sub(included, file.read_text("utf-8-sig", errors="replace"))
+
+    return expanded(path, ())
 
 
 def blocks_of(program: str) -> dict[str, str]:
@@ -39,13 +41,30 @@ def blocks_of(program: str) -> dict[str, str]:
     return blocks
 
 
+def typed_names(declarations: str) -> list[tuple[str, str]]:
+    """Such as ("simplex", "p") for `array[2] simplex[K] p;`."""
+    bare, count = declarations, 1
+    while count:
+        bare, count = re.subn(r"<[^;]*>|\[[^\[\]]*\]|\barray\b", " ", bare)
+    words = (_NAME.findall(declaration) for declaration in bare.split(";"))
+    return [(kind, name) for kind, *names in filter(None, words) for name in names]
+
+
+def observed_names(program: str) -> set[str]:
+    """Those that the model gives a distribution, as in `y[i] ~ ...` or `normal_lpdf(y | ...)`."""
+    model, indices = blocks_of(program).get("model", ""), r"\s*(?:\[[^;~|]*\]\s*)?"
+    found = re.findall(rf"(\w+){indices}~|_lu?p[dm]f\s*\(\s*(\w+){indices}\|", model)
+    return {left or argument for left, argument in found}
+
+
 def has_branching_recursion(program: str) -> bool:
     """Whether a loop of the log density branches on a parameter and carries values along."""
     blocks = blocks_of(program)
     functions = blocks.get("functions", "")
     density = blocks.get("transformed parameters", "") + blocks.get("model", "")
     density = _SIZE.sub("1", density + _called(functions, density))
-    varying = {*_declared(blocks.get("parameters", "")), *_REAL_ARGUMENT.findall(functions)}
+    varying = {name for _, name in typed_names(blocks.get("parameters", ""))}
+    varying.update(_REAL_ARGUMENT.findall(functions))
     assignments = [
         (name, set(_NAME.findall(value))) for name, value in _ASSIGNMENT.findall(density)
     ]
@@ -58,10 +77,6 @@ def has_branching_recursion(program: str) -> bool:
         if carried and varying.intersection(_NAME.findall(conditions)):
             return True
     return False
-
-
-def _declared(block: str) -> list[str]:
-    return re.findall(r"(\w+)\s*[,;]", re.sub(r"<[^;]*>|\[[^\[\]]*\]", " ", block))
 
 
 def _called(functions: str, code: str) -> str:

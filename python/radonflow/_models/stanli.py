@@ -2,15 +2,48 @@
 
 import re
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from importlib.resources import files
 from pathlib import Path
 
+import numpy as np
+
 from radonflow import _core
-from radonflow._models.stan_program import has_branching_recursion, read_program
+from radonflow._arguments import Array
+from radonflow._labels import gather
+from radonflow._models.stan_data import strict
+from radonflow._models.stan_program import (
+    blocks_of,
+    has_branching_recursion,
+    read_program,
+    typed_names,
+)
 
 _BAD_DATA = re.compile(r"MIR check|mismatch in dimension|unknown data variable")
-_SPECIAL_NUMBER = re.compile(r'"[^"]*"|(-?Inf(?:inity)?|NaN)')
+ROUNDING = 1e-3  # as in the shim for CmdStan
+
+
+def _summing_to_one(x: Array, axis: int = -1) -> Array:
+    return np.divide(x, x.sum(axis, keepdims=True))
+
+
+def _of_unit_length(x: Array) -> Array:
+    return np.divide(x, np.linalg.norm(x, axis=-1, keepdims=True))
+
+
+def _centred(x: Array, axis: int = -1) -> Array:
+    return np.subtract(x, x.mean(axis, keepdims=True))
+
+
+_ONTO_CONSTRAINT: dict[str, Callable[[Array], Array]] = {
+    "simplex": _summing_to_one,
+    "row_stochastic_matrix": _summing_to_one,
+    "column_stochastic_matrix": lambda x: _summing_to_one(x, -2),
+    "unit_vector": _of_unit_length,
+    "cholesky_factor_corr": _of_unit_length,
+    "sum_to_zero_vector": _centred,
+    "sum_to_zero_matrix": lambda x: _centred(_centred(x), -2),
+}
 
 
 class UnsupportedError(ValueError):
@@ -18,13 +51,10 @@ class UnsupportedError(ValueError):
 
 
 def program_for(path: Path, stanc_flags: Sequence[str]) -> str:
-    folders = [path.parent]
     for flag in stanc_flags:
-        if flag.startswith("--include-paths="):
-            folders += [path.parent / name for name in flag.partition("=")[2].split(",")]
-        elif not flag.startswith("--O"):  # stanli optimises by itself
+        if not flag.startswith(("--include-paths=", "--O")):  # stanli optimises by itself
             raise UnsupportedError(f"stanli does not take the option {flag}")
-    return read_program(path, folders)
+    return read_program(path, stanc_flags)
 
 
 def why_slow(name: str, program: str, data_json: str, seed: int) -> str:
@@ -34,7 +64,7 @@ def why_slow(name: str, program: str, data_json: str, seed: int) -> str:
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         try:
-            stanli.Model(stan_code=program, data=_strict(data_json), seed=seed % 2**32)
+            stanli.Model(stan_code=program, data=strict(data_json), seed=seed % 2**32)
         except RuntimeError as error:
             kind = ValueError if _BAD_DATA.search(str(error)) else UnsupportedError
             raise kind(str(error).replace("'string'", repr(name)).strip()) from None
@@ -50,9 +80,20 @@ def why_slow(name: str, program: str, data_json: str, seed: int) -> str:
 
 def interpret(program: str, data_json: str, seed: int) -> _core.StanTarget:
     library = next(f for f in (files("stanli") / "_bin").iterdir() if "libstanli" in f.name)
-    return _core.StanTarget.interpreted(str(library), program, _strict(data_json), seed)
+    return _core.StanTarget.interpreted(str(library), program, strict(data_json), seed)
 
 
-def _strict(data_json: str) -> str:
-    """CmdStan reads Infinity and NaN with or without quotes, and stanli only with."""
-    return _SPECIAL_NUMBER.sub(lambda match: f'"{match[1]}"' if match[1] else match[0], data_json)
+def unrounded(values: Array, labels: Sequence[str], program: str) -> Array:
+    """Puts parameters that were saved with few digits back onto their constraints."""
+    count = len(labels)
+    if values.shape[1] < count:
+        return values
+    mended = np.array(values[:, :count])
+    places = gather(labels, np.arange(count)[None])
+    for kind, name in typed_names(blocks_of(program).get("parameters", "")):
+        if kind in _ONTO_CONSTRAINT and name in places:
+            given = mended[:, places[name][0]]
+            with np.errstate(all="ignore"):
+                near = _ONTO_CONSTRAINT[kind](given)
+            mended[:, places[name][0]] = np.where(abs(near - given) < ROUNDING, near, given)
+    return mended

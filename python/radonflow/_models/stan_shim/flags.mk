@@ -19,6 +19,8 @@ endif
 flags:
 	$(info compile $(CXX) $(CXXFLAGS) $(CPPFLAGS) $(TAPE_ACCESS))
 	$(info link $(CXX) -shared -pthread $(RUNTIME))
+	$(info libraries $(LDFLAGS) $(LDLIBS))
+	$(info stanc $(STANCFLAGS))
 	$(info compile_sundials $(CXX) -x c -O2 $(CPPFLAGS_SUNDIALS) \
 	  $(patsubst %,-I%,$(abspath $(filter-out -I,$(INC_SUNDIALS)))) \
 	  -include $(abspath $(SUNDIALS)/include/stan_sundials_printf_override.hpp))
