@@ -1,6 +1,6 @@
 """The one result type, of `sample`, `thin` and `quantize`."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, overload
@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from radonflow import _core
-from radonflow._annotations import Annotations
+from radonflow._annotations import Annotations, Dims
 from radonflow._arguments import Array, PathLike, as_vector
 from radonflow._arviz import to_arviz
 from radonflow._files.formats import FOREIGN_SUFFIXES, format_of, write_table
@@ -163,16 +163,24 @@ class Result:
         """Whether the weights differ."""
         return self.weights.size > 0 and bool(self.weights.min() < (1 - 1e-12) * self.weights.max())
 
-    def to_arviz(self, *, log_likelihood: bool | None = None) -> Any:
+    def to_arviz(
+        self,
+        *,
+        coords: Mapping[str, Any] | None = None,
+        dims: Dims | None = None,
+        log_likelihood: bool | None = None,
+    ) -> Any:
         """The draws as one chain: an InferenceData under ArviZ 0.x, and a DataTree under 1.x.
 
+        `coords` and `dims` add labels as in ArviZ, beside those that the model gave.
         A model's pointwise log-likelihood is included unless it is large, or as asked.
         ArviZ's effective sample size and R-hat assume a Markov chain, and mean nothing here.
         """
         if self.is_weighted:
             raise ValueError("ArviZ cannot hold unequal weights")
         facts = {"method": self.method, "status": self.status, "n_gradients": self.n_gradients}
-        return to_arviz(self.draws, self.first_index, self.annotations, facts, log_likelihood)
+        annotations = self.annotations.labelled(shapes_of(self.draws), coords, dims)
+        return to_arviz(self.draws, self.first_index, annotations, facts, log_likelihood)
 
     def save(self, path: PathLike, format: str | None = None) -> None:
         """Writes a file that `radonflow.load` reads, leaving an old one whole if that fails.
