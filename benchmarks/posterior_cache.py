@@ -67,8 +67,9 @@ def seconds_of_a_gradient(target, parameters):
 
 def scales_among(parameters, program):
     """Those declared positive, but for probabilities."""
-    positive = r"<\s*lower\s*=\s*0\s*(,\s*upper\s*=(?!\s*1\s*>)[^>]*)?>[^;]*\s"
-    return [name for name in parameters if re.search(rf"{positive}{name}\s*;", program)]
+    bounds = r"<\s*lower\s*=\s*0\.?0*\s*(,\s*upper\s*=(?!\s*1\.?0*\s*>)[^>]*)?>"
+    declaration = rf"({bounds}|positive_ordered)[^;]*\s"
+    return [name for name in parameters if re.search(rf"{declaration}{name}\s*;", program)]
 
 
 def _summarise(folder, sampler, seed, threads, cap):

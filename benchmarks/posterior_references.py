@@ -21,12 +21,14 @@ MOST_R_HAT, LEAST_EFFECTIVE, MOST_DIVERGENT_SHARE = 1.01, 1000, 2e-4
 
 def long_run(folder, low_rank, seconds, seed=1000, acceptance=ACCEPTANCE):
     """Each parameter as (chains, draws, entries), and the share of transitions that diverged."""
+    import stanli
+
     easier = folder / "reference.stan"
     program = (easier if easier.exists() else folder / "model.stan").read_text()
     if not easier.exists():
         program = re.split(r"^generated quantities\b", program, flags=re.MULTILINE)[0]
-    target = target_of(folder)
-    size = sum(values.size for values in target.draws(np.zeros((1, target.dim))).values())
+    model = stanli.bridgestan_model(stan_code=program, data=folder / "data.json")
+    size = model.param_num(include_tp=True, include_gq=True)
     chains, _, divergences = nutpie_chains(
         program,
         folder / "data.json",
@@ -37,7 +39,7 @@ def long_run(folder, low_rank, seconds, seed=1000, acceptance=ACCEPTANCE):
         target_accept=acceptance,
         low_rank_modified_mass_matrix=low_rank,
     )
-    chains = {name: chains[name] for name in parameters_of(target) if chains}
+    chains = {name: chains[name] for name in parameters_of(target_of(folder)) if chains}
     transitions = max((4 * values.shape[1] for values in chains.values()), default=1)
     return chains, divergences / transitions
 
