@@ -101,7 +101,10 @@ def write_json(path, content):
 
 def make_reference(folder, low_rank, seconds):
     """Writes one if the run can be trusted, and says how it went."""
-    chains, divergent_share = long_run(folder, low_rank, seconds)
+    try:
+        chains, divergent_share = long_run(folder, low_rank, seconds)
+    except (ValueError, RuntimeError) as error:
+        return f"no reference: {error}"
     if not chains or next(iter(chains.values())).shape[1] < LEAST_EFFECTIVE / 4:
         return "no reference: out of time"
     reference = reference_of({name: np.concatenate(values) for name, values in chains.items()})

@@ -54,7 +54,12 @@ class Clock:
 
 
 def target_of(folder):
-    return rf.from_stan(folder / "model.stan", folder / "data.json", engine="stanli")
+    """On stanli, however slow, if it takes the model. If it does not, nutpie's runs fail."""
+    load = partial(rf.from_stan, folder / "model.stan", folder / "data.json")
+    try:
+        return load(engine="stanli")
+    except ValueError:
+        return load(engine="cmdstan")
 
 
 def parameters_of(target):
