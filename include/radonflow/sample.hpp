@@ -34,6 +34,15 @@ struct SampleOptions {
 
   /// Keeps the particles of every so many steps in the result's `trajectory`. Zero keeps none.
   Index trajectory = 0;
+
+  /// The warm-up evaluates about this many points at once, or more. The bits depend on it.
+  std::optional<Index> batch{};
+
+  /// A hard cap on the points evaluated. The run plans for it, and still returns `n_particles`.
+  std::optional<Index> max_gradients{};
+
+  /// Whether to set the result's `log_evidence`.
+  bool evidence = false;
 };
 
 /// The run that `sample` finishes, to take step by step. `target` must outlive it.

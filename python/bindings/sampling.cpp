@@ -22,13 +22,16 @@ void bind_sampling(nb::module_& module) {
       "start_sampling",
       [](const Target& target, Index n_particles, Seed seed,
          const std::optional<std::shared_ptr<Flow>>& method, std::optional<double> step_size,
-         std::optional<Index> steps, const std::optional<Matrix>& init, bool check_gradient) {
-        return start_sampling(target, {n_particles, seed, method.value_or(nullptr), step_size,
-                                       steps, init.value_or(Matrix()), check_gradient});
+         std::optional<Index> steps, const std::optional<Matrix>& init, bool check_gradient,
+         std::optional<Index> batch, std::optional<Index> max_gradients, bool evidence) {
+        return start_sampling(
+            target, {n_particles, seed, method.value_or(nullptr), step_size, steps,
+                     init.value_or(Matrix()), check_gradient, 0, batch, max_gradients, evidence});
       },
       nb::arg("target"), nb::arg("n_particles"), nb::arg("seed"), nb::arg("method").none(),
       nb::arg("step_size").none(), nb::arg("steps").none(), nb::arg("init").none(),
-      nb::arg("check_gradient"), nb::keep_alive<0, 1>());
+      nb::arg("check_gradient"), nb::arg("batch").none(), nb::arg("max_gradients").none(),
+      nb::arg("evidence"), nb::keep_alive<0, 1>());
 }
 
 }  // namespace radonflow::python

@@ -6,13 +6,14 @@ from numpy.typing import ArrayLike
 
 from radonflow import _core
 from radonflow._arguments import PathLike, as_count, as_seed
-from radonflow._checkpoints import Checkpoints
+from radonflow._checkpoints import Checkpoints, recorded
 from radonflow._methods import Method, as_method
 from radonflow._result import Result
 from radonflow._run import Callback, Run
 from radonflow._target import Target
 
 DEFAULT_PARTICLES = 1024
+EXECUTOR_BATCH = 64
 
 
 def start_sampling(
@@ -27,6 +28,7 @@ def start_sampling(
     trajectory: bool | int = False,
     threads: int | None = None,
     executor: Any = None,
+    batch: int | None = None,
     checkpoint: PathLike | None = None,
     resume: PathLike | bool | None = None,
 ) -> Run:
@@ -43,6 +45,9 @@ def start_sampling(
             raise ValueError(f"n_particles is {n_particles}, but init has {len(init)} rows")
         n_particles = len(init)
     n_particles = as_count("n_particles", DEFAULT_PARTICLES if n_particles is None else n_particles)
+    if batch is None:
+        batch = recorded("batch", None if executor is None else EXECUTOR_BATCH, checkpoint, resume)
+    batch = None if batch is None else as_count("batch", batch)
     evaluated = target.native
     if executor is not None:
         from radonflow._executor import on_executor
@@ -57,6 +62,9 @@ def start_sampling(
         None if steps is None else as_count("steps", steps, least=0),
         init,
         not target.has_automatic_score if check_gradient is None else bool(check_gradient),
+        batch,
+        None,
+        False,
     )
     frame_spacing = as_count("trajectory", trajectory, least=0)
     native.keep_trajectory(frame_spacing)
@@ -69,6 +77,8 @@ def start_sampling(
         "init": init,
         "steps": "fixed" if is_plain else steps,
         "seed": seed,
+        "batch": batch,
+        "engine": getattr(target, "engine", None),
         "trajectory": frame_spacing or None,
     }
     return Run(
@@ -95,6 +105,7 @@ def sample(
     trajectory: bool | int = False,
     threads: int | None = None,
     executor: Any = None,
+    batch: int | None = None,
     checkpoint: PathLike | None = None,
     resume: PathLike | bool | None = None,
     progress_bar: bool | None = None,
@@ -117,10 +128,12 @@ def sample(
             of every k-th step.
         threads: At most this many. By default every core that the process may use.
         executor: Any `concurrent.futures` executor, or a Dask client, to evaluate the target on.
+        batch: The warm-up evaluates about this many points at once, or more. By default 16, or 64
+            with an executor. The bits depend on it, and not on the executor or the threads.
         checkpoint: A file that keeps the run's state: every few seconds, and when it stops.
         resume: A checkpoint of a run with these same arguments, to go on from. True, or the path
             of `checkpoint`, resumes from that file if it exists.
-        progress_bar: By default, shown when standard error is a terminal.
+        progress_bar: By default, shown when standard error is a terminal, and in a notebook.
         callback: Called with the `Run` after each step. Returning False stops it.
 
     Warns:
@@ -137,6 +150,7 @@ def sample(
         trajectory=trajectory,
         threads=threads,
         executor=executor,
+        batch=batch,
         checkpoint=checkpoint,
         resume=resume,
     )

@@ -2,7 +2,7 @@
 
 #include "core/particles.hpp"
 #include "core/statistics.hpp"
-#include "warmup/coordinates.hpp"
+#include "maps/map.hpp"
 
 namespace radonflow {
 namespace {
@@ -14,9 +14,10 @@ constexpr double least_gain = 0.2;
 
 Particles affine_fit(const Target& target, Particles particles) {
   const Index dim = target.dim();
-  Coordinates coordinates(dim);
+  Whitening whitening;
   for (int move = 0; move < most_moves; ++move) {
-    coordinates.fit_affine(particles, false);
+    whitening.fit(particles, false);
+    const Map coordinates(whitening);
     const TargetIn whitened(coordinates, target);
     Particles z = coordinates.from_target(particles);
     double gain = 0;
@@ -35,9 +36,9 @@ Particles affine_fit(const Target& target, Particles particles) {
       if (accept(z.points.rowwise() + shift, 0)) break;
       shift /= 4;
     }
-    Coordinates own(dim);  // with no slopes and a wall, they whiten the points themselves
-    own.fit_affine({z.points, {}, {}, Matrix::Zero(z.points.rows(), dim)}, true);
-    accept(own.points_from_target(z.points).rowwise() + column_means(z.points).transpose(),
+    Whitening own;  // with no slopes and a wall, they whiten the points themselves
+    own.fit({z.points, {}, {}, Matrix::Zero(z.points.rows(), dim)}, true);
+    accept(Map(own).points_from_target(z.points).rowwise() + column_means(z.points).transpose(),
            -own.log_determinant());
 
     if (gain < least_gain) break;

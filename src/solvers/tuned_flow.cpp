@@ -11,21 +11,21 @@
 namespace radonflow {
 namespace {
 
-constexpr Index first_check = 4;
+constexpr Index first_check = 4, most_steps = 4096;
 constexpr double coolest = 0.05;
 
 bool is_power_of_two(Index value) { return std::has_single_bit(static_cast<size_t>(value)); }
 
 }  // namespace
 
-TunedFlow::TunedFlow(const Particles& start, Coordinates coordinates, std::optional<Index> steps)
+TunedFlow::TunedFlow(const Particles& start, Map coordinates, std::optional<Index> steps)
     : coordinates_(std::move(coordinates)),
-      marginals_(coordinates_.marginals()),
+      marginals_(coordinates_.marginals(start.points.cols())),
       particles_(coordinates_.from_target(start)),
       total_steps_(steps.value_or(-1)) {}
 
 TunedFlow::TunedFlow(const Particles& start, std::optional<Index> steps)
-    : TunedFlow(start, Coordinates(start.points.cols()), steps) {
+    : TunedFlow(start, Map(), steps) {
   follows_particles_ = true;
 }
 
@@ -50,7 +50,7 @@ void TunedFlow::step(Flow& flow, const Target& target, Random random) {
   }
   flow.exchange_mass(particles_, {random.stream(-2), steps_, true}, step_size);
   ++steps_;
-  error_ = radonflow::stein_error(particles_);
+  error_ = stein_error(particles_);
   if (total_steps_ < 0) cool_if_settled();
 }
 
@@ -58,9 +58,10 @@ void TunedFlow::follow_particles() {
   backend::ColumnMoments moments;
   moments.measure(particles_.points, particles_.scores, particles_.weights);
   if (moments.misfit() < 0.01 * moments.variance().sum()) return;  // they still whiten the target
-  const Particles current = particles();
-  coordinates_.fit_affine(current, false);
-  marginals_ = coordinates_.marginals();
+  const Particles current = coordinates_.to_target(particles_);
+  whitening_.fit(current, false);
+  coordinates_ = Map(whitening_);
+  marginals_ = coordinates_.marginals(particles_.points.cols());
   particles_ = coordinates_.from_target(current);
   velocity_.resize(0, 0);  // it says nothing of the new coordinates
 }
@@ -82,7 +83,7 @@ void TunedFlow::choose_step_size(const Flow& flow) {
 // widens while most particles strain against it and gain by it.
 void TunedFlow::move(const Target& target, double step_size, const Matrix& noise) {
   const Index n = particles_.points.rows();
-  const double cap = reach_ * 0.5 * std::max(1.0, std::sqrt(target.dim() / 8.0));
+  const double cap = reach_ * longest_move(target.dim());
   std::swap(particles_, previous_);
   particles_.points.resize(n, target.dim());
   particles_.scores.resize(n, target.dim());
@@ -120,11 +121,12 @@ void TunedFlow::cool_if_settled() {
   const double before = std::exchange(last_error_, error);
   const bool is_poor = error > 1 && steps_ < (follows_particles_ ? 256 : 16);
   const bool falling = error > 0.01 && error < (error > 1 ? 0.9 : 0.5) * before;
-  if ((!falling && !is_poor) || 2 * steps_ >= most_steps_) total_steps_ = 2 * steps_;
+  if ((!falling && !is_poor) || 2 * steps_ >= most_steps) total_steps_ = 2 * steps_;
 }
 
 void TunedFlow::persist(Archive& archive) {
   archive("coordinates", coordinates_);
+  archive("whitening", whitening_);
   archive("marginal_directions", marginals_.directions);
   archive("marginal_shares", marginals_.shares);
   archive("particles", particles_);
@@ -132,7 +134,6 @@ void TunedFlow::persist(Archive& archive) {
   archive("velocity", velocity_);
   archive("steps", steps_);
   archive("total_steps", total_steps_);
-  archive("most_steps", most_steps_);
   archive("undone_while_cooling", undone_while_cooling_);
   archive("step_size", step_size_);
   archive("reach", reach_);

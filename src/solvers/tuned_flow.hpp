@@ -2,36 +2,32 @@
 // at full step until the particles stop improving, and then cools down.
 #pragma once
 
+#include "maps/map.hpp"
 #include "radonflow/flow.hpp"
-#include "warmup/coordinates.hpp"
 
 namespace radonflow {
+
+/// The furthest that a whitened particle should go in one step.
+inline double longest_move(Index dim) { return 0.5 * std::max(1.0, std::sqrt(dim / 8.0)); }
 
 class TunedFlow {
  public:
   TunedFlow() = default;
 
   /// From draws of the target, in its coordinates.
-  TunedFlow(const Particles& start, Coordinates coordinates, std::optional<Index> steps);
+  TunedFlow(const Particles& start, Map coordinates, std::optional<Index> steps);
 
   /// From anywhere. The coordinates then follow the particles while they run at full step.
   TunedFlow(const Particles& start, std::optional<Index> steps);
 
-  void limit_steps(Index most) { most_steps_ = most; }
   void step(Flow& flow, const Target& target, Random random);
 
   [[nodiscard]] bool finished() const { return steps_ == total_steps_; }
-  [[nodiscard]] Index steps() const { return steps_; }
   [[nodiscard]] double step_size() const { return step_size_; }
-  [[nodiscard]] double stein_error() const { return error_; }
   [[nodiscard]] bool met_a_wall() const { return undone_while_cooling_ > 0; }
 
-  /// In the target's coordinates.
-  [[nodiscard]] Particles particles() const { return coordinates_.to_target(particles_); }
   [[nodiscard]] const Particles& whitened() const { return particles_; }
-  void write_points(const MatrixSpan& points) const {
-    coordinates_.points_to_target(particles_.points, points);
-  }
+  [[nodiscard]] const Map& map() const { return coordinates_; }
 
   void persist(Archive& archive);
 
@@ -42,12 +38,13 @@ class TunedFlow {
   void cool_if_settled();
   [[nodiscard]] bool cooling() const { return total_steps_ >= 0 && 2 * steps_ >= total_steps_; }
 
-  Coordinates coordinates_;
+  Map coordinates_;
+  Whitening whitening_;  // while the coordinates follow the particles
   Marginals marginals_;
   Particles particles_, previous_;
   Matrix velocity_, previous_velocity_;
   Vector factors_;
-  Index steps_ = 0, total_steps_ = -1, most_steps_ = 4096, undone_while_cooling_ = 0;
+  Index steps_ = 0, total_steps_ = -1, undone_while_cooling_ = 0;
   double step_size_ = 0, reach_ = 1, error_ = 0, last_error_ = HUGE_VAL;
   bool follows_particles_ = false;
 };

@@ -1,47 +1,11 @@
 #include "core/particles.hpp"
 #include "support.hpp"
-#include "warmup/coordinates.hpp"
 
 namespace radonflow::tests {
 namespace {
 
 targets::GaussianMixture two_modes() {
   return targets::GaussianMixture({{Vector::Constant(3, -4), 1.0}, {Vector::Constant(3, 5), 0.3}});
-}
-
-TEST(Coordinates, WhitenAGaussianFromPointsFarAway) {
-  for (const Index dim : {1, 5, 300}) {
-    Random random(dim);
-    const Matrix factor = random.normal_matrix(dim, std::min<Index>(dim, 5));
-    const targets::Gaussian target(
-        Vector::Constant(dim, 100),
-        factor.lazyProduct(factor.transpose()) + Matrix::Identity(dim, dim));
-    Coordinates coordinates(dim);
-    coordinates.fit_affine(
-        evaluated(target, dim > 5 ? target.draw(2000, random) : random.normal_matrix(500, dim)),
-        false);
-    const Matrix z = coordinates.points_from_target(target.draw(4000, Random(9)));
-    const Matrix centred = z.rowwise() - z.colwise().mean();
-    const Matrix covariance = centred.transpose() * centred / z.rows();
-    EXPECT_LT(largest_difference(covariance, Matrix::Identity(dim, dim)), 0.25) << dim;
-  }
-}
-
-TEST(Coordinates, StraightenAFunnelAndKeepItsDensity) {
-  const targets::Funnel funnel(6);
-  const Particles draws = evaluated(funnel, funnel.draw(2000, Random(1)));
-  Coordinates coordinates(6);
-  coordinates.fit(draws, false);
-  const Particles z = coordinates.from_target(draws);
-  EXPECT_LT((z.points + z.scores).array().square().mean(), 0.02);  // the score of N(0, I) is −z
-
-  const TargetIn straightened(coordinates, funnel);
-  EXPECT_LT(largest_difference(evaluated(straightened, z.points).scores, z.scores), 1e-8);
-  EXPECT_NO_THROW(check_gradient(straightened, z.points.topRows(5)));
-  const Particles back = coordinates.to_target(z);
-  EXPECT_TRUE(back.points.isApprox(draws.points, 1e-10));
-  EXPECT_TRUE(back.scores.isApprox(draws.scores, 1e-10));
-  EXPECT_TRUE(back.log_density.isApprox(draws.log_density, 1e-10));
 }
 
 TEST(Sample, GetsAGaussiansMomentsOnEachInstructionSet) {

@@ -58,8 +58,11 @@ def test_imports_run_one_way():
 def test_includes_run_one_way():
     layers = [
         "study quantize radon",
-        "measures solvers",
-        "balancing flows tables targets transport uniformity warmup",
+        "measures sampler",
+        "search solvers",
+        "adaptation",
+        "estimates maps mcmc",
+        "balancing flows tables targets transport uniformity",
         "core",
         "backend",
         "base",

@@ -35,7 +35,8 @@ def pool():
 
 
 def test_the_default_sampler_gives_the_same_bits(pool):
-    spread, local = rf.sample(gamma_target(), 32, executor=pool), rf.sample(gamma_target(), 32)
+    spread = rf.sample(gamma_target(), 32, executor=pool)
+    local = rf.sample(gamma_target(), 32, batch=64)
     np.testing.assert_equal(spread.draws, local.draws)
     assert spread.n_gradients == local.n_gradients
 

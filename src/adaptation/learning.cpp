@@ -1,0 +1,161 @@
+#include "adaptation/learning.hpp"
+
+#include <cmath>
+#include <cstdio>
+
+#include "adaptation/climbers.hpp"
+#include "base/knob.hpp"
+#include "core/particles.hpp"
+#include "estimates/mixing.hpp"
+
+namespace radonflow {
+namespace {
+
+constexpr double window_growth = 1.5;
+// A new map may mislead the chains, and they find a better one sooner than they would labour
+// through. So until they mix, trajectories are at most this many times longer than in the last
+// window.
+#define lengthening KNOB(LG, 2.5)
+constexpr double least_leaps_allowed = 8;
+constexpr Index longest_window = 4000, shortest_window = 4;
+constexpr Index most_window_rows = 2048, held_out_period = 4;
+// Learning may take this share of what the draws are expected to cost, or the smaller one once two
+// fits in a row have lowered the misfit by less than a tenth.
+constexpr double useful_fit = 0.9;
+#define learning_share KNOB(LS, 0.3)
+#define idle_learning_share KNOB(ILS, 0.08)
+constexpr double walled_rate = 0.05;
+constexpr Index transitions_for_each_time = 4;  // in a window in which the chains have mixed
+
+/// Shuffles the training draws, so that any first few stand for all.
+SplitDraws split(const Particles& draws, Index chains, Random random) {
+  std::vector<Index> training, held_out;
+  for (const Index row : random.permutation(draws.points.rows())) {
+    const bool is_held_out = (chains < held_out_period ? row : row % chains) % held_out_period == 0;
+    (is_held_out ? held_out : training).push_back(row);
+  }
+  return {rows_of(draws, training), rows_of(draws, held_out)};
+}
+
+}  // namespace
+
+Learning::Learning(Region region, LearningPlan plan) : region_(std::move(region)), plan_(plan) {
+  start_window(plan.first_window);
+}
+
+Learning::Learning(Region region, LearningPlan plan, Ensemble window)
+    : region_(std::move(region)), plan_(plan), ensemble_(std::move(window)), windows_(1) {}
+
+void Learning::start_window(Index length) {
+  Tuning tuning = region_.tuning;
+  if (!is_last_window_)
+    tuning.most_leaps =
+        std::clamp<double>(lengthening * region_.leaps, least_leaps_allowed, tuning.most_leaps);
+  ensemble_ = Ensemble(region_.map.from_target(region_.chains), tuning, Ensemble::Mode::adapting);
+  ensemble_.extend(length, most_window_rows);
+}
+
+std::optional<Region> Learning::step(const Target& target, const Budget& budget, Random random) {
+  if (ensemble_.advance(TargetIn(region_.map, target), budget, random)) return {};
+  region_.chains = region_.map.to_target(ensemble_.chains());
+  region_.tuning.step_size = ensemble_.tuning().step_size;
+  region_.tuning.reach = ensemble_.tuning().reach;
+  if (is_last_window_) region_.leaps = tally().share(tally().gradients);
+  if (is_last_window_ || ensemble_.is_cut_short()) return region_;
+  if (end_window(target, budget, random.stream(-1))) return region_;
+  return {};
+}
+
+// Returns whether learning is over.
+bool Learning::end_window(const Target& target, const Budget& budget, Random random) {
+  const Trace& trace = ensemble_.trace();
+  const Index length = trace.transitions(), dim = target.dim();
+  ++windows_;
+  spent_ += tally().gradients;
+  region_.leaps = tally().share(tally().gradients);
+  region_.is_walled |= tally().wall_rate() > walled_rate;
+
+  std::vector<bool> kept = near_the_rest(trace.recent_means().log_density, dim);
+  Particles draws = trace.draws(kept);
+  Mixing mixing = mixing_of(draws, count_of(kept));
+  const auto is_slow = [&] {
+    return transitions_for_each_time * mixing.slowest_time * trace.spacing() > length;
+  };
+  if (is_slow() && windows_ > 1 && budget.allows(valley_cost(trace.chains()))) {
+    leave_out_other_regions(TargetIn(region_.map, target), kept);
+    draws = trace.draws(kept);
+    mixing = mixing_of(draws, count_of(kept));
+  }
+  // A few chains may leak to another region in every window, so only the rest are judged.
+  region_.is_mixed =
+      !is_slow() && !mixing.drifting && 4 * count_of(kept) > 3 * trace.chains() && windows_ > 1;
+  region_.slowest_time = mixing.slowest_time * trace.spacing();
+  region_.replace_chains(kept);
+
+  const double cost = plan_.effective_draws * region_.leaps * region_.slowest_time;
+  if (region_.leaps > 24 && tally().gradients > 0.15 * dim * dim) region_.affine.prefer_dense();
+  SplitDraws parts = split(region_.map.to_target(std::move(draws)), count_of(kept), random);
+  parts.are_drifting = mixing.drifting;
+  if (getenv("RF_LOG"))
+    fprintf(stderr,
+            "win %4ld spent %7ld step %.3f width %.2f leaps %.1f halved %.3f div %ld tau %.1f/%.1f "
+            "drift %d kept %ld mixed %d",
+            length, budget.spent(), region_.tuning.step_size, region_.tuning.width, region_.leaps,
+            tally().share(tally().halved), tally().diverged, region_.slowest_time,
+            mixing.typical_time, mixing.drifting, count_of(kept), region_.is_mixed);
+  const double ratio =
+      refit(region_, parts, cost - 1.5 * plan_.effective_draws, target, budget, random.stream(1));
+  if (getenv("RF_LOG")) fprintf(stderr, "\n");
+  idle_fits_ = ratio < useful_fit ? 0 : idle_fits_ + 1;
+  if (!region_.is_walled) region_.tuning.width = widest_spread(parts, region_.map);
+
+  const double share = idle_fits_ < 2 ? learning_share : idle_learning_share;
+  is_last_window_ =
+      region_.is_mixed && spent_ >= std::min(share * cost, cost - plan_.effective_draws);
+  if (!is_last_window_ && length >= longest_window) return true;
+  // The last window only tunes the step to the last map, and parts any copies.
+  start_window(is_last_window_ ? std::max<Index>(shortest_window, 2 * region_.slowest_time)
+                               : std::max(plan_.first_window,
+                                          2 * std::lround((mixing.drifting ? 1.2 : window_growth) *
+                                                          length / 2)));
+  return false;
+}
+
+void Learning::leave_out_other_regions(const Target& target, std::vector<bool>& kept) const {
+  // In many dimensions even a shallow valley can hold chains apart, as shows when they lag.
+  const double depth = windows_ > 3 ? 0.5 : 2;
+  const Particles means = ensemble_.trace().recent_means();
+  const auto apart_from_highest = [&](const std::vector<bool>& among) {
+    Index best = std::find(among.begin(), among.end(), true) - among.begin();
+    for (Index c = best; c < std::ssize(among); ++c) {
+      if (among[c] && means.log_density[c] > means.log_density[best]) best = c;
+    }
+    return across_a_valley(target, means.points.row(best).transpose(), means.points, depth);
+  };
+  std::vector<bool> apart = apart_from_highest(kept);
+  if (!plan_.follows_the_highest && 2 * count_of(apart) > std::ssize(apart)) {
+    const std::vector<bool> other = apart_from_highest(apart);
+    if (count_of(other) < count_of(apart)) apart = other;
+  }
+  std::vector<bool> together = kept;
+  for (Index c = 0; c < std::ssize(apart); ++c) together[c] = kept[c] && !apart[c];
+  if (count_of(together) > 0) kept = together;
+}
+
+void LearningPlan::persist(Archive& archive) {
+  archive("effective_draws", effective_draws);
+  archive("first_window", first_window);
+  archive("follows_the_highest", follows_the_highest);
+}
+
+void Learning::persist(Archive& archive) {
+  archive("region", region_);
+  archive("plan", plan_);
+  archive("ensemble", ensemble_);
+  archive("windows", windows_);
+  archive("spent", spent_);
+  archive("idle_fits", idle_fits_);
+  archive("is_last_window", is_last_window_);
+}
+
+}  // namespace radonflow

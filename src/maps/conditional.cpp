@@ -1,0 +1,190 @@
+#include "maps/conditional.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "base/knob.hpp"
+#include "core/statistics.hpp"
+#include "maps/conditional_misfit.hpp"
+
+namespace radonflow {
+namespace {
+
+using backend::ConditionalView;
+using backend::Form;
+using backend::Role;
+
+constexpr Index most_drivers = 5;
+// Each coefficient also fits noise, and draws are correlated. It must pay this many times what one
+// would gain by chance on independent ones.
+constexpr double chance_margin = 4;
+
+void insert_zeros(Conditional& row, Index place, const std::vector<Index>& inputs) {
+  const Index count = std::ssize(inputs);
+  row.inputs.insert(row.inputs.begin() + place, inputs.begin(), inputs.end());
+  Vector longer(row.coefficients.size() + count);
+  longer << row.coefficients.head(place), Vector::Zero(count),
+      row.coefficients.tail(row.coefficients.size() - place);
+  row.coefficients = std::move(longer);
+  Index first = 0;
+  for (Form& form : row.forms) form.first = (first += form.count) - form.count;
+}
+
+/// Grows a conditional by trying one change after another.
+class Growth {
+ public:
+  Growth(const MatrixView& points, const VectorView& scores, Index coordinate,
+         const std::vector<Index>& parents, ConditionalLimits limits)
+      : points_(points), parents_(parents), limits_(limits), misfit_(points, scores) {
+    best_.coordinate = coordinate;
+    best_.add_form(Role::log_scale, 0, {});
+    best_.add_form(Role::mean, 0, parents);
+    best_.coefficients[0] = -0.5 * std::log(variance(scores) + 1e-4);
+    cost_ = misfit_.fit(best_, 4, limits.least_gain / KNOB(TOL, 8));
+  }
+
+  [[nodiscard]] const Conditional& best() const { return best_; }
+  [[nodiscard]] bool has_room() const { return cost_ > limits_.least_gain; }
+
+  bool add_driver() {
+    if (std::ssize(drivers_) == most_drivers) return false;
+    const auto [parent, bends, gain] = misfit_.best_driver(best_, parents_);
+    if (gain < price_of(1) || (bends && limits_.most_coefficients == 0)) return false;
+    Conditional trial = best_;
+    std::vector<Index> drivers = drivers_;
+    if (std::ranges::count(drivers, parent) == 0) drivers.push_back(parent);
+    if (bends) {
+      trial.add_form(Role::mean_by_parent, parent, drivers);
+    } else {
+      trial.add_input(Role::log_scale, parent);
+    }
+    if (!keep_if_better(std::move(trial), 4)) return false;
+    drivers_ = std::move(drivers);
+    return true;
+  }
+
+  bool add_scaled_mean() {
+    if (best_.form(Role::log_scale).count == 1) return false;
+    Conditional trial = best_;
+    trial.add_form(Role::scaled_mean, 0, affordable_inputs(1));
+    return keep_if_better(std::move(trial), 3);
+  }
+
+  // The first gate starts along the log scale, and later ones along one driver each.
+  bool add_gate() {
+    if (drivers_.empty() || gates_ == ConditionalView::most_gates) return false;
+    Conditional trial = best_;
+    const std::vector<Index> inputs = affordable_inputs(2);
+    trial.add_form(Role::gate, gates_, drivers_);
+    trial.add_form(Role::softplus, gates_, {});
+    trial.add_form(Role::gated_mean, gates_, inputs);
+    trial.add_form(Role::bump_mean, gates_, inputs);
+    const Index count = std::ssize(drivers_);
+    auto slopes = trial.coefficients.segment(trial.form(Role::gate, gates_).first + 1, count);
+    const Form& log_scale = best_.form(Role::log_scale);
+    for (Index k = log_scale.first + 1; k < log_scale.first + log_scale.count && gates_ == 0; ++k)
+      slopes[std::ranges::find(drivers_, best_.inputs[k]) - drivers_.begin()] =
+          best_.coefficients[k];
+    if (slopes.isZero(0)) slopes[std::max<Index>(gates_ - 1, 0) % count] = 1;
+    slopes *= std::max(3.0, 1 / slopes.norm());
+    if (!keep_if_better(std::move(trial), 12)) return false;
+    ++gates_;
+    return true;
+  }
+
+  /// Lets each parent's slope change linearly with each driver.
+  void add_products() {
+    for (const Index driver : drivers_) {
+      if (!has_room()) return;
+      Conditional trial = best_;
+      trial.add_form(Role::mean_by_parent, driver, affordable_inputs(1));
+      keep_if_better(std::move(trial), 2);
+    }
+  }
+
+  void print() {
+    fprintf(stderr, "\n  row %ld cost %.4f parents %zu:", best_.coordinate, cost_, parents_.size());
+    const char* names[] = {"gate", "l", "soft", "m", "sm", "gm", "bm", "mx"};
+    for (auto f : best_.forms) {
+      fprintf(stderr, " %s%ld(", names[int(f.role)], f.argument);
+      for (Index k = f.first; k < f.first + f.count && (int(f.role) < 3); ++k)
+        fprintf(stderr, "%ld:%.2f ", k == f.first ? -1 : best_.inputs[k], best_.coefficients[k]);
+      fprintf(stderr, "%ld)", f.count);
+    }
+  }
+
+ private:
+  [[nodiscard]] double price_of(Index coefficients) const {
+    return limits_.least_gain + chance_margin * cost_ * coefficients / points_.cols();
+  }
+
+  /// The parents, if there is room for so many forms of them all, and otherwise the drivers.
+  [[nodiscard]] std::vector<Index> affordable_inputs(Index forms) const {
+    const Index wanted = forms * (std::ssize(parents_) + 1) + std::ssize(drivers_) + 2;
+    return best_.coefficients.size() + wanted <= limits_.most_coefficients ? parents_ : drivers_;
+  }
+
+  bool keep_if_better(Conditional trial, int steps) {
+    const Index added = trial.coefficients.size() - best_.coefficients.size();
+    if (std::ssize(trial.forms) > ConditionalView::most_forms || price_of(added) > cost_)
+      return false;
+    const double cost = misfit_.fit(trial, steps, limits_.least_gain / KNOB(TOL, 8));
+    if (!(cost < cost_ - price_of(added))) return false;
+    best_ = std::move(trial);
+    cost_ = cost;
+    return true;
+  }
+
+  const MatrixView& points_;
+  const std::vector<Index>& parents_;
+  ConditionalLimits limits_;
+  ConditionalMisfit misfit_;
+  Conditional best_;
+  double cost_;
+  std::vector<Index> drivers_;
+  Index gates_ = 0;
+};
+
+}  // namespace
+
+void Conditional::add_form(Role role, Index argument, const std::vector<Index>& of) {
+  const auto next = std::ranges::find_if(forms, [=](const Form& form) { return form.role > role; });
+  const Index place = next == forms.end() ? coefficients.size() : next->first;
+  forms.insert(next, {role, argument, place, std::ssize(of) + 1});
+  std::vector<Index> terms{coordinate};
+  terms.insert(terms.end(), of.begin(), of.end());
+  insert_zeros(*this, place, terms);
+}
+
+double& Conditional::add_input(Role role, Index input) {
+  Form& grown = *std::ranges::find(forms, role, &Form::role);
+  const Index place = grown.first + grown.count++;
+  insert_zeros(*this, place, {input});
+  return coefficients[place];
+}
+
+const Form& Conditional::form(Role role, Index argument) const {
+  return *std::ranges::find_if(
+      forms, [=](const Form& form) { return form.role == role && form.argument == argument; });
+}
+
+Conditional fit_conditional(const MatrixView& points, const VectorView& scores, Index coordinate,
+                            const std::vector<Index>& parents, ConditionalLimits limits) {
+  Growth growth(points, scores, coordinate, parents, limits);
+  while (growth.has_room() && growth.add_driver()) {
+  }
+  if (limits.most_coefficients == 0) return growth.best();
+  if (growth.has_room() && growth.add_gate()) {
+    while (growth.has_room() && growth.add_driver()) {
+    }
+  }
+  if (growth.has_room()) growth.add_scaled_mean();
+  growth.add_products();
+  while (growth.has_room() && growth.add_gate()) {
+  }
+  if (getenv("RF_ROWS")) growth.print();
+  return growth.best();
+}
+
+}  // namespace radonflow

@@ -1,0 +1,16 @@
+// Gives one coordinate the skew and the two tails that its scores call for, by a sinh–arcsinh map
+// (Jones and Pewsey, 2009) with a power for each side. See `backend::TailShape`.
+#pragma once
+
+#include <optional>
+
+#include "backend/map_loops.hpp"
+#include "radonflow/arrays.hpp"
+
+namespace radonflow {
+
+/// Minimises the mean of (score in z + z)². There is no shape if it would gain under `least_gain`.
+std::optional<backend::TailShape> fit_tails(const VectorView& values, const VectorView& scores,
+                                            double least_gain);
+
+}  // namespace radonflow

@@ -1,0 +1,182 @@
+#include "maps/triangular.hpp"
+
+#include <cmath>
+
+#include "backend/buffer.hpp"
+#include "backend/map_steps.hpp"
+#include "backend/rows.hpp"
+#include "backend/threads.hpp"
+#include "base/knob.hpp"
+#include "core/statistics.hpp"
+#include "maps/tails.hpp"
+
+namespace radonflow {
+namespace {
+
+// The mean of |score + z|² that all the coordinates together may leave unexplained. Below it one
+// leap gives a nearly independent draw.
+#define negligible_misfit KNOB(NM, 0.04)
+#define greatest_least_gain KNOB(GL, 0.004)
+// Scores leave little noise, so a fit with few coefficients needs few of the draws.
+constexpr Index least_draws = 384, draws_for_each_parent = 96;
+
+/// Families in rounds, each of which has no child left in a later one.
+std::vector<std::vector<const Family*>> in_rounds(const std::vector<Family>& families) {
+  std::vector<size_t> round_of(families.size(), 0);
+  std::vector<std::vector<const Family*>> rounds;
+  for (const Family& family : families) {
+    const size_t round = round_of[family.child];
+    if (round == rounds.size()) rounds.emplace_back();
+    rounds[round].push_back(&family);
+    for (const Index parent : family.parents)
+      round_of[parent] = std::max(round_of[parent], round + 1);
+  }
+  return rounds;
+}
+
+Matrix transpose_of(const Matrix& rows) {
+  Matrix columns(rows.cols(), rows.rows());
+  backend::transpose(rows, columns);
+  return columns;
+}
+
+}  // namespace
+
+Triangular Triangular::fit(Particles& draws, const std::vector<Family>& families,
+                           Index most_coefficients) {
+  const Index n = draws.points.rows(), dim = draws.points.cols();
+  const double least_gain = std::min(greatest_least_gain, negligible_misfit / dim);
+  Triangular map;
+  const Vector spreads = column_variances(draws.points).cwiseSqrt();
+  map.standard_ = Whitening(column_means(draws.points), (spreads.array() > 0).select(spreads, 1));
+  map.standard_.from_target(draws.points, draws.scores, draws.log_density);
+  Matrix points = transpose_of(draws.points), scores = transpose_of(draws.scores);
+  const backend::PointColumns all{points.data(), scores.data(), draws.log_density.data(), n, n};
+
+  // A parent that many children lean on must be fitted on all the draws.
+  for (const auto& round : in_rounds(families)) {
+    std::vector<Conditional> fitted(round.size());
+    backend::parallel_for(std::ssize(round), 100.0 * n, [&](Index k) {
+      const auto& [child, parents] = *round[k];
+      const Index wanted = least_draws + draws_for_each_parent * std::ssize(parents);
+      const Index count = round.size() > 8 ? std::min(n, wanted) : n;
+      fitted[k] = fit_conditional(points.leftCols(count), scores.row(child).head(count).transpose(),
+                                  child, parents, {least_gain, most_coefficients});
+    });
+    for (Conditional& row : fitted) {
+      backend::map_loops().conditional_from_target(row.view(), all);
+      map.terms_ += row.coefficients.size() + (row.is_linear() ? 10 : 40);
+      map.conditionals_.push_back(std::move(row));
+    }
+  }
+
+  std::vector<std::optional<backend::TailShape>> shapes(dim);
+  backend::parallel_for(most_coefficients > 0 ? dim : 0, 20.0 * n, [&](Index j) {
+    shapes[j] = fit_tails(points.row(j).transpose(), scores.row(j).transpose(), least_gain);
+  });
+  for (Index j = 0; j < dim; ++j) {
+    if (!shapes[j]) continue;
+    backend::map_loops().tail_from_target(*shapes[j], j, all);
+    map.tails_.emplace_back(j, *shapes[j]);
+    map.terms_ += 50;
+  }
+  backend::transpose(points, draws.points);
+  backend::transpose(scores, draws.scores);
+  return map;
+}
+
+template <class Body>
+void Triangular::on_columns(MatrixSpan points, MatrixSpan scores, VectorSpan log_density,
+                            const Body& body) const {
+  const Index dim = points.cols(), block = points.rows() > 64 ? 32 : 8;
+  const bool has_scores = scores.size() > 0;
+  backend::parallel_blocks(points.rows(), block, 0.1 * terms_, [&](Index first, Index size) {
+    thread_local backend::Scratch scratch;
+    auto columns = scratch.matrix(2 * dim, block);
+    auto point_columns = columns.topLeftCorner(dim, size);
+    auto score_columns = columns.bottomLeftCorner(dim, size);
+    backend::transpose(points.middleRows(first, size), point_columns);
+    if (has_scores) backend::transpose(scores.middleRows(first, size), score_columns);
+    body(
+        backend::map_loops(),
+        backend::PointColumns{point_columns.data(), has_scores ? score_columns.data() : nullptr,
+                              log_density.size() > 0 ? &log_density[first] : nullptr, block, size});
+    backend::transpose(point_columns, points.middleRows(first, size));
+    if (has_scores) backend::transpose(score_columns, scores.middleRows(first, size));
+  });
+}
+
+void Triangular::to_target(MatrixSpan points, MatrixSpan scores, VectorSpan log_density) const {
+  if (is_identity()) return;
+  on_columns(points, scores, log_density, [&](const auto& loops, backend::PointColumns at) {
+    for (const auto& [coordinate, shape] : tails_) loops.tail_to_target(shape, coordinate, at);
+    for (auto row = conditionals_.rbegin(); row != conditionals_.rend(); ++row)
+      loops.conditional_to_target(row->view(), at);
+  });
+  standard_.to_target(points, scores, log_density);
+}
+
+void Triangular::from_target(MatrixSpan points, MatrixSpan scores, VectorSpan log_density) const {
+  if (is_identity()) return;
+  standard_.from_target(points, scores, log_density);
+  on_columns(points, scores, log_density, [&](const auto& loops, backend::PointColumns at) {
+    for (const Conditional& row : conditionals_) loops.conditional_from_target(row.view(), at);
+    for (const auto& [coordinate, shape] : tails_) loops.tail_from_target(shape, coordinate, at);
+  });
+}
+
+std::vector<Index> Triangular::nonlinear_coordinates() const {
+  std::vector<Index> found;
+  for (const auto& [coordinate, shape] : tails_) {
+    if (std::abs(std::log(shape.left / shape.right)) + std::abs(std::log(shape.left)) > 0.4)
+      found.push_back(coordinate);
+  }
+  for (const Conditional& row : conditionals_) {
+    const backend::Form& form = row.form(backend::Role::log_scale);
+    for (Index k = form.first + 1; k < form.first + form.count; ++k) {
+      if (std::abs(row.coefficients[k]) > 0.1) found.push_back(row.inputs[k]);
+    }
+  }
+  std::ranges::sort(found);
+  found.erase(std::unique(found.begin(), found.end()), found.end());
+  return found;
+}
+
+// The layers are laid end to end, so that the fields are few however many coordinates there are.
+void Triangular::persist(Archive& archive) {
+  std::vector<double> forms, terms, tails;
+  for (const Conditional& row : conditionals_) {
+    for (const auto& [role, argument, first, count] : row.forms)
+      forms.insert(forms.end(), {1.0 * row.coordinate, 1.0 * static_cast<int>(role), 1.0 * argument,
+                                 1.0 * first, 1.0 * count});
+    for (Index k = 0; k < row.coefficients.size(); ++k)
+      terms.insert(terms.end(), {1.0 * row.inputs[k], row.coefficients[k]});
+  }
+  for (const auto& [j, to] : tails_)
+    tails.insert(tails.end(), {1.0 * j, to.shift, to.scale, to.skew, to.rate, to.left, to.right});
+  archive("standard", standard_);
+  archive("work", terms_);
+  archive("forms", forms);
+  archive("terms", terms);
+  archive("tails", tails);
+  if (!archive.restoring()) return;
+
+  conditionals_.clear();
+  tails_.clear();
+  const double* term = terms.data();
+  for (const double* f = forms.data(); f != forms.data() + forms.size(); f += 5) {
+    const backend::Form form{backend::Role(int(f[1])), Index(f[2]), Index(f[3]), Index(f[4])};
+    if (form.first == 0) conditionals_.emplace_back().coordinate = Index(f[0]);
+    Conditional& row = conditionals_.back();
+    row.forms.push_back(form);
+    row.coefficients.conservativeResize(form.first + form.count);
+    for (double& coefficient : row.coefficients.tail(form.count)) {
+      row.inputs.push_back(Index(*term++));
+      coefficient = *term++;
+    }
+  }
+  for (const double* t = tails.data(); t != tails.data() + tails.size(); t += 7)
+    tails_.push_back({Index(t[0]), {t[1], t[2], t[3], t[4], t[5], t[6]}});
+}
+
+}  // namespace radonflow

@@ -1,0 +1,67 @@
+#include "sampler/pooled_flow.hpp"
+
+#include <cmath>
+
+#include "backend/rows.hpp"
+#include "base/knob.hpp"
+#include "core/particles.hpp"
+#include "solvers/tuned_flow.hpp"
+
+namespace radonflow {
+namespace {
+
+#define steps_in_a_round Index(KNOB(INNER, 4))
+#define usual_steps Index(KNOB(STEPS, 8))
+constexpr double coolest = 0.05;
+
+}  // namespace
+
+PooledFlow::PooledFlow(const Particles& rows, Map map, std::optional<Index> steps)
+    : map_(std::move(map)),
+      marginals_(map_.marginals(rows.points.cols())),
+      particles_(map_.from_target(rows)),
+      evaluated_(particles_),
+      total_steps_(steps.value_or(usual_steps)) {}
+
+Index PooledFlow::cost(std::optional<Index> steps) {
+  return (steps.value_or(usual_steps) + steps_in_a_round - 1) / steps_in_a_round;
+}
+
+void PooledFlow::step(Flow& flow, const Target& target, Random random) {
+  const Index n = particles_.points.rows(), dim = target.dim();
+  velocity_.resize(n, dim);
+  flow.velocity(particles_,
+                {random, steps_, true, marginals_.shares.size() > 0 ? &marginals_ : nullptr},
+                velocity_);
+  const double warmth = std::clamp(2 * (1 - (steps_ + 0.5) / total_steps_), coolest, 1.0);
+  step_size_ = warmth * flow.natural_step(particles_).value_or(0);
+
+  Vector factors(n);
+  backend::row_dots(velocity_, velocity_, factors);
+  factors = (longest_move(dim) * factors.array().rsqrt()).min(step_size_);
+  backend::add_scaled_rows(particles_.points, velocity_, factors, particles_.points);
+  backend::add_scaled_rows(particles_.scores, velocity_, -factors, particles_.scores);
+  if (++steps_ % steps_in_a_round == 0 || finished()) evaluate(target);
+}
+
+// A particle that has left the support goes back to where it was.
+void PooledFlow::evaluate(const Target& target) {
+  map_.evaluate(target, particles_.points, particles_.log_density, particles_.scores);
+  for (Index i = 0; i < particles_.points.rows(); ++i) {
+    if (!std::isfinite(particles_.log_density[i])) copy_row(evaluated_, i, particles_, i);
+  }
+  evaluated_ = finished() ? Particles() : particles_;
+}
+
+void PooledFlow::persist(Archive& archive) {
+  archive("map", map_);
+  archive("marginal_directions", marginals_.directions);
+  archive("marginal_shares", marginals_.shares);
+  archive("particles", particles_);
+  archive("evaluated", evaluated_);
+  archive("steps", steps_);
+  archive("total_steps", total_steps_);
+  archive("step_size", step_size_);
+}
+
+}  // namespace radonflow

@@ -1,0 +1,195 @@
+#include "sampler/sampler.hpp"
+
+#include <cmath>
+
+#include "core/checks.hpp"
+#include "core/particles.hpp"
+#include "core/statistics.hpp"
+#include "radonflow/radon_flows.hpp"
+#include "search/starts.hpp"
+#include "solvers/affine_fit.hpp"
+#include "solvers/stein_check.hpp"
+
+namespace radonflow {
+namespace {
+
+// Errors that no longer matter, as shares of those of independent draws. Within them the flow is
+// preferred, since it also spreads the particles evenly in ways that marginals do not show.
+const Errors negligible{0.01, 0.05, 0.1};
+constexpr const char* wall_obstacle = "the density has a wall, where flows are biased";
+
+void show(State& state, Particles particles) {
+  static_cast<Particles&>(state) = std::move(particles);
+}
+
+/// No deterministic flow can part particles that coincide, so each start moves a little.
+Matrix shaken(const Matrix& points, Random random) {
+  const Eigen::ArrayXd spread = column_variances(points).array().sqrt();
+  const Vector size =
+      (spread > 0).select(1e-6 * spread, 1e-3 * (1 + points.row(0).transpose().array().abs()));
+  return points + random.normal_matrix(points.rows(), points.cols()) * size.asDiagonal();
+}
+
+std::string describe_disagreement(const Reference::Disagreement& found, bool on_average, double n) {
+  const std::string start = "the particles disagree with the warm-up's draws: ";
+  if (!on_average) return start + "one quantity is further off than chance explains";
+  constexpr const char* kinds[] = {"means", "variances", "quantiles"};
+  Index worst = 0;
+  const double error = found.average.maxCoeff(&worst);
+  return text(start, "their ", kinds[worst], " are only as good as those of ",
+              std::round(1 / error), " independent draws, where more than ", n, " are expected");
+}
+
+}  // namespace
+
+Sampler::Sampler(const Target& target, SampleOptions options)
+    : target_(target),
+      options_(std::move(options)),
+      settings_(options_),
+      may_fall_back_(!options_.method),
+      warms_up_(may_fall_back_ || options_.init.size() == 0) {
+  if (!options_.method) options_.method = std::make_shared<RadonSobolev>();
+}
+
+void Sampler::step(State& state) {
+  const CountedTarget target(target_, state.n_gradients);
+  const Random random = Random(options_.seed).stream(state.steps);
+  if (stage_ == Stage::starting) {
+    start(state, target, random);
+  } else if (stage_ == Stage::warming_up) {
+    warm_up(state, target, random);
+  } else {
+    flow(state, target, random);
+  }
+  state.is_warming_up = stage_ == Stage::warming_up && state.status == Status::running;
+}
+
+void Sampler::start(State& state, const Target& target, Random random) {
+  if (warms_up_) {
+    show(state, find_starts(target, options_.init, settings_.chains, random));
+    state.method = "warm-up";
+  } else {
+    show(state, evaluated(target, shaken(options_.init, random)));
+    require_defined(state, 0);
+    for (Index i = 0; i < state.points.rows(); ++i) {
+      require(state.log_density[i] > -INFINITY, "init has zero density in row ", i);
+    }
+    state.method = options_.method->name();
+  }
+  if (options_.check_gradient == true) {
+    check_gradient(target, rows_of(state, {0, state.points.rows() - 1}).points);
+  }
+  if (warms_up_) {
+    stages_ = Stages(state, settings_, /*seeks_walls=*/may_fall_back_);
+    stage_ = Stage::warming_up;
+  } else {
+    if (!options_.steps && options_.method->moves()) show(state, affine_fit(target, state));
+    flow_ = TunedFlow(state, options_.steps);
+    stage_ = Stage::flowing;
+  }
+}
+
+void Sampler::warm_up(State& state, const Target& target, Random random) {
+  const Budget budget(state.n_gradients, settings_.most_gradients);
+  if (auto pool = stages_.step(target, settings_, budget, random))
+    return start_flow(state, std::move(*pool));
+  show(state, stages_.chains(target));
+  state.message = stages_.activity();
+  state.record({{"log_density", state.log_density.mean()}, {"step_size", stages_.step_size()}});
+}
+
+void Sampler::start_flow(State& state, Pool pool) {
+  pool_ = std::move(pool);
+  stages_ = {};
+  stage_ = Stage::flowing;
+  if (may_fall_back_ && pool_.regions > 1)
+    return fall_back(state, text("the target has ", pool_.regions, " separate modes"));
+  if (may_fall_back_ && (pool_.meets_walls || pool_.finding))
+    return fall_back(state, wall_obstacle);
+
+  show(state, pool_.rows);
+  state.method = options_.method->name();
+  state.message = "flowing";
+  if (may_fall_back_) {
+    pooled_flow_ = PooledFlow(pool_.rows, std::move(pool_.map), options_.steps);
+  } else {
+    flow_ = TunedFlow(pool_.rows, std::move(pool_.map), options_.steps);
+  }
+}
+
+void Sampler::flow(State& state, const Target& target, Random random) {
+  const auto step = [&](auto& flow) {
+    if (!flow.finished()) {
+      flow.step(*options_.method, target, random);
+      flow.map().points_to_target(flow.whitened().points, state.points);
+      state.weights = flow.whitened().weights;
+      state.record(
+          {{"stein_error", stein_error(flow.whitened())}, {"step_size", flow.step_size()}});
+    }
+    if (!flow.finished()) return;
+    show(state, flow.map().to_target(flow.whitened()));
+    conclude(state, target);
+  };
+  may_fall_back_ ? step(pooled_flow_) : step(flow_);
+}
+
+void Sampler::conclude(State& state, const Target& target) {
+  const auto n = static_cast<double>(state.points.rows());
+  std::string objection = pool_.finding.describe();
+  if (!warms_up_) {
+    objection =
+        flow_.met_a_wall() ? wall_obstacle : stein_objection(flow_.whitened(), *options_.method);
+  } else if (objection.empty()) {
+    // The flow must beat what would take its place: the rows, or else independent draws. Even a
+    // perfect set differs from the pool by the pool's own error.
+    const Errors rival = may_fall_back_
+                             ? Errors(pool_.rows_errors + negligible / n)
+                             : Errors::Constant(allowed_error(*options_.method, target.dim()) / n);
+    const auto found = pool_.reference.compare(
+        judged_columns(target, state.points, state.log_density), state.weights, rival.maxCoeff());
+    // A large error of the pool's could hide a worse flow, and the rows are the safer answer.
+    Errors by_chance = 2.5 * pool_.reference.own_errors();
+    if (may_fall_back_) by_chance = (1.5 * pool_.reference.own_errors()).min(0.12 / n);
+    if (getenv("RF_LOG"))
+      fprintf(stderr, "flow worst %.2f avg %.3f %.3f %.3f rows %.3f %.3f %.3f own %.3f %.3f %.3f\n",
+              found.worst, n * found.average[0], n * found.average[1], n * found.average[2],
+              n * pool_.rows_errors[0], n * pool_.rows_errors[1], n * pool_.rows_errors[2],
+              n * pool_.reference.own_errors()[0], n * pool_.reference.own_errors()[1],
+              n * pool_.reference.own_errors()[2]);
+    if (found.worst > 1 || (found.average > by_chance + rival).any()) {
+      if (may_fall_back_) return fall_back(state, "the flow was less accurate than the warm-up");
+      objection = describe_disagreement(found, (found.average > by_chance + rival).any(), n);
+    }
+  }
+  if (!objection.empty()) return state.stop(Status::not_converged, objection);
+  state.stop(Status::converged, warms_up_ ? "the particles agree with the warm-up's draws"
+                                          : "the particles satisfy Stein's identities");
+}
+
+void Sampler::fall_back(State& state, const std::string& reason) {
+  show(state, pool_.rows);
+  state.method = "warm-up rows";
+  if (pool_.finding) return state.stop(Status::not_converged, pool_.finding.describe());
+  state.stop(Status::converged, "fell back on rows of the warm-up: " + reason);
+}
+
+Particles Sampler::regions() const {
+  return stage_ == Stage::warming_up ? stages_.all_chains(target_) : pool_.rows;
+}
+
+// Chains also start from the user's points again, which may mark regions that were not yet reached.
+void Sampler::go_on_from(const Particles& regions) {
+  if (!warms_up_) options_.init = Matrix();
+  append_rows(options_.init, regions.points);
+}
+
+void Sampler::persist(Archive& archive) {
+  archive("stage", stage_);
+  if (stage_ == Stage::starting) archive("init", options_.init);
+  archive("stages", stages_);
+  archive("flow", flow_);
+  archive("pooled_flow", pooled_flow_);
+  archive("pool", pool_);
+}
+
+}  // namespace radonflow

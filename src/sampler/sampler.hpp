@@ -1,0 +1,45 @@
+// The self-tuning sampler: warm up, flow from well-chosen rows of the pool, and check the flow
+// against the pool. With no method named it runs the Radon–Sobolev flow, and returns those rows
+// where they are the better answer.
+#pragma once
+
+#include "radonflow/sample.hpp"
+#include "sampler/pooled_flow.hpp"
+#include "sampler/stages.hpp"
+#include "solvers/tuned_flow.hpp"
+
+namespace radonflow {
+
+class Sampler final : public Solver {
+ public:
+  Sampler(const Target& target, SampleOptions options);
+
+  void step(State& state) override;
+  void persist(Archive& archive) override;
+  [[nodiscard]] std::string revision() const override { return "sampler 2"; }
+  [[nodiscard]] Particles regions() const override;
+  void go_on_from(const Particles& regions) override;
+
+ private:
+  enum class Stage { starting, warming_up, flowing };
+
+  void start(State& state, const Target& target, Random random);
+  void warm_up(State& state, const Target& target, Random random);
+  void start_flow(State& state, Pool pool);
+  void flow(State& state, const Target& target, Random random);
+  void conclude(State& state, const Target& target);
+  void fall_back(State& state, const std::string& reason);
+
+  const Target& target_;
+  SampleOptions options_;
+  Settings settings_;
+  bool may_fall_back_, warms_up_;
+
+  Stage stage_ = Stage::starting;
+  Stages stages_;
+  PooledFlow pooled_flow_;  // the default
+  TunedFlow flow_;          // a named one
+  Pool pool_;
+};
+
+}  // namespace radonflow
