@@ -168,11 +168,11 @@ class Annotations:
 
 
 def as_labels(values: Any) -> NDArray[Any]:
-    """One label for each entry, also where an entry is a tuple, or their types are mixed."""
+    """One label for each entry, also for a tuple. Among text, numbers become text too."""
     import pandas as pd
 
     labels = np.asarray(pd.Index(values, tupleize_cols=False))
-    is_text = labels.dtype.hasobject and all(isinstance(label, str) for label in labels)
+    is_text = labels.dtype.hasobject and any(isinstance(label, str) for label in labels)
     return labels.astype(str) if is_text else labels
 
 

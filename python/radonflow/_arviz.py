@@ -117,7 +117,7 @@ def _dataset(group: Group, first_index: int, attributes: Mapping[str, Any]) -> A
     coords |= {dim: np.arange(size) + first_index for dim, size in sizes.items()}
     for name, labels in group.coords.items():
         dims = [name] if name in sizes else group.dims.get(name, [name])
-        if set(dims) <= sizes.keys():
+        if len(dims) == labels.ndim and set(dims) <= sizes.keys():
             coords[name] = (dims, labels)
     # A variable that shares its dimension's name, as data often do, is that dimension's labels.
     coords = {name: labels for name, labels in coords.items() if name not in variables}

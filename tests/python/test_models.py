@@ -212,3 +212,133 @@ def test_stan_torch_and_jax_share_a_process():
     with ThreadPoolExecutor(3) as pool:
         together = list(pool.map(lambda target: rf.sample(target, 64).points, targets))
     np.testing.assert_equal(together, alone)
+
+
+def test_pymc_angles_ordered_vectors_and_single_precision():
+    import pymc as pm
+    import pytensor
+
+    with pytensor.config.change_flags(floatX="float32"), pm.Model():
+        pm.VonMises("angle", 3, 1)
+        pm.Normal("sorted", shape=3, transform=pm.distributions.transforms.ordered)
+        pm.ZeroSumNormal("contrast", shape=4)
+        target = rf.from_pymc()
+    assert np.isfinite(target(RNG.normal(size=(100, target.dim)))[0]).all()
+    draws = rf.sample(target).draws
+    assert np.cos(draws["angle"] - 3).mean() == pytest.approx(0.4464, abs=0.03)
+    np.testing.assert_allclose(draws["sorted"].mean(0), [-0.846, 0, 0.846], atol=0.04)
+    np.testing.assert_allclose(draws["contrast"].var(0), 0.75, rtol=0.1)
+    assert abs(draws["contrast"].sum(1)).max() < 1e-12
+
+
+def test_an_angle_keeps_its_mass_and_its_law():
+    import numpyro
+    import numpyro.distributions as dist
+    from numpyro.infer.reparam import CircularReparam
+
+    def model():
+        with numpyro.handlers.reparam(config={"angle": CircularReparam()}):
+            numpyro.sample("angle", dist.VonMises(3.0, 1.0))
+
+    target = rf.from_numpyro(model)
+    x, gap = np.linspace(-20, 20, 4001, retstep=True)
+    log_density, score = target(x)
+    masses = np.exp(log_density) * gap
+    assert (masses.sum(), masses @ np.cos(x - 3)) == pytest.approx((1, 0.44639), abs=1e-5)
+    np.testing.assert_allclose(score[1:-1, 0], np.gradient(log_density, gap)[1:-1], atol=1e-3)
+    points = target.unconstrain(RNG.vonmises(3, 1, 20_000))
+    assert np.mean(target(points)[1] * points) == pytest.approx(-1, abs=0.1)  # Stein's identity
+
+
+def test_random_models_are_refused_by_name():
+    import numpyro
+    import numpyro.distributions as dist
+    import pymc as pm
+
+    def subsampled():
+        with numpyro.plate("rows", 100, subsample_size=10):
+            numpyro.sample("x", dist.Normal())
+
+    with pytest.raises(ValueError, match="plate rows subsamples"):
+        rf.from_numpyro(subsampled)
+    with pytest.raises(ValueError, match="point has a Delta"):
+        rf.from_numpyro(lambda: numpyro.sample("point", dist.Delta(1.0)))
+    with pytest.raises(ValueError, match="y observes a masked array"):
+        rf.from_numpyro(lambda: numpyro.sample("y", dist.Normal(), obs=np.ma.masked_all(2)))
+    with pm.Model(), pytest.raises(ValueError, match=r"^y draws random numbers"):
+        batch = pm.Minibatch(np.zeros(100), batch_size=10)
+        pm.Normal("y", pm.Normal("x"), observed=batch, total_size=100)
+        rf.from_pymc()
+
+
+@pytest.mark.parametrize("ours_first", [True, False])
+def test_the_users_jax_and_ours_keep_their_own_precision(ours_first):
+    import jax
+    import numpyro
+    import numpyro.distributions as dist
+
+    index, data = np.array([0, 1, 1]), np.array([0.1, 0.2, 0.3])
+    own = jax.jit(lambda a: a[index] + data)
+
+    def model():
+        a = numpyro.sample("a", dist.Normal().expand([2]))
+        numpyro.sample("y", dist.Normal(a[index] - data), obs=np.zeros(3))
+
+    if not ours_first:
+        own(np.zeros(2))
+    target = rf.from_numpyro(model)
+    data += 1  # the target keeps the data that it was given
+    np.testing.assert_allclose(target([[0, 0]])[1], [[0.1, 0.5]], rtol=1e-14)
+    assert own(np.zeros(3)).dtype == np.float32
+
+
+def test_numpyro_with_a_bound_on_its_data_and_a_dict_of_deterministics():
+    import numpyro
+    import numpyro.distributions as dist
+
+    def model(y):
+        top = numpyro.sample("top", dist.Exponential(1.0))
+        numpyro.sample("y", dist.Uniform(0, top), obs=y)
+        numpyro.deterministic("facts", {"half": top / 2, "is_high": top > 2})
+
+    target = rf.from_numpyro(model, np.array([0.5, 1.5]))
+    points = np.log([1.0, 3.0])
+    np.testing.assert_allclose(target(points)[0], [-np.inf, -3 - np.log(3)])
+    draws = target.draws(points)
+    np.testing.assert_allclose(draws["facts_half"], [0.5, 1.5])
+    assert draws["facts_is_high"].tolist() == [False, True]
+
+
+def test_a_large_log_likelihood_waits_until_it_is_asked_for():
+    import numpyro
+    import numpyro.distributions as dist
+
+    def model(y):
+        numpyro.sample("y", dist.Normal(numpyro.sample("mean", dist.Normal())), obs=y)
+
+    target, points = rf.from_numpyro(model, np.zeros(9000)), RNG.normal(size=(1000, 1))
+    annotations = target.annotations(points)
+    fit = rf.Result(points, np.full(1000, 1e-3), target.draws(points), annotations=annotations)
+    assert not hasattr(fit.to_arviz(), "log_likelihood")
+    found = fit.to_arviz(log_likelihood=True).log_likelihood["y"][0, :, -1]
+    np.testing.assert_allclose(found, -(points[:, 0] ** 2 + np.log(2 * np.pi)) / 2)
+    with pytest.raises(ValueError, match="a large one is not saved"):
+        pickle.loads(pickle.dumps(fit)).to_arviz(log_likelihood=True)
+
+
+def test_torch_refuses_what_escapes_autograd():
+    import torch
+
+    escaping = [
+        lambda x: -(x[0].item() ** 2),
+        lambda x: -(x[0] ** 2) - x[1].item() ** 2,
+        lambda x: -(x * x.detach()).sum(),
+        torch.inference_mode()(lambda x: -(x**2).sum()),
+    ]
+    for log_density in escaping:
+        with pytest.raises(ValueError, match="escapes autograd"):
+            rf.from_torch(log_density, 2)
+    with torch.inference_mode():
+        assert rf.from_torch(lambda x: -(x**2).sum(), 1)([3])[1] == -6
+    assert rf.from_torch(lambda x: 0.0, 1, bounds=(0, 1))([0])[1] == 0
+    assert rf.from_torch(lambda x: -(x.float() ** 2).sum() - 1e4, 1)([3])[1] == -6

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from radonflow import _core
 from radonflow._annotations import Annotations, Group
 from radonflow._arguments import Array, as_points
 from radonflow._labels import Shapes, labels_of
@@ -27,6 +28,7 @@ class Model:
 
     Attributes:
         evaluate: Gives log densities and scores.
+        compiled: Does so without Python, if anything can.
         start: The model's own initial point, on the unconstrained scale.
         spread: Starting points lie within this of `start` in each coordinate.
         parameters: The name and shape of each parameter, on the constrained scale.
@@ -40,6 +42,7 @@ class Model:
     """
 
     evaluate: Callable[[Array], tuple[Array, Array]]
+    compiled: _core.Target | None = None
     start: Array
     spread: float
     parameters: Shapes
@@ -77,6 +80,8 @@ class ModelTarget(Target):
         require_parameters(len(model.start))
         self.model = model
         self.native = _Native(model)
+        if model.compiled:
+            self.native = _core.DelegatingTarget(self.native, model.compiled)
 
     def draws(self, points: ArrayLike, seed: int = 0) -> dict[str, Array]:
         values = self.native.constrain(self.as_points("points", points))

@@ -77,7 +77,7 @@ def from_numpyro(model: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Tar
     require_parameters(dim)
     constrained, likelihood = batched(constrain, dim, BLOCK), batched(log_likelihood, count, BLOCK)
     unconstrained = cache(lambda: batched(unconstrain, count, BLOCK))
-    dims = {name: _dims_of(site) for name, site in sites.items() if "cond_indep_stack" in site}
+    dims = {name: _dims_of(site) for name, site in sites.items() if site["value"] is not None}
     data = {k: np.array(sites[k]["data"]) for k in observed if sites[k].get("data") is not None}
     arguments = inspect.signature(model).bind(*args, **kwargs).arguments
     given = [sites[name]["data"] for name in data]
@@ -207,7 +207,7 @@ def _dims_of(site: dict[str, Any]) -> list[str | None]:
     events = len(site["fn"].event_shape) if site["type"] == "sample" else 0
     named = list(site.get("infer", {}).get("event_dims", ()))
     dims: list[str | None] = [None] * (len(shape) - len(named)) + named
-    for frame in site["cond_indep_stack"]:
+    for frame in site.get("cond_indep_stack", ()):
         axis = len(shape) - events + frame.dim
         if axis >= 0 and shape[axis] == frame.size:
             dims[axis] = frame.name

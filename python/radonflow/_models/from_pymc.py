@@ -1,5 +1,6 @@
 """PyMC models as targets. Numba compiles the gradient to a C function for native threads."""
 
+import warnings
 from collections.abc import Container
 from typing import Any
 
@@ -18,7 +19,7 @@ from radonflow._models.bambi import intercept_shifts, with_shifts
 from radonflow._models.periodic import with_one_turn
 from radonflow._models.pytensor_graphs import (
     Graph,
-    evaluator,
+    compiled_target,
     is_random,
     joined,
     on_flat_input,
@@ -120,6 +121,12 @@ def _annotations(model: Any) -> Annotations:
     from pymc.backends.arviz import find_constants, find_observations
 
     coords = {dim: as_labels(labels) for dim, labels in model.coords.items() if labels is not None}
+    if paired := [dim for dim, labels in coords.items() if any(type(k) is tuple for k in labels)]:
+        warnings.warn(
+            f"PyMC cannot match the tuples that label {', '.join(paired)} with a trace's, so "
+            "sample_posterior_predictive would draw from the prior. Label them with text",
+            stacklevel=4,
+        )
     dims = {name: list(dims) for name, dims in model.named_vars_to_dims.items()}
     data = {"observed_data": find_observations(model), "constant_data": find_constants(model)}
     groups = {
@@ -142,8 +149,10 @@ def _from_graphs(
     angles: list[int],
     **facts: Any,
 ) -> ModelTarget:
+    compiled = compiled_target(gradient, len(facts["start"]))
     model = Model(
-        evaluate=evaluator(gradient, len(facts["start"])),
+        evaluate=compiled.evaluate,
+        compiled=compiled,
         spread=1,
         constrain=row_by_row(constrain),
         unconstrain=row_by_row(unconstrain),

@@ -46,7 +46,7 @@ def _has_checked_score(target: Target) -> bool:
     _, ahead, behind, half_ahead, half_behind = values[:, inside]
     coarse, fine = (ahead - behind) / (2 * STEP), (half_ahead - half_behind) / STEP
     slopes = (scores[: len(starts)] * directions).sum(axis=1)[inside]
-    noise = 100 * abs(coarse - fine) + 1e-12 * abs(ahead) / STEP
+    noise = 100 * abs(coarse - fine) + 2e-7 * abs(ahead) / STEP  # part of it may have 32 bits
     if np.any(abs(slopes - fine) > 0.01 * abs(fine) + noise):
         raise ValueError(
             "PyTorch's gradient of log_density is not its slope. Part of it escapes autograd, as "

@@ -40,4 +40,4 @@ def with_one_turn(model: Model, angles: list[int]) -> Model:
         points[:, angles] = cuts + (points[:, angles] - cuts) % (2 * np.pi)
         return points
 
-    return replace(model, start=start, evaluate=evaluate, unconstrain=unconstrain)
+    return replace(model, start=start, evaluate=evaluate, unconstrain=unconstrain, compiled=None)

@@ -1,5 +1,6 @@
 """PyTensor graphs from one flat vector to another, and their compilation with Numba."""
 
+import ctypes
 import warnings
 from collections.abc import Callable, Sequence
 from copy import copy
@@ -12,6 +13,7 @@ from radonflow import _core
 from radonflow._arguments import Array
 from radonflow._labels import Shapes
 from radonflow._models.adapter import size_of, unpack
+from radonflow._target import PythonTarget
 
 Graph: TypeAlias = tuple[Any, Any]  # its input and its output
 
@@ -89,6 +91,8 @@ def _in_64_bits(outputs: list[Any]) -> list[Any]:
 
     def wide(variable: Any) -> Any:
         found = rebuilt.get(variable, variable)
+        if is_single(found) and found.type.shape == (0,):  # an empty shape has this type
+            return found
         return found.astype("float64") if is_single(found) else found
 
     for node in FunctionGraph(outputs=outputs, clone=False).toposort():
@@ -119,9 +123,7 @@ def row_by_row(graph: Graph) -> Callable[[Array], Array]:
     return lambda rows: np.array([compiled()(row)[0] for row in np.array(rows, order="C")])
 
 
-def evaluator(graph: Graph, dim: int) -> Callable[[Array], tuple[Array, Array]]:
-    from threadpoolctl import ThreadpoolController
-
+def compiled_target(graph: Graph, dim: int) -> _core.Target:
     # PyTensor warns of each Op that goes back into Python. Threads would only queue for the
     # interpreter's lock there, and Numba crashes if it catches what such an Op raises.
     with warnings.catch_warnings(record=True) as caught:
@@ -129,23 +131,38 @@ def evaluator(graph: Graph, dim: int) -> Callable[[Array], tuple[Array, Array]]:
         gradient = _compile(graph)
         needs_python = any("object mode" in str(warning.message) for warning in caught)
         function = None if needs_python else _as_c_function(gradient, dim)
-    blas = ThreadpoolController().select(user_api="blas")
 
-    def evaluate(points: Array) -> tuple[Array, Array]:
-        with blas.limit(limits=1):  # its own threads make a small solve tens of times slower
-            if function is None:
-                log_density, scores = np.full(len(points), UNKNOWN), np.empty_like(points)
-            else:
-                log_density, scores = _core.compiled_target(dim, function.address).evaluate(points)
-            for row in np.flatnonzero(log_density == UNKNOWN):
-                try:
-                    result = gradient(points[row].copy())[0]
-                    log_density[row], scores[row] = result[0], result[1:]
-                except (np.linalg.LinAlgError, ZeroDivisionError):
-                    log_density[row], scores[row] = -np.inf, 0
-        return log_density, scores
+    def from_python(point: Array) -> tuple[float, Array]:
+        try:
+            result = gradient(point.copy())[0]
+        except (np.linalg.LinAlgError, ZeroDivisionError):
+            return -np.inf, np.zeros(dim)
+        return result[0], result[1:]
 
-    return evaluate
+    vars(from_python)["function"] = function  # which must outlive its address
+    fallback = PythonTarget(from_python, dim, batched=False)
+    return _core.CompiledTarget(function.address if function else 0, fallback, _blas_controls())
+
+
+def _blas_controls() -> list[tuple[int, int]]:
+    """The addresses of the functions that get and set the threads of each BLAS in this process."""
+    from threadpoolctl import ThreadpoolController
+
+    names = [("MKL_Get_Max_Threads", "MKL_Set_Num_Threads")] + [
+        (f"{library}_get_num_threads{suffix}", f"{library}_set_num_threads{suffix}")
+        for library in ("openblas", "scipy_openblas", "flexiblas")
+        for suffix in ("", "64_", "_64")
+    ]
+
+    def address(function: Any) -> int:
+        return ctypes.cast(function, ctypes.c_void_p).value or 0
+
+    return [
+        (address(blas.dynlib[getter]), address(blas.dynlib[setter]))
+        for blas in ThreadpoolController().select(user_api="blas").lib_controllers
+        for getter, setter in names
+        if hasattr(blas.dynlib, getter)
+    ]
 
 
 def _as_c_function(gradient: Any, dim: int) -> Any:
