@@ -16,7 +16,7 @@ test: build .venv/has-test
 	.venv/bin/ctest --test-dir build --output-on-failure
 	.venv/bin/pytest -q -m 'not slow'
 
-# Also needs CmdStan and mpiexec: see .ci/run.
+# Also needs CmdStan, mpiexec, and R with brms and cmdstanr: see .ci/run.
 test-slow: build .venv/has-test .venv/has-test-slow
 	.venv/bin/pytest -q -m slow
 

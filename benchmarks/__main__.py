@@ -38,6 +38,7 @@ TOPICS = [
     "compression_quality",
     "files",
     "models",
+    "workflows",
     "long_runs",
     "commands",
 ]

@@ -5,6 +5,7 @@ But for Stan, the model is a logistic regression with 200 observations and 10 co
 
 import subprocess
 from functools import cache, partial
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -50,13 +51,13 @@ def point_by_point(n):
     return beside(rf.Target(regression, 10, batched=False), "a loop", loop, n)
 
 
-@cases("from_stan", [(name, n) for name in ("centred_groups", "volatility") for n in (64, 1024)])
-def stan(name, n):
+@cases("from_stan", product(["centred_groups", "volatility"], ["stanli", "cmdstan"], [64, 1024]))
+def stan(name, engine, n):
     """CmdStan has no call for a gradient, so it takes leapfrog steps, in a process a core."""
     from benchmarks import nuts
 
     program = Path(__file__).with_name("posteriors") / name / "model.stan"
-    target = rf.from_stan(program, data := program.with_name("data.json"))
+    target = rf.from_stan(program, data := program.with_name("data.json"), engine=engine)
     x = draws(n, target.dim) / 10
     steps = f"engine=static int_time={STAN_GRADIENTS / CORES * 1e-6} stepsize=1e-6"
     method = f"sample num_warmup=0 num_samples=1 adapt engaged=0 algorithm=hmc {steps}"

@@ -35,6 +35,13 @@ def to_netcdf(draws: Draws, first_index: int, annotations: Annotations) -> bytes
     import xarray
 
     datasets = _datasets(draws, first_index, annotations, {}, None)
+    indexes = datasets["posterior"].indexes
+    if first_index == 0 and (odd := [k for k, v in indexes.items() if not _is_plain(v)]):
+        warnings.warn(
+            f"netCDF changes the type of the labels of {', '.join(odd)}, so PyMC would predict "
+            "from the prior with this file. An .npz file keeps them",
+            stacklevel=2,
+        )
     tree = xarray.DataTree.from_dict({name: _storable(data) for name, data in datasets.items()})
     return bytes(tree.to_netcdf(engine="h5netcdf"))
 
@@ -118,22 +125,28 @@ def _dataset(group: Group, first_index: int, attributes: Mapping[str, Any]) -> A
     for name, labels in group.coords.items():
         dims = [name] if name in sizes else group.dims.get(name, [name])
         if len(dims) == labels.ndim and set(dims) <= sizes.keys():
-            coords[name] = (dims, labels)
+            coords[name] = (dims, _comparable(labels))
     # A variable that shares its dimension's name, as data often do, is that dimension's labels.
     coords = {name: labels for name, labels in coords.items() if name not in variables}
     return xarray.Dataset(variables, coords, attributes)
 
 
+def _comparable(labels: Any) -> Any:
+    """In NumPy, and so in PyMC, no time in nanoseconds equals one of pandas."""
+    if labels.dtype.kind == "M" and np.array_equal(coarse := labels.astype("M8[us]"), labels):
+        return coarse
+    return labels
+
+
 def _storable(dataset: Any) -> Any:
+    """netCDF has no objects, so they become text."""
     for name, variable in dataset.variables.items():
-        if variable.dtype.kind == "O" or not isinstance(variable.dtype, np.dtype):
+        if variable.dtype.kind == "O":
             entries = np.asarray(variable, dtype=object)
-            if not all(isinstance(entry, str) for entry in entries.flat):
-                warnings.warn(
-                    f"netCDF holds the labels of {name} as text, which no longer match the "
-                    "model's. An .npz file keeps them",
-                    stacklevel=2,
-                )
             text = np.array(list(map(str, entries.flat))).reshape(entries.shape)
             dataset = dataset.assign({name: (variable.dims, text)})
     return dataset
+
+
+def _is_plain(labels: Any) -> bool:
+    return labels.dtype.kind in "biufU" or all(isinstance(label, str) for label in labels.values)

@@ -70,7 +70,7 @@ class Loop {
     inside_loop = true;
     for (int k = 0; k < shares_; ++k) {
       const int share = (own_share + k) % shares_;
-      std::atomic_ref next(cursors_[share].next);
+      std::atomic<Index>& next = cursors_[share].next;
       const Index end = start_of(share + 1);
       for (Index task = next++; task < std::min(end, end_.load()); task = next++) run(task);
     }
@@ -102,7 +102,7 @@ class Loop {
   }
 
   struct alignas(64) Cursor {
-    Index next;
+    std::atomic<Index> next;
   };
 
   Index count_;

@@ -2,6 +2,7 @@
 
 import dataclasses
 import inspect
+import os
 import re
 import subprocess
 import sys
@@ -19,6 +20,7 @@ DOCS = ROOT / "docs"
 PAGES = [ROOT / "README.md", *sorted(DOCS.rglob("*.md"))]
 REFERENCE = sorted((DOCS / "python").glob("*.md"))
 MODELS = DOCS / "python/targets.md"
+ELSEWHERE = [*TUTORIALS, MODELS, DOCS / "python/arviz.md"]  # their examples have their own tests
 
 # Classes that users receive and do not construct, with the members that only the package uses.
 RECEIVED = {
@@ -52,7 +54,7 @@ def empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-@each(page for page in PAGES if page not in [*TUTORIALS, MODELS] and blocks(page, "python", "sh"))
+@each(page for page in PAGES if page not in ELSEWHERE and blocks(page, "python", "sh"))
 def test_examples_run(page):
     manual.run(page)
 
@@ -87,6 +89,25 @@ def test_tutorials_show_what_they_say(monkeypatch):
         {path.name for path in folder.glob("*.png")} for folder in (Path(), DOCS / "tutorials")
     ]
     assert pictures[0] == pictures[1]
+
+
+@pytest.mark.slow
+def test_brms_reads_our_draws(monkeypatch):
+    """The tutorial, with real R. Its values are checked against Stan's NUTS on the same program."""
+    import stanli
+
+    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
+    facts = "fixef(fit)[, 1], mean(predicted), mean(log_posterior(fit)$Value), ndraws(fit)"
+    code = [*blocks(DOCS / "tutorials/brms.md", "r"), f'write(c({facts}), "facts.txt", 1)']
+    Path("tutorial.R").write_text("\n".join(code))
+    subprocess.run([os.environ.get("RSCRIPT", "Rscript"), "tutorial.R"], check=True)
+    *coefficients, predicted, log_density, count = np.loadtxt("facts.txt")
+
+    nuts = stanli.Model("seizures.stan", "seizures.json").sample(refresh=0, samples=2000)
+    expected = np.column_stack([nuts["b_Intercept"], nuts["b"]])
+    np.testing.assert_array_less(abs(coefficients - expected.mean(0)), 0.15 * expected.std(0))
+    assert log_density == pytest.approx(nuts["lp__"].mean(), abs=2)
+    assert (predicted, count) == (pytest.approx(8.26, abs=0.1), 1024)
 
 
 def links(page):

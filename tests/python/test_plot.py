@@ -34,3 +34,16 @@ def test_unknown_names_and_kinds_are_refused(fit):
         fit.plot(names=["z"])
     with pytest.raises(ValueError, match="kind must be"):
         fit.plot("trace")
+
+
+def test_the_users_variables_come_first_and_the_rest_are_counted():
+    rng = np.random.default_rng(0)
+    correlation = np.eye(2) + rng.random((50, 1, 1)) * (1 - np.eye(2))
+    shapes = {"chol": (3,), "z": (40,), "sigma": (), "chol_stds": (2,)}
+    draws = {name: rng.normal(size=(50, *shape)) for name, shape in shapes.items()}
+    fit = rf.Result(draws["z"], np.full(50, 0.02), draws | {"chol_corr": correlation})
+    figure = fit.plot("marginals")
+    labels = [axes.get_xlabel() for axes in figure.axes]
+    assert labels[:2] == ["z[0]", "z[1]"]
+    assert labels[-4:] == ["sigma", "chol_stds[0]", "chol_stds[1]", "chol_corr[0,1]"]
+    assert "24 of 50 scalars" in figure.get_suptitle()

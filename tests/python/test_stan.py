@@ -178,7 +178,7 @@ def test_errors_come_in_stans_words(tmp_path, fit):
     with pytest.raises(ValueError, match=r"shape is -1.*greater than or equal to 0"):
         rich(shape=-1)
     with pytest.raises(ValueError, match="variable name=shape"):
-        rf.from_stan(MODELS / "rich.stan")
+        rf.from_stan(MODELS / "rich.stan", engine="cmdstan")
     with pytest.raises(ValueError, match=r"index 4 out of range.*rich.stan', line 21"):
         rf.sample(rich(fault=1))
     with pytest.warns(UserWarning, match="index 4 out of range"):
@@ -220,7 +220,7 @@ def test_an_edited_program_is_the_new_model(tmp_path):
 
     shutil.copy(MODELS / "stiff.stan", program)
     x = np.linspace(-1, 3, 50)
-    log_density, score = rf.from_stan(program)(x)
+    log_density, score = rf.from_stan(program, engine="cmdstan")(x)
     np.testing.assert_allclose([log_density, -score[:, 0]], [np.exp(-x)] * 2, rtol=1e-6)
     assert pickle.loads(pickle.dumps(before)).dim == 15
 

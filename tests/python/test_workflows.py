@@ -3,6 +3,7 @@
 Each library's own NUTS gives the right values.
 """
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -135,7 +136,7 @@ def test_loo_and_a_comparison(analysis):
 
 def test_selection_by_label(analysis):
     ours, own = (
-        idata.posterior["a"].sel(town="Cork", term="slope").to_numpy()
+        idata.posterior["a"].sel(town="Cork", term="slope").to_numpy().astype(float)
         for idata in (analysis.fit.to_arviz(), analysis.nuts)
     )
     assert ours.mean() == pytest.approx(own.mean(), abs=0.12 * own.std())
@@ -165,7 +166,7 @@ def test_pymc_trusts_labels_of_any_type_after_a_file(tmp_path):
     import arviz
     import pymc as pm
 
-    days = pd.date_range("2020-01-01", periods=2)
+    days = pd.date_range("2020-01-01", periods=2, unit="ns")
     coords = {
         "text": ["x", "y"],
         "years": [2020, 2021],
@@ -181,14 +182,21 @@ def test_pymc_trusts_labels_of_any_type_after_a_file(tmp_path):
         pm.Normal("y", mean, observed=np.zeros((30, 2 * len(coords))))
         fit = rf.sample(rf.from_pymc(), 256)
         fit.save(tmp_path / "fit.npz")
-        fit.save(tmp_path / "fit.nc")
-        traces = [rf.load(tmp_path / "fit.npz").to_arviz(), arviz.from_netcdf(tmp_path / "fit.nc")]
-        for trace in (fit.to_arviz(), *traces):
+        with pytest.warns(UserWarning, match="labels of times, dates, zoned, bins, so"):
+            fit.save(tmp_path / "fit.nc")
+
+        def from_the_prior(trace):
             found = pm.sample_posterior_predictive(trace, random_seed=0, progressbar=False)
-            spread = (
-                found.posterior_predictive["y"].to_numpy().reshape(-1, len(coords), 2).std((0, 2))
-            )
-            assert dict(zip(coords, spread.round(), strict=True)) == dict.fromkeys(coords, 1)
+            y = found.posterior_predictive["y"].to_numpy().reshape(-1, len(coords), 2)
+            return {dim for dim, sd in zip(coords, y.std((0, 2)), strict=True) if sd > 1.2}
+
+        assert from_the_prior(fit.to_arviz()) == set()
+        assert from_the_prior(rf.load(tmp_path / "fit.npz").to_arviz()) == set()
+        assert not from_the_prior(arviz.from_netcdf(tmp_path / "fit.nc")) & {
+            "text",
+            "years",
+            "mixed",
+        }
 
 
 def test_bambi_predicts_with_the_plain_intercept():
@@ -198,8 +206,18 @@ def test_bambi_predicts_with_the_plain_intercept():
     model = bambi.Model("y ~ x + (1|town)", frame)
     target = rf.from_pymc(model)
     fit = rf.sample(target)
-    np.testing.assert_allclose(target.points_of(rf.Result.table(fit)), fit.points)
+    values = fit.to_frame().to_numpy()
+    np.testing.assert_allclose(target.unconstrain(values), fit.points, atol=1e-9)
     idata = fit.to_arviz()
     model.predict(idata, kind="response")
     assert float(idata.posterior_predictive["y"].mean()) == pytest.approx(Y.mean(), abs=0.05)
     assert "1|town[Cork]" in fit.summary().index
+
+
+def test_the_manuals_examples():
+    pytest.importorskip("bambi")
+    page = Path(__file__).parents[2] / "docs/python/arviz.md"
+    variables = {}
+    exec("".join(re.findall(r"(?s)```python\n(.*?)```", page.read_text("utf-8"))), variables)
+    assert float(variables["predicted"].posterior_predictive["price"].std()) < 2
+    assert "price" in variables["idata"].posterior_predictive

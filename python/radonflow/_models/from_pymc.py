@@ -57,8 +57,10 @@ def _from_model(model: Any, hidden: Container[str] = ()) -> ModelTarget:
     require_parameters(len(model.free_RVs))
     shown = [*model.free_RVs, *(rv for rv in model.deterministics if rv.name not in hidden)]
     values = model.replace_rvs_by_values(shown)
-    terms = model.logp(sum=False)
-    names = [rv.name for rv in (*model.basic_RVs, *model.potentials, *shown)]
+    # After sample_posterior_predictive, PyMC 5.28 lists each observed variable twice.
+    factors = list(dict.fromkeys([*model.basic_RVs, *model.potentials]))
+    terms = model.logp(factors, sum=False)
+    names = [rv.name for rv in (*factors, *shown)]
     if random := [k for k, graph in zip(names, terms + values, strict=True) if is_random(graph)]:
         raise ValueError(
             f"{', '.join(dict.fromkeys(random))} draws random numbers, as a minibatch or a "
@@ -70,7 +72,7 @@ def _from_model(model: Any, hidden: Container[str] = ()) -> ModelTarget:
     start = np.concatenate([np.ravel(initial[name]) for name in free]).astype(np.float64)
     start[~np.isfinite(start)] = 0  # as where an ordered vector starts from equal entries
 
-    flat, (log_density,) = on_flat_input(model.value_vars, free, [model.logp()])
+    flat, (log_density,) = on_flat_input(model.value_vars, free, [model.logp(factors)])
     log_density = pymc.pytensorf.rewrite_pregrad(log_density)
     score = pytensor.grad(log_density, flat, disconnected_inputs="ignore")
 

@@ -70,7 +70,7 @@ def why_slow(name: str, program: str, data_json: str, seed: int) -> str:
             raise kind(str(error).replace("'string'", repr(name)).strip()) from None
     report = " ".join(str(warning.message) for warning in caught)
     parts = report.partition("far slower: ")[2].partition(" Please report")[0]
-    if "are unavailable" in report:
+    if "are unavailable" in report or "sized type" in report:  # it would drop some outputs
         raise UnsupportedError(f"stanli cannot run the model's {parts}")
     if parts and not parts.startswith("generated quantities"):
         return f"it has no fast path for {parts}"

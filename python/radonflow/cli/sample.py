@@ -4,7 +4,7 @@ import json
 import signal
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import fields
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +15,8 @@ from radonflow._arguments import require_packages
 from radonflow._inputs import as_table
 from radonflow._methods import METHODS, Method
 from radonflow._pair_flows import BirthDeath
+from radonflow._result import Result
+from radonflow._target import Target
 from radonflow.cli import options
 from radonflow.cli.output import Output
 from radonflow.cli.targets import BUILT_IN
@@ -107,7 +109,17 @@ def sample(
             progress_bar=output.progress_bar,
             **running,
         )
+        if output.chosen_format == "cmdstan" and result.draws:
+            result = _with_log_density(result, target)
         output.deliver(result)
+
+
+def _with_log_density(result: Result, target: Target) -> Result:
+    """A model's result has it already."""
+    if result.annotations.log_density is not None:
+        return result
+    log_density = target(result.points)[0]
+    return replace(result, annotations=result.annotations.with_log_density(log_density))
 
 
 def _parse(settings: tuple[str, ...]) -> dict[str, Any]:

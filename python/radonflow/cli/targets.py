@@ -100,10 +100,12 @@ def _from_script(text: str, data: Path | None, dim: int | None) -> Target:
         found = found(**arguments)
     elif data is not None:
         raise ValueError(f"--data goes to a function that builds a target, and {text} is not one")
-    if hasattr(found, "free_RVs"):
+    if hasattr(found, "free_RVs") or hasattr(found, "formula"):
         return from_pymc(found)
     if not isinstance(found, Target):
-        raise TypeError(f"{text} must give a Target or a PyMC model, not {type(found).__name__}")
+        raise TypeError(
+            f"{text} must give a Target or a PyMC or Bambi model, not {type(found).__name__}"
+        )
     return found
 
 
