@@ -1,8 +1,10 @@
 // Quantization: from many draws, or a target, to n free points that stand for it.
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "radonflow/kernel.hpp"
 #include "radonflow/solver.hpp"
@@ -42,7 +44,16 @@ struct QuantizeOptions {
   double noise = 0;
 
   Seed seed = 0;
+
+  /// Points that are among the n already. They come first, and do not move.
+  Matrix keep{};
+
+  /// The columns whose values are codes with no order. For "auto", with no kernel, target or init.
+  IndexVector categories{};
 };
+
+/// Independent inputs. Each function gives one input's quantiles at some levels between 0 and 1.
+using IndependentLaws = std::vector<std::function<Vector(const Vector& levels)>>;
 
 /// The run that `quantize` finishes, to take step by step. It keeps no reference to `draws`.
 Run start_quantizing(const MatrixView& draws, Index n, const QuantizeOptions& options = {});
@@ -50,6 +61,9 @@ Run start_quantizing(const MatrixView& draws, Index n, const QuantizeOptions& op
 /// Uses the target's closed forms or its exact draws if it has them, and otherwise runs the default
 /// sampler first. `target` must outlive the run.
 Run start_quantizing(const Target& target, Index n, const QuantizeOptions& options = {});
+
+/// It keeps no reference to `laws`.
+Run start_quantizing(const IndependentLaws& laws, Index n, const QuantizeOptions& options = {});
 
 inline Result quantize(const MatrixView& draws, Index n, const QuantizeOptions& options = {},
                        const Callback& callback = {}) {
@@ -59,6 +73,11 @@ inline Result quantize(const MatrixView& draws, Index n, const QuantizeOptions& 
 inline Result quantize(const Target& target, Index n, const QuantizeOptions& options = {},
                        const Callback& callback = {}) {
   return start_quantizing(target, n, options).finish(callback);
+}
+
+inline Result quantize(const IndependentLaws& laws, Index n, const QuantizeOptions& options = {},
+                       const Callback& callback = {}) {
+  return start_quantizing(laws, n, options).finish(callback);
 }
 
 }  // namespace radonflow

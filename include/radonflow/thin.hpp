@@ -11,7 +11,8 @@
 namespace radonflow {
 
 struct ThinOptions {
-  /// "auto", "herding", "stein" or "kernel-thinning". Only "stein" may pick a row twice.
+  /// "auto", "herding", "stein" or "kernel-thinning". Only "stein" picks a row twice,
+  /// unless it weighs over 1/n.
   std::string method = "auto";
 
   /// With one, "auto" minimises its MMD and nothing else.
@@ -35,6 +36,12 @@ struct ThinOptions {
   Index oversampling = 4;
 
   Seed seed = 0;
+
+  /// Rows that are among the n already. They come first in `indices`.
+  IndexVector keep{};
+
+  /// The columns whose values are codes with no order. For "auto", with no kernel or scores.
+  IndexVector categories{};
 };
 
 /// The run that `thin` finishes, to take step by step. It keeps no reference to `draws`.
@@ -45,7 +52,7 @@ Run start_thinning(const MatrixView& draws, const MatrixView& scores, Index n,
                    const ThinOptions& options = {});
 
 /// Equally weighted rows. `indices` come in the order of choice from "herding" and "stein", so that
-/// any first few are good too, and otherwise ascending.
+/// any first few are good too, and otherwise ascending after those that were kept.
 inline Result thin(const MatrixView& draws, Index n, const ThinOptions& options = {},
                    const Callback& callback = {}) {
   return start_thinning(draws, n, options).finish(callback);

@@ -46,14 +46,16 @@ IndexVector random_line(const VectorView& weights, Index n, Index most_spare, Ra
   return shuffled;
 }
 
-Exchanges::Exchanges(IndexVector line, Index n, Mismatches terms, Effort effort, Random random)
+Exchanges::Exchanges(IndexVector line, Index n, Mismatches terms, Effort effort, Random random,
+                     Index fixed)
     : line_(std::move(line)),
       n_(n),
+      fixed_(fixed),
       terms_(std::move(terms)),
       effort_(effort),
       random_(random),
       is_chosen_(line_.maxCoeff() + 1),
-      leaving_costs_(std::min(effort.chosen, (n + 3) / 4)),
+      leaving_costs_(std::min(effort.chosen, (n - fixed + 3) / 4)),
       entering_costs_(std::min(effort.spare, line_.size() - n)) {
   for (const Index row : line_.head(n)) is_chosen_[row] = true;
 }
@@ -70,7 +72,7 @@ bool Exchanges::advance() {
 }
 
 void Exchanges::attempt(double tolerance) {
-  const Index first_chosen = random_run(n_, leaving_costs_.size(), random_);
+  const Index first_chosen = fixed_ + random_run(n_ - fixed_, leaving_costs_.size(), random_);
   leaving_costs_.setZero();
   for (const auto& term : terms_) term->add_leaving_costs(first_chosen, leaving_costs_);
   Index leaving = 0;
@@ -98,7 +100,7 @@ void Exchanges::attempt(double tolerance) {
 
 IndexVector Exchanges::chosen() const {
   IndexVector rows = line_.head(n_);
-  std::sort(rows.begin(), rows.end());
+  std::sort(rows.begin() + fixed_, rows.end());
   return rows;
 }
 

@@ -45,19 +45,21 @@ class Exchanges {
     double tolerance;
   };
 
-  Exchanges(IndexVector line, Index n, Mismatches terms, Effort effort, Random random);
+  /// The first `fixed` places, fewer than n, never change.
+  Exchanges(IndexVector line, Index n, Mismatches terms, Effort effort, Random random,
+            Index fixed = 0);
 
   /// Makes a few more attempts, and returns whether any remain.
   bool advance();
 
-  /// The chosen rows, ascending.
+  /// The fixed rows, and then the other chosen ones, ascending.
   [[nodiscard]] IndexVector chosen() const;
 
  private:
   void attempt(double tolerance);
 
   IndexVector line_;
-  Index n_;
+  Index n_, fixed_;
   Mismatches terms_;
   Effort effort_;
   Random random_;

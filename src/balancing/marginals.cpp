@@ -45,10 +45,11 @@ Edges bin_edges(const VectorView& values, const IndexVector& line) {
 }  // namespace
 
 MarginalMismatch::MarginalMismatch(const MatrixView& columns, const VectorView& weights,
-                                   const IndexVector& line, Index n, double weight)
+                                   const IndexVector& line, Index n, double weight,
+                                   const std::vector<bool>& is_left_out)
     : loops_(backend::vectorised<backend::MarginalLoops>()),
       columns_(columns.cols()),
-      inverse_scales_(columns.cols()) {
+      inverse_scales_(Vector::Zero(columns.cols())) {
   const Index group = std::clamp<Index>(columns.cols() / 64, 1, 8);  // that share a cache line
   backend::parallel_blocks(
       columns.cols(), group, 10.0 * columns.rows(), [&](Index first, Index size) {
@@ -56,6 +57,7 @@ MarginalMismatch::MarginalMismatch(const MatrixView& columns, const VectorView& 
         for (Index i = 0; i < columns.rows(); ++i)
           copies.row(i) = columns.row(i).segment(first, size);
         for (Index j = first; j < first + size; ++j) {
+          if (!is_left_out.empty() && is_left_out[j]) continue;
           inverse_scales_[j] = describe(copies.col(j - first), weights, line, n, columns_[j]);
         }
       });

@@ -15,10 +15,11 @@ namespace radonflow::balancing {
 
 class MarginalMismatch final : public Mismatch {
  public:
-  /// `weights` sum to 1, and some may be negative. Constant columns, and those that are not finite,
-  /// are left out. n independent draws have a mismatch of about n · `weight`.
+  /// `weights` sum to 1, and some may be negative. Columns that are constant, not finite or
+  /// marked in `is_left_out` are left out. n independent draws have a mismatch of about n ·
+  /// `weight`.
   MarginalMismatch(const MatrixView& columns, const VectorView& weights, const IndexVector& line,
-                   Index n, double weight);
+                   Index n, double weight, const std::vector<bool>& is_left_out = {});
 
   void add_leaving_costs(Index first, Costs& costs) override;
   void add_entering_costs(Index leaving, Index first, Costs& costs) override;

@@ -1,187 +1,229 @@
-// The default `quantize`. The energy distance alone pulls points inward, and knows nothing of
-// bounds or integers. So each column has n values that stand for its marginal. A weak spring ties
-// each coordinate to the value of its rank, and stiff ones hold the column's mean and variance. The
-// points that are reported lie within half a rank of those values, as in a Latin hypercube.
+// A kernel's discrepancy alone pulls points inward and onto a shell, and knows nothing of bounds or
+// integers. So the points start from unbiased rows, and each column has n values that stand for its
+// marginal. Springs tie each coordinate to the value of its rank, and the points' radii to the
+// rows'. The points that are reported have those values, as in a Latin hypercube.
+//
+// Independent laws are known so well that this last rounding would be most of the error. There only
+// the outermost values are held, and the others are placed to integrate smooth functions.
+#include "quantize/balanced_descent.hpp"
+
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
-#include "backend/products.hpp"
 #include "backend/threads.hpp"
-#include "core/linear_algebra.hpp"
-#include "quantize/cells.hpp"
 #include "quantize/descent.hpp"
+#include "quantize/ridges.hpp"
+#include "quantize/selection.hpp"
+#include "quantize/smooth_errors.hpp"
+#include "quantize/springs.hpp"
+#include "quantize/strata.hpp"
 
 namespace radonflow::compression {
 namespace {
 
-// Stiffnesses, as multiples of the energy distance's own against a shift.
-constexpr double rank_stiffness = 0.1, moment_stiffness = 1;
-
-constexpr Index most_columns_to_correlate = 512;  // the cost is cubic
-constexpr double narrow_variance = 0.01;          // an eigenvalue of the correlation matrix
-
-/// Whether the values are integers, or so few that points should take no others.
-bool is_discrete(const Vector& sorted, Index n) {
-  const Index size = sorted.size();
-  const Index distinct =
-      1 + (sorted.head(size - 1).array() != sorted.tail(size - 1).array()).count();
-  // A far larger number has no room for a fraction, and so tells nothing.
-  const auto is_integer = [](double value) {
-    return std::abs(value) < 1e14 && value == std::floor(value);
-  };
-  return distinct <= n || std::all_of(sorted.begin(), sorted.end(), is_integer);
-}
-
-/// For each rank f²/F(1 − F), so that a spring's energy is the squared error that it lets into the
-/// distribution function, relative to that of independent draws. It is capped for atoms.
-Vector rank_weights(const Vector& sorted) {
-  const Index n = sorted.size();
-  return Vector::NullaryExpr(n, [&](Index rank) {
-    const Index low = std::max<Index>(rank - 2, 0), high = std::min(rank + 2, n - 1);
-    const double level = (static_cast<double>(rank) + 0.5) / n;
-    const double density =
-        static_cast<double>(high - low) / n / (sorted[high] - sorted[low] + 1e-9);
-    return std::min(density * density / (level * (1 - level)), 10.0);
-  });
-}
-
 struct Marginal {
-  Vector values, scaled, weights;  ///< by rank
-  double least, greatest;
-  bool is_discrete;
-  double leeway = INFINITY;  ///< how far a point may move without leaving a ridge of the draws
+  Vector values;  ///< by rank, in the draws' units. Empty if the column is held
+  RankSprings springs;
+  double least = 0, greatest = 0;
 
-  /// Returns the springs' energy, and writes its gradient in the scaled coordinates `x`.
-  double springs(const Vector& x, Vector& gradient) const {
-    const auto n = static_cast<double>(x.size());
-    const double mean = scaled.mean();
-    const Eigen::ArrayXd squares = (scaled.array() - mean).square(), offsets = x.array() - mean;
-    const double square_weight = squares.mean() / std::max(squares.square().mean(), 1e-100);
-    const double mean_error = offsets.mean();
-    const double square_error = offsets.square().mean() - squares.mean();
-    gradient = 2 / n * moment_stiffness * (mean_error + 2 * square_weight * square_error * offsets);
-    const IndexVector order = ranking(x);
-    const Vector stretch = x(order) - scaled,
-                 pulls = rank_stiffness / n * weights.cwiseProduct(stretch);
-    gradient(order) += 2 * pulls;
-    return stretch.dot(pulls) + moment_stiffness * (mean_error * mean_error +
-                                                    square_weight * square_error * square_error);
-  }
+  /// If the others are not rounded: the points in the two outer cells, and the coordinates between.
+  IndexVector pinned{};
+  double floor = 0, ceiling = 0;
+};
 
-  /// Moves each of `x`, in the draws' units, to within half a rank of the value of its own rank.
-  [[nodiscard]] Vector tidied(Vector x) const {
-    const IndexVector order = ranking(x);
-    const Index n = x.size();
-    Vector low = values, high = values, held = x(order);
-    for (Index rank = 0; rank < n && !is_discrete; ++rank) {
-      const double value = values[rank];
-      const double below = rank > 0 ? values[rank - 1] : least,
-                   above = rank + 1 < n ? values[rank + 1] : greatest;
-      const bool is_atom = below == value || above == value;
-      const double lowest = std::max(held[rank] - leeway, least),
-                   highest = std::min(held[rank] + leeway, greatest);
-      low[rank] =
-          std::min(std::max(is_atom ? value : std::midpoint(below, value), lowest), highest);
-      high[rank] =
-          std::min(std::max(is_atom ? value : std::midpoint(value, above), lowest), highest);
-    }
-    // Those that have room make up for what the others' moves do to the mean.
-    for (int pass = 0; pass < 8; ++pass) {
-      held = (held.array() + (values - held).mean()).matrix().cwiseMax(low).cwiseMin(high);
-    }
-    x(order) = held.cwiseMax(least);
-    return x;
-  }
+/// Marginals and radii are those of the free points, which come last.
+struct Balance {
+  Matrix rows;  ///< the starting points, in the draws' units
+  Ridges ridges;
+  std::vector<Marginal> marginals{};
+  std::optional<RankSprings> radii{};
+  std::optional<ProductSprings> products{};
+  std::shared_ptr<const SmoothErrors> smooth{};
 };
 
 class BalancedDescent final : public Descent {
  public:
-  BalancedDescent(const Placement& task, const Draws& draws)
-      : Descent(task, std::make_unique<MMD>(task.mean),
-                {.window = 10, .least_gain = 0.005, .most_steps = 200}),
-        marginals_(draws.values.cols()) {
-    const Index n = task.n, dim = draws.values.cols();
-    Matrix values(n, dim);
-    backend::parallel_for(dim, 20.0 * draws.values.rows(), [&](Index j) {
-      const Cells cells(draws.values.col(j), draws.weights, n);
-      const Vector& sorted = cells.sorted();
-      marginals_[j] = {cells.representatives(), {}, {}, sorted[0], sorted[sorted.size() - 1],
-                       is_discrete(sorted, n)};
-      values.col(j) = marginals_[j].values;
-    });
-    values = task.scaling.apply(values, IndexVector::LinSpaced(n, 0, n - 1));
-    for (Index j = 0; j < dim; ++j) {
-      marginals_[j].scaled = values.col(j);
-      marginals_[j].weights = rank_weights(marginals_[j].scaled);
-    }
-    if (dim <= most_columns_to_correlate) find_narrow_directions();
-  }
+  BalancedDescent(const Placement& task, std::shared_ptr<const Discrepancy> discrepancy,
+                  Patience patience, Balance balance)
+      : Descent(task, std::move(discrepancy), patience),
+        balance_(std::move(balance)),
+        free_(task.n - task.fixed.rows()),
+        dim_(balance_.rows.cols()) {}
+
+  /// Another revision's points do not go with its rows, so it starts from these again.
+  void go_on_from(const Particles& /*regions*/) override {}
 
  private:
-  // Along a direction in which correlated columns hardly vary, the energy distance sees nothing,
-  // and the springs would push points off the ridge. There they keep the starting rows' offsets.
-  void find_narrow_directions() {
-    const Placement& task = placement();
-    const Vector mean = task.pool.transpose() * task.pool_weights;
-    Matrix spread =
-        task.pool_weights.cwiseSqrt().asDiagonal() * (task.pool.rowwise() - mean.transpose());
-    Vector sd = spread.colwise().norm();
-    for (double& value : sd) value = value > 1e-9 ? value : 1;
-    spread = spread * sd.cwiseInverse().asDiagonal();
-    const Spectrum correlation(backend::product(backend::transposed(spread), spread));
-    const Vector precision =
-        correlation.with_values(correlation.values.cwiseMax(1e-12).cwiseInverse()).diagonal();
-    for (Index j = 0; j < sd.size(); ++j) {
-      marginals_[j].leeway = 0.3 * task.scaling.scales()[j] * sd[j] / std::sqrt(precision[j]);
-    }
-
-    const Index narrow = (correlation.values.array() < narrow_variance).count();
-    if (narrow == 0) return;
-    const Matrix normals = sd.cwiseInverse().asDiagonal() * correlation.vectors.leftCols(narrow);
-    const Spectrum overlap(backend::product(backend::transposed(normals), normals));
-    frozen_ =
-        backend::product(normals, overlap.with_values(overlap.values.cwiseSqrt().cwiseInverse()));
-  }
-
   double objective(const Matrix& points, Matrix& gradient) const override {
     double value = Descent::objective(points, gradient);
-    const double stiffness = 1 / placement().length;
-    Vector energies(points.cols());
-    for_each_column([&](Index j) {
-      Vector pulls;
-      energies[j] = marginals_[j].springs(points.col(j), pulls);
-      gradient.col(j) += stiffness * pulls;
-    });
-    value += stiffness * energies.sum();
-    if (frozen_.size() > 0) {
-      gradient -=
-          backend::product(backend::product(gradient, frozen_), backend::transposed(frozen_));
+    if (balance_.products) value += balance_.products->add_energy(points, gradient);
+    gradient.topRows(points.rows() - free_).setZero();
+
+    const auto x = points.bottomRows(free_);
+    auto slopes = gradient.bottomRows(free_);
+    if (balance_.radii) {
+      const Vector radii = x.rowwise().norm();
+      Vector outward;
+      value += balance_.radii->energy(radii, outward);
+      slopes += outward.cwiseQuotient(radii.cwiseMax(1e-9)).asDiagonal() * x;
     }
-    return value;
+    Vector energies = Vector::Zero(dim_);
+    for_each_moving_column([&](Index j, const Marginal& marginal) {
+      Vector pulls;
+      energies[j] = marginal.springs.energy(x.col(j), pulls);
+      slopes.col(j) += pulls;
+      if (marginal.pinned.size() == 0) return;
+      Vector trespass = x.col(j) - x.col(j).cwiseMax(marginal.floor).cwiseMin(marginal.ceiling);
+      trespass(marginal.pinned).setZero();
+      energies[j] += trespass.squaredNorm() / free_;
+      slopes.col(j) += 2.0 / free_ * trespass;
+      slopes(marginal.pinned, j).setZero();
+    });
+    balance_.ridges.restrain(slopes.leftCols(dim_));
+    slopes.rightCols(x.cols() - dim_).setZero();
+    return value + energies.sum();
   }
 
-  void tidy(State& state) const override {
-    for_each_column(
-        [&](Index j) { state.points.col(j) = marginals_[j].tidied(state.points.col(j)); });
+  void publish(const Matrix& points, bool is_start, State& state) const override {
+    state.points = balance_.rows;
+    if (is_start) return;
+    for_each_moving_column([&](Index j, const Marginal& marginal) {
+      const Vector x = points.col(j).tail(free_);
+      auto values = state.points.col(j).tail(free_);
+      if (marginal.pinned.size() > 0) {
+        values = x.unaryExpr([&](double y) { return balance_.smooth->value_at(j, y); });
+      } else {
+        const IndexVector order = ranking(x);
+        values(order) = within_leeway(j, x(order));
+      }
+    });
+  }
+
+  /// The column's values, as near as points with the ascending coordinates `x` may come to them.
+  [[nodiscard]] Vector within_leeway(Index j, const Vector& x) const {
+    const Marginal& marginal = balance_.marginals[j];
+    const double leeway = balance_.ridges.leeway[j];
+    if (std::isinf(leeway)) return marginal.values;
+    const Scaling& scaling = placement().scaling;
+    const auto shifted = [&](double shift) -> Eigen::ArrayXd {
+      const auto values = (x.array() + shift) * scaling.scales()[j] + scaling.centre()[j];
+      return values.max(marginal.least).min(marginal.greatest);
+    };
+    return marginal.values.array().max(shifted(-leeway)).min(shifted(leeway));
   }
 
   template <class Body>
-  void for_each_column(const Body& body) const {
-    backend::parallel_blocks(std::ssize(marginals_), 16, 500 + 10.0 * placement().n,
-                             [&](Index first, Index size) {
-                               for (Index j = first; j < first + size; ++j) body(j);
-                             });
+  void for_each_moving_column(const Body& body) const {
+    backend::parallel_blocks(dim_, 16, 500 + 10.0 * free_, [&](Index first, Index size) {
+      for (Index j = first; j < first + size; ++j) {
+        if (!balance_.ridges.is_held[j]) body(j, balance_.marginals[j]);
+      }
+    });
   }
 
-  std::vector<Marginal> marginals_;
-  Matrix frozen_;  // orthonormal columns
+  Balance balance_;
+  Index free_, dim_;
 };
+
+bool are_integers(const Vector& values) {
+  // A far larger number has no room for a fraction, and so tells nothing.
+  return (values.array().abs() < 1e14 && values.array() == values.array().floor()).all();
+}
+
+void find_marginals(const Draws& draws, const QuantileGrid* grid, const Coordinates& coordinates,
+                    bool are_rows, double stiffness, Random random, Balance& balance) {
+  const Index n = draws.n, dim = draws.values.cols();
+  balance.marginals.resize(dim);
+  backend::parallel_for(dim, 20.0 * draws.values.rows(), [&](Index j) {
+    if (balance.ridges.is_held[j]) return;
+    const Cells cells = grid ? Cells(grid->values.col(j), grid->weights, n)
+                             : Cells(draws.values.col(j), draws.weights, n);
+    const auto start = balance.rows.col(j);
+    const Vector values =
+        stratified_values(cells, n, start.head(draws.fixed.size()),
+                          start.tail(are_rows ? draws.free() : 0), dim, random.stream(j));
+    const Vector goals = coordinates.in_column(j, values).cast<float>().cast<double>();
+    const Vector& sorted = cells.sorted();
+    balance.marginals[j] = {values, {goals, stiffness}, sorted[0], sorted[sorted.size() - 1]};
+    if (are_integers(sorted)) balance.ridges.leeway[j] = INFINITY;
+  });
+}
+
+/// Starts the free points at their marginals' values, and pins the outermost.
+void aim_at_smooth_functions(const QuantileGrid& grid, const Coordinates& coordinates,
+                             Random random, Placement& task, Balance& balance) {
+  const Index free = task.n - task.fixed.rows();
+  Matrix design = balance.rows;
+  std::vector<IndexVector> orders(design.cols());
+  for (Index j = 0; j < design.cols(); ++j) {
+    if (balance.ridges.is_held[j]) continue;
+    orders[j] = ranking(task.start.col(j).tail(free));
+    design.col(j).tail(free)(orders[j]) = balance.marginals[j].values;
+    task.start.col(j) = coordinates.in_column(j, design.col(j));
+  }
+  balance.smooth = std::make_shared<SmoothErrors>(grid, coordinates, design, random);
+  if (free < 4) return;
+  for (Index j = 0; j < design.cols(); ++j) {
+    if (balance.ridges.is_held[j] || !balance.smooth->is_continuous(j)) continue;
+    Marginal& marginal = balance.marginals[j];
+    const Vector goals = task.start.col(j).tail(free)(orders[j]);
+    marginal.pinned = IndexVector{{orders[j][0], orders[j][free - 1]}};
+    marginal.floor = goals.head(2).mean();
+    marginal.ceiling = goals.tail(2).mean();
+  }
+}
 
 }  // namespace
 
-std::unique_ptr<Solver> balanced_descent(const Placement& placement, const Draws& draws) {
-  return std::make_unique<BalancedDescent>(placement, draws);
+std::unique_ptr<Solver> balanced_descent(const Draws& draws, const QuantizeOptions& options,
+                                         const QuantileGrid* grid) {
+  const Index n = draws.n, dim = draws.values.cols();
+  const Random random = Random(draws.seed).stream(0);
+  const Pool pool = draws.compressed(DistanceKernel(), pool_size_for(n), random.stream(0));
+  Coordinates coordinates(draws, pool);
+  Balance balance{options.init, Ridges(draws, pool, coordinates)};
+  Placement task{.options = options,
+                 .n = n,
+                 .scaling = draws.scaling,
+                 .kernel = DistanceKernel(),
+                 .pool = coordinates.points(draws.values, pool.rows),
+                 .pool_weights = pool.weights,
+                 .fixed = draws.values(draws.fixed, Eigen::indexing::all)};
+  task.length =
+      typical_distance(task.pool(systematic_places(pool.weights, 256), Eigen::indexing::all));
+
+  const Selection selection(draws, pool, task.kernel, task.pool, random.stream(1));
+  Exchanges exchanges = selection.balanced(coordinates, 4);
+  while (exchanges.advance()) {
+  }
+  task.start = task.pool(exchanges.chosen(), Eigen::indexing::all);
+  const Vector radii = task.start.bottomRows(draws.free()).rowwise().norm();
+  const bool are_rows = options.init.size() == 0;
+  if (are_rows) {
+    balance.rows = draws.values(pool.rows(exchanges.chosen()), Eigen::indexing::all);
+  } else {
+    task.start = coordinates.points(options.init, IndexVector::LinSpaced(n, 0, n - 1));
+    separate(task.start, task.pool, random.stream(2));
+    balance.ridges.is_held.assign(dim, false);
+  }
+
+  if (grid != nullptr && aims_at_smooth_functions(n, dim)) {
+    // Springs this weak act only on detail that is finer than any of the smooth functions.
+    find_marginals(draws, grid, coordinates, are_rows, 5e-5, random.stream(3), balance);
+    aim_at_smooth_functions(*grid, coordinates, random.stream(4), task, balance);
+    return std::make_unique<BalancedDescent>(task, balance.smooth,
+                                             Descent::Patience{25, 0.005, 300}, balance);
+  }
+  // Stiffnesses are multiples of the energy distance's own against a shift. Its pull towards a
+  // shell grows with the dimension, and falls with n.
+  const double unit = 1 / task.length;
+  find_marginals(draws, grid, coordinates, are_rows, unit / 10, random.stream(3), balance);
+  balance.radii.emplace(radii, unit * std::min(1.0, 10.0 * dim / n));
+  task.constant = selection.kernel->total;
+  if (dim > 1 && 2 * dim <= n) balance.products.emplace(draws, coordinates, unit);
+  const auto energy = std::make_shared<MMD>(kernel_mean(task.kernel, task.pool, task.pool_weights));
+  return std::make_unique<BalancedDescent>(task, energy, Descent::Patience{10, 0.005, 200},
+                                           std::move(balance));
 }
 
 }  // namespace radonflow::compression

@@ -14,16 +14,10 @@ class Cells {
   /// The n points nearest the values in W₂. They have the right mean, but too little variance.
   [[nodiscard]] Vector means() const;
 
-  /// One of the values from each cell, such that the mean and the variance are nearly right too.
-  [[nodiscard]] Vector representatives() const;
-
   [[nodiscard]] const Vector& sorted() const { return sorted_; }
+  [[nodiscard]] const Vector& weights() const { return weights_; }
 
  private:
-  /// Calls visit(cell, rank, weight) for the part of each value that falls in each cell.
-  template <class Visit>
-  void for_each_piece(const Visit& visit) const;
-
   Index n_;
   Vector sorted_, weights_;  // of the values of positive weight
 };

@@ -63,11 +63,11 @@ void require_method(std::string_view method, std::initializer_list<std::string_v
   require(false, "method must be one of ", names, "; not '", method, "'");
 }
 
-void require_enough_rows(Index n, const Vector& weights) {
-  const Index rows = (weights.array() > 0).count();
-  require(n >= 1, "n must be at least 1, not ", n);
-  require(n <= rows, "n is ", n, ", but the draws have only ", rows, rows == 1 ? " row" : " rows",
-          rows < weights.size() ? " of positive weight" : "");
+void require_categories(const IndexVector& categories, Index dim, bool is_default) {
+  require((categories.array() >= 0 && categories.array() < dim).all(),
+          "categories must be columns from 0 to ", dim - 1);
+  require(categories.size() == 0 || is_default,
+          "categories need the default method, with no kernel, scores or init");
 }
 
 }  // namespace radonflow::compression

@@ -18,7 +18,7 @@ class Compression : public Solver {
   void persist(Archive& /*archive*/) override {}
 
   /// One for all of them, since some hold others.
-  [[nodiscard]] std::string revision() const override { return "compression 1"; }
+  [[nodiscard]] std::string revision() const override { return "compression 2"; }
 
  protected:
   explicit Compression(std::string method) : method_(std::move(method)) {}
@@ -45,7 +45,7 @@ std::unique_ptr<Solver> with_preamble(Preamble preamble, std::unique_ptr<Solver>
 
 void require_method(std::string_view method, std::initializer_list<std::string_view> known);
 
-/// Refuses an n above the number of positive weights.
-void require_enough_rows(Index n, const Vector& weights);
+/// Refuses columns that the draws lack, and a method that cannot balance categories.
+void require_categories(const IndexVector& categories, Index dim, bool is_default);
 
 }  // namespace radonflow::compression

@@ -6,7 +6,8 @@
 
 namespace radonflow::compression {
 
-Descent::Descent(Placement placement, std::unique_ptr<Discrepancy> discrepancy, Patience patience)
+Descent::Descent(Placement placement, std::shared_ptr<const Discrepancy> discrepancy,
+                 Patience patience)
     : Compression(placement.options.method),
       placement_(std::move(placement)),
       discrepancy_(std::move(discrepancy)),
@@ -14,16 +15,24 @@ Descent::Descent(Placement placement, std::unique_ptr<Discrepancy> discrepancy, 
       weights_(normalised_weights("weights", Vector(), placement_.n)) {}
 
 double Descent::objective(const Matrix& points, Matrix& gradient) const {
-  return discrepancy_->value_and_gradient(points, weights_, gradient);
+  const double value = discrepancy_->value_and_gradient(points, weights_, gradient);
+  gradient.topRows(placement_.fixed.rows()).setZero();
+  return value;
+}
+
+void Descent::publish(const Matrix& points, bool is_start, State& state) const {
+  placement_.publish(points, is_start ? placement_.n : 0, state);
 }
 
 Lbfgs::Objective Descent::bound_objective() const {
-  return [this](const Matrix& x, Matrix& gradient) { return objective(x, gradient); };
+  return confined(placement_,
+                  [this](const Matrix& x, Matrix& gradient) { return objective(x, gradient); });
 }
 
 void Descent::begin() {
   constant_ = placement_.constant ? *placement_.constant : discrepancy_->constant();
-  search_.emplace(bound_objective(), placement_.start, 0.02 * placement_.length);
+  search_.emplace(bound_objective(), placement_.confined(placement_.start),
+                  0.02 * placement_.length);
   require(std::isfinite(search_->value()), "method '", placement_.options.method,
           "' cannot start: at a starting point the density is zero, or a value is not finite");
 }
@@ -34,8 +43,7 @@ void Descent::advance(State& state) {
   values_.resize(state.steps, INFINITY);  // those of another revision are not known
   const bool moved = is_first || search_->step();
   values_.push_back(std::max(0.0, search_->value() + constant_));
-  placement_.publish(search_->x(), is_first ? placement_.n : 0, state);
-  if (!is_first) tidy(state);
+  publish(search_->x(), is_first, state);
   state.record({{"discrepancy", std::sqrt(values_.back())}});
   stop_if_done(moved, state);
 }

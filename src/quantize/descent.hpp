@@ -17,17 +17,17 @@ class Descent : public Compression {
     Index most_steps;
   };
 
-  Descent(Placement placement, std::unique_ptr<Discrepancy> discrepancy, Patience patience);
+  Descent(Placement placement, std::shared_ptr<const Discrepancy> discrepancy, Patience patience);
 
   void persist(Archive& archive) final;
-  void go_on_from(const Particles& regions) final;
+  void go_on_from(const Particles& regions) override;
 
  protected:
   /// The squared discrepancy less its constant, with its gradient.
   virtual double objective(const Matrix& points, Matrix& gradient) const;
 
-  /// Called with the state after every step. Unless overridden it does nothing.
-  virtual void tidy(State& /*state*/) const {}
+  /// Puts the points in the state, at the start and after every step.
+  virtual void publish(const Matrix& points, bool is_start, State& state) const;
 
   [[nodiscard]] const Placement& placement() const { return placement_; }
 
@@ -39,7 +39,7 @@ class Descent : public Compression {
   void stop_if_done(bool moved, State& state) const;
 
   Placement placement_;
-  std::unique_ptr<Discrepancy> discrepancy_;
+  std::shared_ptr<const Discrepancy> discrepancy_;
   Patience patience_;
   Vector weights_;
   double constant_ = 0;

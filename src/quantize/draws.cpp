@@ -6,6 +6,7 @@
 
 #include "backend/dispatch.hpp"
 #include "backend/kernel_row_loops.hpp"
+#include "backend/products.hpp"
 #include "backend/threads.hpp"
 #include "radonflow/pair_sums.hpp"
 
@@ -15,18 +16,30 @@ namespace {
 // A larger block is halved better, but its kernel matrix leaves the cache.
 constexpr Index smallest_block = 32, largest_block = 256;
 
-Pool positive_part(const Vector& weights) {
-  Pool pool{IndexVector((weights.array() > 0).count()), {}};
+Pool pool_of(const Vector& weights, const IndexVector& fixed) {
+  Eigen::Array<bool, Eigen::Dynamic, 1> is_in = weights.array() > 0;
+  is_in(fixed).setConstant(true);
+  Pool pool{IndexVector(is_in.count()), {}};
   for (Index row = 0, kept = 0; row < weights.size(); ++row) {
-    if (weights[row] > 0) pool.rows[kept++] = row;
+    if (is_in[row]) pool.rows[kept++] = row;
   }
   pool.weights = weights(pool.rows) / weights.sum();
+  pool.fixed = fixed.unaryExpr([&](Index row) { return pool.place_of(row); });
   return pool;
 }
 
 }  // namespace
 
+Index Pool::place_of(Index row) const {
+  return std::lower_bound(rows.begin(), rows.end(), row) - rows.begin();
+}
+
 Index pool_size_for(Index n) { return std::max(std::clamp<Index>(48 * n, 2048, 10000), 5 * n); }
+
+Matrix second_moments(Matrix points, const VectorView& weights) {
+  points.array().colwise() *= weights.array().sqrt();
+  return backend::product(backend::transposed(points), points);
+}
 
 IndexVector systematic_places(const VectorView& weights, Index count, double offset) {
   IndexVector places(count);
@@ -40,7 +53,13 @@ IndexVector systematic_places(const VectorView& weights, Index count, double off
   return places;
 }
 
-Pool Draws::all() const { return positive_part(weights); }
+Pool Draws::all() const { return pool_of(weights, fixed); }
+
+Pool Draws::plenty() const {
+  const Index size = std::max<Index>(128 * n, 1 << 16);
+  if (weights.size() <= 2 * size) return all();
+  return {systematic_places(weights, size), Vector::Constant(size, 1 / static_cast<double>(size))};
+}
 
 Pool Draws::compressed(const Kernel& kernel, Index least, Random random) const {
   Pool pool = all();
@@ -65,7 +84,7 @@ Pool Draws::compressed(const Kernel& kernel, Index least, Random random) const {
     kept[pool.rows[i]] = std::min(pool.weights[i], 1e-12);
     --missing;
   }
-  return positive_part(kept);
+  return pool_of(kept, fixed);
 }
 
 IndexVector Draws::halved(const Kernel& kernel, const IndexVector& rows, Index block,
@@ -90,7 +109,7 @@ double Draws::typical_length() const {
   return typical_distance(scaling.apply(values, few));
 }
 
-Kernel Draws::fitted(const Kernel& kernel, Index n) const {
+Kernel Draws::fitted(const Kernel& kernel) const {
   if (kernel.bandwidth) return kernel;
   return kernel.or_bandwidth(typical_length() *
                              std::min(1.0, 4 * std::pow(n, -1.0 / values.cols())));

@@ -7,24 +7,30 @@
 // the half to keep, so that the blocks' errors have mean zero and average out.
 #pragma once
 
+#include "quantize/request.hpp"
 #include "quantize/scaling.hpp"
-#include "radonflow/random.hpp"
 
 namespace radonflow::compression {
 
-/// Distinct rows of some draws, ascending, with positive weights that sum to 1.
+/// Distinct rows of some draws, ascending, with weights that sum to 1. Only a fixed row's may be 0.
 struct Pool {
   IndexVector rows;
   Vector weights;
+  IndexVector fixed{};  ///< the places of the request's fixed rows
+
+  [[nodiscard]] Index place_of(Index row) const;
 };
 
-struct Draws {
+struct Draws : Request {
   const MatrixView& values;
-  Vector weights;  ///< sum to 1
   Scaling scaling;
+  IndexVector categories{};  ///< the columns that hold codes
 
-  /// Every row of positive weight.
+  /// Every row that is fixed or of positive weight.
   [[nodiscard]] Pool all() const;
+
+  /// The same, or evenly spaced rows if far fewer are plenty for n points. Those may repeat.
+  [[nodiscard]] Pool plenty() const;
 
   /// A pool of about `least` to twice as many rows with a small MMD to the draws, or all of them if
   /// they are no more. Takes time linear in the draws.
@@ -39,11 +45,14 @@ struct Draws {
 
   /// `kernel` with a bandwidth. Unless given it is the typical length or, where that is less, about
   /// four gaps between n points, so that the kernel sees all the detail that they can show.
-  [[nodiscard]] Kernel fitted(const Kernel& kernel, Index n) const;
+  [[nodiscard]] Kernel fitted(const Kernel& kernel) const;
 };
 
 /// The size of pool from which n points lose next to nothing.
 Index pool_size_for(Index n);
+
+/// Σ_i weights_i x_i x_iᵀ
+Matrix second_moments(Matrix points, const VectorView& weights);
 
 /// `count` places among `weights`, ascending, each about as often as its share of them.
 IndexVector systematic_places(const VectorView& weights, Index count, double offset = 0.5);

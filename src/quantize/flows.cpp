@@ -38,10 +38,12 @@ class QuantizingFlow : public Compression {
       const double left =
           static_cast<double>(steps_ + 1 - state.steps) / static_cast<double>(steps_);
       const double fading = options.step_size ? 1 : std::min(1.0, 2 * left);
-      const Matrix v = velocity(points_, fading, Random(options.seed).stream(state.steps));
+      Matrix v = velocity(points_, fading, Random(options.seed).stream(state.steps));
+      v.topRows(task_.fixed.rows()).setZero();
       const double squares = backend::advance(points_, fading * step_size_, v, points_);
       require(std::isfinite(squares) || points_.allFinite(), "method '", options.method,
               "' diverged at step ", state.steps, ": use a smaller step_size");
+      if (!options.step_size) points_ = task_.confined(points_);
       state.record({{"speed", std::sqrt(backend::sum_of_squares(v) / v.rows())}});
     }
     task_.publish(points_, state.steps == 0 ? task_.n : 0, state);

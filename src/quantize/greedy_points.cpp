@@ -115,7 +115,8 @@ class GreedyPoints final : public Compression {
       gradient = field.gradients;
       return field.values.sum();
     };
-    Lbfgs descent(objective, task_.pool(best, Eigen::indexing::all), 0.02 * task_.length);
+    Lbfgs descent(confined(task_, objective),
+                  task_.confined(task_.pool(best, Eigen::indexing::all)), 0.02 * task_.length);
     for (int step = 0; step < most_search_steps && descent.step(); ++step) {
     }
     return winner;

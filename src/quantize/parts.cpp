@@ -13,85 +13,120 @@ namespace {
 
 constexpr Index most_points_in_a_part = 2048;
 
+struct Part {
+  IndexVector rows;
+  Matrix draws;
+  Request request;
+};
+
+/// Those that have a free row. Each copy of a fixed row is dealt apart, with its share of the
+/// weight.
+std::vector<Part> deal(const MatrixView& draws, const Request& whole) {
+  Random random(whole.seed);
+  Vector weights = whole.weights, copies = Vector::Zero(weights.size());
+  for (const Index row : whole.fixed) ++copies[row];
+  weights.array() /= copies.array().max(1.0);
+  std::vector<Index> open;
+  for (const Index row : random.permutation(draws.rows())) {
+    if (weights[row] > 0 && copies[row] == 0) open.push_back(row);
+  }
+  const IndexVector fixed = whole.fixed(random.permutation(whole.fixed.size()));
+
+  const Index count = backend::block_count(whole.n, most_points_in_a_part), rows = std::ssize(open);
+  std::vector<Part> parts;
+  double due = 0;
+  for (Index p = 0, left = whole.free(); p < count; ++p) {
+    backend::check_interrupt();
+    const Index first = rows * p / count, end = rows * (p + 1) / count;
+    const Index first_fixed = fixed.size() * p / count,
+                held = fixed.size() * (p + 1) / count - first_fixed;
+    std::sort(open.begin() + first, open.begin() + end);
+    IndexVector own(held + end - first);
+    own << fixed.segment(first_fixed, held),
+        Eigen::Map<IndexVector>(open.data() + first, end - first);
+
+    // Its share follows its weight, as far as no part needs more points than it has rows.
+    due += weights(own).sum() * static_cast<double>(whole.n) - static_cast<double>(held);
+    const Index free = std::clamp<Index>(std::llround(due), std::max<Index>(0, left - (rows - end)),
+                                         std::min(end - first, left));
+    due -= static_cast<double>(free);
+    left -= free;
+    if (free == 0) continue;
+    parts.push_back({own,
+                     large_matrix(own.size(), draws.cols()),
+                     {.weights = normalised_weights("weights", weights(own), own.size()),
+                      .n = held + free,
+                      .fixed = IndexVector::LinSpaced(held, 0, held - 1),
+                      .seed = random.stream(p).bits()}});
+    parts.back().draws = draws(own, Eigen::indexing::all);
+  }
+  return parts;
+}
+
 class InParts final : public Compression {
  public:
-  InParts(const MatrixView& draws, const Vector& weights, Index n, Seed seed, std::string method,
+  InParts(const MatrixView& draws, const Request& request, std::string method, Output output,
           StartPart start_part)
-      : Compression(std::move(method)), start_part_(std::move(start_part)), random_(seed) {
-    std::vector<Index> order;
-    for (const Index row : random_.permutation(draws.rows())) {
-      if (weights[row] > 0) order.push_back(row);
-    }
-    const Index count = backend::block_count(n, most_points_in_a_part), rows = std::ssize(order);
-    double weight_so_far = 0;
-    for (Index p = 0, left = n; p < count; ++p) {
-      backend::check_interrupt();
-      const Index first = rows * p / count, end = rows * (p + 1) / count;
-      Part& part = parts_.emplace_back();
-      part.rows = Eigen::Map<IndexVector>(order.data() + first, end - first);
-      std::sort(part.rows.begin(), part.rows.end());
-      part.draws = large_matrix(end - first, draws.cols());
-      part.draws = draws(part.rows, Eigen::indexing::all);
-      part.weights = normalised_weights("weights", weights(part.rows), end - first);
-      // Its share follows its weight, as far as every part keeps from one point to one for each
-      // row.
-      weight_so_far += weights(part.rows).sum();
-      const Index due = std::llround(weight_so_far * static_cast<double>(n)) - (n - left);
-      part.n = std::clamp(due, std::max<Index>(1, left - (rows - end)),
-                          std::min(end - first, left - (count - 1 - p)));
-      left -= part.n;
-    }
-  }
+      : Compression(std::move(method)),
+        start_part_(std::move(start_part)),
+        parts_(deal(draws, request)),
+        fixed_points_(draws(request.fixed, Eigen::indexing::all)),
+        fixed_rows_(output == Output::rows ? request.fixed : IndexVector()),
+        kept_(request.kept) {}
 
  private:
-  struct Part {
-    IndexVector rows;
-    Matrix draws;
-    Vector weights;
-    Index n;
-  };
-
   void advance(State& state) override {
+    if (state.steps == 0) {
+      state.points = fixed_points_;
+      state.indices = fixed_rows_;
+    }
+    if (parts_.empty()) return finish(Status::converged, "every point was settled", state);
     const Part& part = parts_[done_];
-    if (!run_)
-      run_.emplace(start_part_(part.draws, part.weights, part.n, random_.stream(done_).bits()));
+    if (!run_) run_.emplace(start_part_(part.draws, part.request));
     state.message = text("part ", done_ + 1, " of ", parts_.size());
     if (run_->step()) return;
 
     const State& finished = run_->state();
-    state.points.conservativeResize(state.points.rows() + part.n, part.draws.cols());
-    state.points.bottomRows(part.n) = finished.points;
-    state.indices.conservativeResize(state.indices.size() + finished.indices.size());
-    state.indices.tail(finished.indices.size()) = part.rows(finished.indices);
-    if (++done_ == parts_.size()) {
-      sort_by_index(state);
-      state.stop(finished.status, finished.message);
-    }
+    const Index points = part.request.free(), rows = std::min(points, finished.indices.size());
+    state.points.conservativeResize(state.points.rows() + points, Eigen::NoChange);
+    state.points.bottomRows(points) = finished.points.bottomRows(points);
+    state.indices.conservativeResize(state.indices.size() + rows);
+    state.indices.tail(rows) = part.rows(finished.indices.tail(rows));
+    if (++done_ == parts_.size()) finish(finished.status, finished.message, state);
     run_.reset();
   }
 
-  static void sort_by_index(State& state) {
-    if (state.indices.size() == 0) return;
-    IndexVector order = IndexVector::LinSpaced(state.indices.size(), 0, state.indices.size() - 1);
-    std::sort(order.begin(), order.end(),
-              [&](Index a, Index b) { return state.indices[a] < state.indices[b]; });
-    state.points = Matrix(state.points(order, Eigen::indexing::all));
-    state.indices = IndexVector(state.indices(order));
+  void finish(Status status, const std::string& message, State& state) const {
+    if (state.indices.size() > 0) sort_by_index(kept_, state);
+    state.stop(status, message);
   }
 
   StartPart start_part_;
-  Random random_;
   std::vector<Part> parts_;
+  Matrix fixed_points_;
+  IndexVector fixed_rows_;
+  Index kept_;
   size_t done_ = 0;
   std::optional<Run> run_;
 };
 
 }  // namespace
 
-std::unique_ptr<Solver> in_parts(const MatrixView& draws, const Vector& weights, Index n, Seed seed,
-                                 std::string method, StartPart start_part) {
-  if (n <= most_points_in_a_part) return start_part(draws, weights, n, seed);
-  return std::make_unique<InParts>(draws, weights, n, seed, std::move(method),
+void sort_by_index(Index first, State& state) {
+  IndexVector order = IndexVector::LinSpaced(state.indices.size(), 0, state.indices.size() - 1);
+  std::sort(order.begin() + first, order.end(),
+            [&](Index a, Index b) { return state.indices[a] < state.indices[b]; });
+  state.points = Matrix(state.points(order, Eigen::indexing::all));
+  state.indices = IndexVector(state.indices(order));
+}
+
+std::unique_ptr<Solver> in_parts(const MatrixView& draws, const Request& request,
+                                 std::string method, Output output, StartPart start_part) {
+  const Index open = (request.open_weights().array() > 0).count();
+  require(request.free() <= open, request.free(), " more points are needed, but only ", open,
+          " rows are left");
+  if (request.n <= most_points_in_a_part && request.free() > 0) return start_part(draws, request);
+  return std::make_unique<InParts>(draws, request, std::move(method), output,
                                    std::move(start_part));
 }
 

@@ -9,6 +9,7 @@
 #include "radonflow/discrepancy.hpp"
 #include "radonflow/quantize.hpp"
 #include "radonflow/targets.hpp"
+#include "solvers/lbfgs.hpp"
 
 namespace radonflow::compression {
 
@@ -29,7 +30,7 @@ class ScaledTarget final : public Target {
   mutable Index count_ = 0;
 };
 
-/// n points to place. Everything but `options` is in scaled coordinates.
+/// n points to place. Everything but `options` and `fixed` is in scaled coordinates.
 struct Placement {
   QuantizeOptions options;
   Index n;
@@ -37,8 +38,9 @@ struct Placement {
   Kernel kernel;
   Matrix pool;  ///< draws that stand for the distribution
   Vector pool_weights;
-  Matrix start;
-  double length;  ///< a distance over which both the kernel and the distribution change
+  Matrix fixed;  ///< the first points, which do not move
+  Matrix start{};
+  double length = 0;  ///< a distance over which both the kernel and the distribution change
 
   bool is_exact = false;  ///< whether the method needs the pool only to start
 
@@ -48,15 +50,24 @@ struct Placement {
   std::optional<targets::Gaussian> gaussian{};
   std::optional<double> constant{};  ///< that of the discrepancy, where it is already known
 
+  /// The support's bounding box in the draws' units, as two rows. Empty if there are no bounds.
+  Matrix box{};
+
+  /// The nearest points within the box.
+  [[nodiscard]] Matrix confined(const MatrixView& points) const;
+
   /// Puts scaled points in the state. The first `unmoved` are those of `options.init`, if any.
   void publish(const MatrixView& points, Index unmoved, State& state) const;
 };
 
+/// An objective of the nearest points within the task's box, which must outlive it.
+Lbfgs::Objective confined(const Placement& task, Lbfgs::Objective objective);
+
+/// Coincident points feel the same forces for ever, so all but one of them get a nudge.
+void separate(Matrix& points, const Matrix& pool, Random random);
+
 /// L-BFGS on the MMD, the energy distance or the KSD.
 std::unique_ptr<Solver> descent(Placement placement);
-
-/// L-BFGS on the energy distance, with each marginal held to the draws' quantiles.
-std::unique_ptr<Solver> balanced_descent(const Placement& placement, const Draws& draws);
 
 std::unique_ptr<Solver> mmd_flow(Placement placement);
 std::unique_ptr<Solver> sliced_wasserstein_flow(Placement placement);

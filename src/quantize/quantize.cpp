@@ -5,11 +5,10 @@
 
 #include "balancing/balanced_rows.hpp"
 #include "core/checks.hpp"
-#include "quantize/cells.hpp"
+#include "quantize/balanced_descent.hpp"
 #include "quantize/parts.hpp"
 #include "quantize/placement.hpp"
 #include "quantize/scores.hpp"
-#include "quantize/selection.hpp"
 #include "radonflow/sample.hpp"
 
 namespace radonflow {
@@ -51,13 +50,23 @@ QuantizeOptions settled(QuantizeOptions options, Index n, Index dim) {
             "init has shape (", rows, ", ", options.init.cols(), "), but ", n, " points in ", dim,
             " dimensions are asked for");
   }
+  if (options.keep.size() > 0) {
+    require_points("keep", options.keep);
+    require(options.init.size() == 0, "give init or keep, not both");
+    require(options.keep.cols() == dim, "keep has ", options.keep.cols(), " columns, not ", dim);
+    require(options.keep.rows() <= n, "keep has ", options.keep.rows(),
+            " points, but n, which counts them too, is ", n);
+  }
+  options.keep.conservativeResize(options.keep.size() > 0 ? options.keep.rows() : 0, dim);
+  require_categories(options.categories, dim,
+                     method == "auto" && !options.target && options.init.size() == 0);
   if (options.step_size && !options.standardize) options.standardize = false;
   return options;
 }
 
 Kernel kernel_of(const QuantizeOptions& options) {
   if (options.kernel) return *options.kernel;
-  if (is_any(options.method, {"auto", "energy", "sliced-wasserstein"})) return DistanceKernel();
+  if (is_any(options.method, {"energy", "sliced-wasserstein"})) return DistanceKernel();
   return uses_scores(options.method) ? Kernel(IMQKernel()) : Kernel(GaussianKernel());
 }
 
@@ -92,55 +101,49 @@ void use_closed_form(const Target& target, Placement& task) {
   }
 }
 
-/// Coincident points feel the same forces for ever, so all but one of them get a nudge.
-void separate(Matrix& points, const Matrix& pool, Random random) {
-  const Vector keys = points * random.normal_matrix(1, points.cols()).row(0).transpose();
-  const IndexVector order = ranking(keys);
-  Vector spread;
-  for (Index i = order.size() - 1; i > 0; --i) {
-    if (points.row(order[i]) != points.row(order[i - 1])) continue;
-    if (spread.size() == 0) spread = (pool.rowwise() - pool.row(0)).cwiseAbs().colwise().mean();
-    points.row(order[i]) +=
-        1e-3 * spread.transpose().cwiseProduct(random.normal_matrix(1, points.cols()));
+/// Where the points may lie: within the unit cube, or else within the range of the draws, unless a
+/// target says where it has density.
+Matrix box_of(const Draws& draws, const Target* exact, bool is_cube) {
+  if (exact && !is_cube) return {};
+  Matrix box(2, draws.values.cols());
+  box.row(0).setConstant(is_cube ? 0 : INFINITY);
+  box.row(1).setConstant(is_cube ? 1 : -INFINITY);
+  for (Index row = 0; row < draws.values.rows(); ++row) {
+    if (draws.weights[row] == 0) continue;
+    box.row(0) = box.row(0).cwiseMin(draws.values.row(row));
+    box.row(1) = box.row(1).cwiseMax(draws.values.row(row));
   }
+  return box;
 }
 
-/// Also leaves in `task` what it learns of the pool.
-Matrix starting_points(const Draws& draws, const Pool& pool, Placement& task, Random random) {
+Matrix starting_points(const Placement& task, Random random) {
   const QuantizeOptions& options = task.options;
-  if (is_greedy(options.method) && options.init.size() == 0) return {};
-  if (is_greedy(options.method)) return task.scaling.apply(options.init);
-  Matrix points;
-  if (options.init.size() > 0) {
-    points = task.scaling.apply(options.init);
-  } else if (pool.weights.maxCoeff() * static_cast<double>(task.n) > 2) {  // a row needs several
-    points = task.pool(systematic_places(pool.weights, task.n), Eigen::indexing::all);
-  } else if (options.method == "auto") {
-    const Selection selection(draws, pool, task.kernel, task.n, random);
-    task.constant = selection.kernel->total;
-    Exchanges exchanges = selection.with_marginals(4);
-    while (exchanges.advance()) {
-    }
-    points = task.pool(exchanges.chosen(), Eigen::indexing::all);
-  } else {
-    points =
-        task.pool(balanced_rows(task.pool, pool.weights, task.n, random), Eigen::indexing::all);
+  const bool has_init = options.init.size() > 0;
+  Matrix points = task.scaling.apply(has_init ? options.init : task.fixed);
+  if (is_greedy(options.method)) return points;
+  if (const Index free = task.n - points.rows(); free > 0) {
+    const bool repeats = task.pool_weights.maxCoeff() * static_cast<double>(free) > 1;
+    const IndexVector rows = repeats ? systematic_places(task.pool_weights, free)
+                                     : balanced_rows(task.pool, task.pool_weights, free, random);
+    points.conservativeResize(task.n, Eigen::NoChange);
+    points.bottomRows(free) = task.pool(rows, Eigen::indexing::all);
   }
-  if (options.method != "auto" || options.init.size() > 0) separate(points, task.pool, random);
+  separate(points, task.pool, random);
   return points;
 }
 
 /// `exact` is the target, if `is_exact_for` it.
-std::unique_ptr<Solver> solver_for(const MatrixView& values, const Vector& weights, Index n,
-                                   const QuantizeOptions& options, const Target* exact) {
+std::unique_ptr<Solver> named_solver(const MatrixView& values, const Request& request,
+                                     const QuantizeOptions& options, const Target* exact) {
+  const Index n = request.n;
   const bool is_cube = dynamic_cast<const targets::UniformCube*>(exact) != nullptr;
-  const Draws draws{
-      values, weights,
-      Scaling::chosen(is_cube ? false : options.standardize, options.kernel, values, weights)};
+  const Draws draws{request, values,
+                    Scaling::chosen(is_cube ? false : options.standardize, options.kernel, values,
+                                    request.weights)};
   double length = draws.typical_length();
   // Under a narrow Stein kernel, points huddle where the score is small.
   const Kernel kernel = uses_scores(options.method) ? kernel_of(options).or_bandwidth(length)
-                                                    : draws.fitted(kernel_of(options), n);
+                                                    : draws.fitted(kernel_of(options));
   const Random random = Random(options.seed).stream(0);
   const Pool pool = draws.compressed(kernel, pool_size_for(n), random.stream(0));
   if (kernel.family != Kernel::Family::distance) {
@@ -153,7 +156,7 @@ std::unique_ptr<Solver> solver_for(const MatrixView& values, const Vector& weigh
                  .kernel = kernel,
                  .pool = draws.scaling.apply(values, pool.rows),
                  .pool_weights = pool.weights,
-                 .start = {},
+                 .fixed = options.keep,
                  .length = length,
                  .is_exact = exact != nullptr};
   const std::string& method = options.method;
@@ -164,26 +167,55 @@ std::unique_ptr<Solver> solver_for(const MatrixView& values, const Vector& weigh
   } else {
     task.mean = kernel_mean(kernel, task.pool, task.pool_weights);
   }
-  task.start = starting_points(draws, pool, task, random.stream(1));
+  task.box = box_of(draws, exact, is_cube);
+  task.start = starting_points(task, random.stream(1));
 
-  if (method == "auto") return balanced_descent(task, draws);
   if (method == "mmd-flow") return mmd_flow(std::move(task));
   if (method == "sliced-wasserstein") return sliced_wasserstein_flow(std::move(task));
   return is_greedy(method) ? greedy_points(std::move(task)) : descent(std::move(task));
 }
 
-std::unique_ptr<Solver> solver_in_parts(const MatrixView& values, const Vector& weights, Index n,
-                                        QuantizeOptions options, const Target* exact) {
-  if (options.method != "auto" || options.init.size() > 0) {
-    return solver_for(values, weights, n, options, exact);
-  }
+/// `grid` has the laws behind the draws, if they are independent ones.
+std::unique_ptr<Solver> default_solver(const MatrixView& values, Request request,
+                                       const QuantizeOptions& options,
+                                       const std::shared_ptr<const QuantileGrid>& grid) {
+  const auto start = [options, grid](const MatrixView& part, const Request& own) {
+    const Scaling scaling = Scaling::chosen(options.standardize, {}, part, own.weights);
+    return balanced_descent({own, part, scaling, options.categories}, options, grid.get());
+  };
+  if (options.init.size() > 0) return start(values, request);
+  settle_heavy_rows(values, 1, request);
+  return in_parts(values, request, options.method, Output::points, start);
+}
+
+std::unique_ptr<Solver> solver_for(const MatrixView& values, const Vector& weights, Index n,
+                                   QuantizeOptions options, const Target* exact,
+                                   const std::shared_ptr<const QuantileGrid>& grid = {}) {
   options.weights = {};
-  return in_parts(values, weights, n, options.seed, options.method,
-                  [options](const MatrixView& part, const Vector& shares, Index count, Seed seed) {
-                    QuantizeOptions reseeded = options;
-                    reseeded.seed = seed;
-                    return solver_for(part, shares, count, reseeded, nullptr);
-                  });
+  Request request{.weights = normalised_weights("weights", weights, values.rows()),
+                  .n = n,
+                  .seed = options.seed};
+  if (options.method != "auto") return named_solver(values, request, options, exact);
+  const Index kept = options.keep.rows();
+  if (kept == 0) return default_solver(values, request, options, grid);
+
+  // The kept points become fixed rows that weigh nothing.
+  Matrix all = large_matrix(values.rows() + kept, values.cols());
+  all << values, options.keep;
+  request.weights.conservativeResizeLike(Vector::Zero(all.rows()));
+  request.fixed = IndexVector::LinSpaced(kept, values.rows(), all.rows() - 1);
+  request.kept = kept;
+  return default_solver(all, request, options, grid);
+}
+
+/// Enough exact draws that their own error hardly shows in n points.
+Index plenty_for(Index n, Index dim) {
+  return std::max(8 * n, std::min(std::clamp<Index>(1024 * n, 1 << 15, 1 << 18), (1 << 24) / dim));
+}
+
+void require_no_draws_options(const QuantizeOptions& options) {
+  require(options.weights.size() == 0 && !options.target && options.categories.size() == 0,
+          "weights, scores and categories go with draws, not with a target or laws");
 }
 
 /// Runs the default sampler, and then quantizes its points.
@@ -240,7 +272,7 @@ class AfterSampling final : public Compression {
     const Target* exact = uses_scores(options_.method) ? &target_ : nullptr;
     return placing_.emplace(
         with_preamble({.doubt = sample.status == Status::not_converged ? sample.message : ""},
-                      solver_in_parts(sample.points, sample.weights, n_, options_, exact)));
+                      solver_for(sample.points, sample.weights, n_, options_, exact)));
   }
 
   const Target& target_;
@@ -255,8 +287,8 @@ class AfterSampling final : public Compression {
 Run start_quantizing(const MatrixView& draws, Index n, const QuantizeOptions& given) {
   require_points("draws", draws);
   Vector weights = normalised_weights("weights", given.weights, draws.rows());
-  require_enough_rows(n, weights);
   const QuantizeOptions options = settled(given, n, draws.cols());
+  require_enough_rows(n - options.keep.rows(), weights);
   const bool is_exact = uses_scores(options.method);
   require(options.target || !is_exact, "method '", options.method,
           "' needs a target: pass one in place of the draws, or as scores");
@@ -264,17 +296,20 @@ Run start_quantizing(const MatrixView& draws, Index n, const QuantizeOptions& gi
   if (options.target) {
     const Matrix scores = scores_of_draws(*options.target, draws, weights);
     preamble.n_gradients = draws.rows();
-    require_enough_rows(n, weights);
+    require_enough_rows(n - options.keep.rows(), weights);
     if (!is_exact) weights = stein_weights(draws, scores, weights);
   }
   return Run(with_preamble(
-      preamble, solver_in_parts(draws, weights, n, options, is_exact ? options.target : nullptr)));
+      preamble, solver_for(draws, weights, n, options, is_exact ? options.target : nullptr)));
 }
 
 Run start_quantizing(const Target& target, Index n, const QuantizeOptions& given) {
-  require(given.weights.size() == 0 && !given.target,
-          "weights and scores go with draws, not with a target");
+  require_no_draws_options(given);
   const QuantizeOptions options = settled(given, n, target.dim());
+  if (options.method == "auto" && dynamic_cast<const targets::UniformCube*>(&target)) {
+    const IndependentLaws sides(target.dim(), [](const Vector& levels) { return levels; });
+    return start_quantizing(sides, n, options);
+  }
   const auto* distribution = dynamic_cast<const targets::Distribution*>(&target);
   if (!distribution) {
     // A descent from given points, with a given bandwidth, has no use for draws.
@@ -283,14 +318,26 @@ Run start_quantizing(const Target& target, Index n, const QuantizeOptions& given
     if (!is_set) return Run(std::make_unique<AfterSampling>(target, n, options));
     const Matrix around = options.init + *options.kernel->bandwidth *
                                              Random(options.seed).normal_matrix(n, target.dim());
-    return Run(solver_for(around, normalised_weights("weights", Vector(), n), n, options, &target));
+    return Run(solver_for(around, {}, n, options, &target));
   }
   const bool is_exact = is_exact_for(target, options);
-  const Index plenty = std::clamp<Index>(1024 * n, 1 << 15, 1 << 18);
-  const Index count = std::max(8 * n, is_exact ? 4096 : std::min(plenty, (1 << 24) / target.dim()));
+  const Index count = is_exact ? std::max<Index>(8 * n, 4096) : plenty_for(n, target.dim());
   const Matrix draws = distribution->draw(count, Random(options.seed).stream(~Seed{}));
-  return Run(solver_in_parts(draws, normalised_weights("weights", Vector(), count), n, options,
-                             is_exact ? &target : nullptr));
+  return Run(solver_for(draws, {}, n, options, is_exact ? &target : nullptr));
+}
+
+Run start_quantizing(const IndependentLaws& laws, Index n, const QuantizeOptions& given) {
+  require(!laws.empty(), "there must be at least one law");
+  require_no_draws_options(given);
+  const Index dim = std::ssize(laws);
+  const QuantizeOptions options = settled(given, n, dim);
+  require(!uses_scores(options.method), "method '", options.method,
+          "' needs a target's scores, which laws do not give");
+  const auto grid = std::make_shared<const QuantileGrid>(laws, n);
+  const bool only_starts = options.method == "auto" && aims_at_smooth_functions(n, dim);
+  const Index count = only_starts ? std::max<Index>(8 * n, 2048) : plenty_for(n, dim);
+  const Matrix draws = grid->draw(count, Random(options.seed).stream(~Seed{}));
+  return Run(solver_for(draws, {}, n, options, nullptr, grid));
 }
 
 }  // namespace radonflow

@@ -29,6 +29,7 @@ class Scaling {
   [[nodiscard]] Matrix apply(const MatrixView& points,
                              const Eigen::Ref<const IndexVector>& rows) const;
 
+  [[nodiscard]] bool is_identity() const { return is_identity_; }
   [[nodiscard]] const Vector& centre() const { return centre_; }
   [[nodiscard]] const Vector& scales() const { return scales_; }
   [[nodiscard]] const Vector& inverse_scales() const { return inverse_scales_; }

@@ -1,21 +1,23 @@
-// The ways to choose rows by exchanges.
+// The ways to choose rows by exchanges. Each gives places in the pool, the fixed rows' first.
 #pragma once
 
 #include "balancing/exchange.hpp"
-#include "quantize/draws.hpp"
+#include "quantize/coordinates.hpp"
 #include "quantize/pool_kernel.hpp"
 
 namespace radonflow::compression {
 
 using balancing::Exchanges;
 
-/// n rows to choose from a pool of some draws.
+/// The request's rows, to choose from a pool of its draws.
 struct Selection {
-  Selection(const Draws& draws, const Pool& pool, const Kernel& kernel, Index n, Random random);
+  /// `points` are the pool's rows as the kernel sees them.
+  Selection(const Draws& draws, const Pool& pool, const Kernel& kernel, const MatrixView& points,
+            Random random);
 
-  /// Exchanges that lower the squared MMD to the pool plus the marginal mismatch with all the
-  /// draws. They make about `sweeps` attempts for each chosen row.
-  [[nodiscard]] Exchanges with_marginals(Index sweeps) const;
+  /// Exchanges that lower the squared MMD to the pool, plus the mismatches of the marginals, the
+  /// counts, the products of pairs and the rows' sizes. They make about `sweeps` attempts a row.
+  [[nodiscard]] Exchanges balanced(const Coordinates& coordinates, Index sweeps) const;
 
   /// Exchanges from a random start that lower the MMD to the pool.
   [[nodiscard]] Exchanges by_kernel() const;
@@ -26,7 +28,6 @@ struct Selection {
   const Draws& draws;
   const Pool& pool;
   std::shared_ptr<const PoolKernel> kernel;
-  Index n;
   Random random;
 };
 

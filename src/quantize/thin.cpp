@@ -24,7 +24,7 @@ constexpr Index large_pool = 16384;
 /// The rows that a solver may pick.
 struct Candidates {
   Candidates(const Draws& draws, const Pool& pool)
-      : rows(pool.rows), values(rows.size(), draws.values.cols()) {
+      : rows(pool.rows), fixed(pool.fixed), values(rows.size(), draws.values.cols()) {
     backend::parallel_rows(rows.size(), 2 + 0.3 * values.cols(),
                            [&](Index i) { values.row(i) = draws.values.row(rows[i]); });
   }
@@ -34,26 +34,30 @@ struct Candidates {
     state.points = values(chosen, Eigen::indexing::all);
   }
 
-  IndexVector rows;
+  IndexVector rows, fixed;
   backend::Buffer values;
 };
 
 class Exchanging final : public Compression {
  public:
-  Exchanging(std::string method, Candidates candidates, Exchanges exchanges)
+  Exchanging(std::string method, Candidates candidates, Exchanges exchanges, Index kept)
       : Compression(std::move(method)),
         candidates_(std::move(candidates)),
-        exchanges_(std::move(exchanges)) {}
+        exchanges_(std::move(exchanges)),
+        kept_(kept) {}
 
  private:
   void advance(State& state) override {
     const bool more = exchanges_.advance();
     candidates_.publish(exchanges_.chosen(), state);
-    if (!more) state.stop(Status::converged, "chose the rows");
+    if (more) return;
+    sort_by_index(kept_, state);
+    state.stop(Status::converged, "chose the rows");
   }
 
   Candidates candidates_;
   Exchanges exchanges_;
+  Index kept_;
 };
 
 /// Picks the row of least cost, and adds that row's kernel values to every cost. With t rows
@@ -72,6 +76,7 @@ class Greedy final : public Compression {
         drift_(std::move(drift)),
         chosen_(n) {
     chosen_[0] = std::min_element(costs_.begin(), costs_.end()) - costs_.begin();
+    chosen_.head(candidates_.fixed.size()) = candidates_.fixed;
   }
 
  private:
@@ -84,7 +89,8 @@ class Greedy final : public Compression {
         costs_.head(drift_.size()) += drift_;
         costs_[last] = INFINITY;
       }
-      chosen_[count_] = rows_->add(last, 1, costs_);
+      const Index best = rows_->add(last, 1, costs_);
+      if (count_ >= candidates_.fixed.size()) chosen_[count_] = best;
     }
     candidates_.publish(chosen_.head(count_), state);
     if (count_ == chosen_.size()) state.stop(Status::converged, "chose the rows");
@@ -97,7 +103,7 @@ class Greedy final : public Compression {
   Index count_ = 1;
 };
 
-std::unique_ptr<Solver> stein_thinning(const Draws& draws, const MatrixView& scores, Index n,
+std::unique_ptr<Solver> stein_thinning(const Draws& draws, const MatrixView& scores,
                                        const std::optional<Kernel>& given) {
   const Kernel kernel =
       given ? given->or_bandwidth(draws.typical_length()) : IMQKernel(1.0);  // as in Riabiz et al.
@@ -121,44 +127,50 @@ std::unique_ptr<Solver> stein_thinning(const Draws& draws, const MatrixView& sco
         return scores.row(pool.rows[i]).cwiseProduct(scaling.scales().transpose());
       }));
   return std::make_unique<Greedy<KernelRows>>("stein", Candidates(draws, pool), std::move(rows),
-                                              first_costs, Vector(), n);
+                                              first_costs, Vector(), draws.n);
 }
 
-std::unique_ptr<Solver> herding(const Draws& draws, Index n, const ThinOptions& options) {
-  const Kernel kernel = draws.fitted(options.kernel.value_or(GaussianKernel()), n);
-  const Pool pool = draws.compressed(kernel, std::max(large_pool, 4 * n), Random(options.seed));
+std::unique_ptr<Solver> herding(const Draws& draws, const std::optional<Kernel>& given) {
+  const Kernel kernel = draws.fitted(given.value_or(GaussianKernel()));
+  const Pool pool = draws.compressed(kernel, std::max(large_pool, 4 * draws.n), Random(draws.seed));
   auto rows = std::make_unique<PoolKernel>(kernel, draws.scaling.apply(draws.values, pool.rows),
                                            pool.weights);
   const Vector drift = -rows->means;
   return std::make_unique<Greedy<PoolKernel>>("herding", Candidates(draws, pool), std::move(rows),
-                                              drift, drift, n);
+                                              drift, drift, draws.n);
 }
 
-std::unique_ptr<Solver> exchanging(const Draws& draws, Index n, const ThinOptions& options,
-                                   Seed seed) {
+std::unique_ptr<Solver> exchanging(const Draws& draws, const ThinOptions& options) {
+  const Index n = draws.n;
   const bool is_auto = options.method == "auto", balances = is_auto && !options.kernel;
   const Kernel kernel =
-      draws.fitted(balances ? DistanceKernel() : options.kernel.value_or(GaussianKernel()), n);
-  const Random random(seed);
+      draws.fitted(balances ? DistanceKernel() : options.kernel.value_or(GaussianKernel()));
+  const Random random(draws.seed);
   // Marginals are matched against all the draws, but a kernel alone needs a larger pool.
   const Index wanted =
       is_auto ? pool_size_for(n) * (balances ? 1 : 2) : n << (options.oversampling + 1);
   const Index least = std::min(wanted, std::max(large_pool, 2 * n));
   const Pool pool = draws.compressed(kernel, least, random.stream(0));
-  Selection selection(draws, pool, kernel, n, random.stream(1));
-  return std::make_unique<Exchanging>(options.method, Candidates(draws, pool),
-                                      balances  ? selection.with_marginals(6)
-                                      : is_auto ? selection.by_kernel()
-                                                : selection.by_kernel_thinning());
+  const auto solver = [&](Exchanges exchanges) {
+    return std::make_unique<Exchanging>(options.method, Candidates(draws, pool),
+                                        std::move(exchanges), draws.kept);
+  };
+  if (balances) {
+    const Coordinates coordinates(draws, pool);
+    const Selection selection(draws, pool, kernel, coordinates.points(draws.values, pool.rows),
+                              random.stream(1));
+    return solver(selection.balanced(coordinates, 6));
+  }
+  Selection selection(draws, pool, kernel, draws.scaling.apply(draws.values, pool.rows),
+                      random.stream(1));
+  return solver(is_auto ? selection.by_kernel() : selection.by_kernel_thinning());
 }
 
-/// Distinct rows of equal weight give no row more than 1/n, so weight above that is misplaced.
-std::string doubt_about(const Vector& weights, Index n) {
-  const double excess = (weights.array() - 1 / static_cast<double>(n)).max(0.0).sum();
-  if (excess < 0.25) return {};
-  return text("the weights are too uneven for ", n,
-              " distinct rows of equal weight: the draws are ", "worth only about ",
-              std::round(1 / weights.squaredNorm()), ". Ask for fewer rows, or use quantize");
+void require_kept_rows(const IndexVector& keep, Index n, Index rows) {
+  require(keep.size() <= n, "keep has ", keep.size(), " rows, but n, which counts them too, is ",
+          n);
+  require((keep.array() >= 0 && keep.array() < rows).all(), "keep must hold rows from 0 to ",
+          rows - 1);
 }
 
 }  // namespace
@@ -172,17 +184,21 @@ Run start_thinning(const MatrixView& draws, const MatrixView& given_scores, Inde
   require_method(options.method, {"auto", "herding", "stein", "kernel-thinning"});
   require_points("draws", draws);
   Vector weights = normalised_weights("weights", options.weights, draws.rows());
+  require(n >= 1, "n must be at least 1, not ", n);
   require_enough_rows(n, weights);
+  require_memory(24.0 * n * (1 + draws.cols()), text("thinning to ", n, " rows"));
+  require_kept_rows(options.keep, n, draws.rows());
   require(options.oversampling >= 0 && options.oversampling <= 16,
           "oversampling must be from 0 to 16, not ", options.oversampling);
   require(!options.target || given_scores.size() == 0, "give scores or a target, not both");
   const bool is_stein = options.method == "stein";
 
-  if (options.target || given_scores.size() > 0) {
-    require_memory(56.0 * draws.size(), "thinning with scores");
-  }
+  const bool has_scores = options.target || given_scores.size() > 0;
+  require_categories(options.categories, draws.cols(),
+                     options.method == "auto" && !options.kernel && !has_scores);
+  if (has_scores) require_memory(56.0 * draws.size(), "thinning with scores");
 
-  Preamble preamble{.doubt = is_stein ? "" : doubt_about(weights, n)};
+  Preamble preamble;
   Matrix evaluated;
   if (options.target) {
     evaluated = scores_of_draws(*options.target, draws, weights);
@@ -204,20 +220,25 @@ Run start_thinning(const MatrixView& draws, const MatrixView& given_scores, Inde
   const ThinOptions settings{.method = options.method,
                              .kernel = options.kernel,
                              .standardize = options.standardize,
-                             .oversampling = options.oversampling};
-  const auto seen = [settings](const MatrixView& values, const Vector& shares) {
-    return Draws{values, shares,
-                 Scaling::chosen(settings.standardize, settings.kernel, values, shares)};
+                             .oversampling = options.oversampling,
+                             .categories = options.categories};
+  const auto seen = [settings](const MatrixView& values, const Request& request) {
+    return Draws{request, values,
+                 Scaling::chosen(settings.standardize, settings.kernel, values, request.weights),
+                 settings.categories};
   };
+  Request request{
+      .weights = std::move(weights), .n = n, .fixed = options.keep, .seed = options.seed};
+  if (!is_stein) settle_heavy_rows(draws, 0.25, request);
   std::unique_ptr<Solver> solver;
   if (is_stein) {
-    solver = stein_thinning(seen(draws, weights), scores, n, options.kernel);
+    solver = stein_thinning(seen(draws, request), scores, options.kernel);
   } else if (options.method == "herding") {
-    solver = herding(seen(draws, weights), n, options);
+    solver = herding(seen(draws, request), options.kernel);
   } else {
-    solver = in_parts(draws, weights, n, options.seed, options.method,
-                      [=](const MatrixView& part, const Vector& shares, Index count, Seed seed) {
-                        return exchanging(seen(part, shares), count, settings, seed);
+    solver = in_parts(draws, request, options.method, Output::rows,
+                      [=](const MatrixView& part, const Request& own) {
+                        return exchanging(seen(part, own), settings);
                       });
   }
   return Run(with_preamble(std::move(preamble), std::move(solver)));

@@ -140,7 +140,7 @@ def test_another_revision_goes_on_from_every_region_found(path):
 
 @pytest.mark.parametrize("method", ["mmd", "herding"])
 def test_another_revision_of_quantize_goes_on_from_its_points(path, method):
-    draws = BANANA.draw(300)
+    draws = rf.targets.gaussian([0, 0])
     rf.quantize(draws, 12, method, checkpoint=path, callback=lambda run: run.steps < 6)
     saved = Checkpoint.read(path)
     saved.snapshot["points"][0] = [50, 50]

@@ -88,12 +88,11 @@ def test_weights_set_the_joint_distribution(method, rows):
     np.testing.assert_allclose(np.cov(few.T, ddof=0), np.cov(draws.T, aweights=weights), atol=0.12)
 
 
-def test_weights_that_distinct_rows_cannot_match_are_reported():
+def test_rows_that_hold_nearly_all_the_weight_are_repeated():
     weights = np.full(10_000, 1e-9)
     weights[:5] = 1
-    with pytest.warns(rf.ConvergenceWarning, match="too uneven"):
-        few = rf.thin(normal(10_000, 2), 30, weights=weights)
-    assert len(set(few.indices)) == 30
+    few = rf.thin(normal(10_000, 2), 30, weights=weights)
+    assert few.converged and list(few.indices) == list(np.arange(5).repeat(6))
 
 
 @pytest.mark.parametrize("method", ["auto", "kernel-thinning"])
