@@ -4,6 +4,7 @@ from radonflow import radon, targets
 from radonflow._compare import Comparison, Distance, compare
 from radonflow._compress import quantize, start_quantizing, start_thinning, thin
 from radonflow._core import GaussianKernel, IMQKernel, Kernel, LaplaceKernel, MaternKernel
+from radonflow._estimate import Estimate
 from radonflow._inputs import load
 from radonflow._measures import (
     energy_distance,
@@ -37,7 +38,6 @@ from radonflow._table import InputWarning
 from radonflow._target import Target
 from radonflow._trajectory import Trajectory
 from radonflow._transport import (
-    Estimate,
     Transport,
     hellinger,
     optimal_transport,

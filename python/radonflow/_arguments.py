@@ -2,6 +2,7 @@
 
 import operator
 import os
+import sys
 from importlib.util import find_spec
 from typing import SupportsFloat, SupportsIndex, TypeAlias
 
@@ -17,11 +18,23 @@ PathLike: TypeAlias = str | os.PathLike[str]
 NO_VECTOR, NO_MATRIX = np.empty(0), np.empty((0, 0))
 
 
+def is_instance(item: object, package: str, kind: str) -> bool:
+    """Without importing the package, which has no instances unless it is imported already."""
+    found = vars(sys.modules[package]).get(kind) if package in sys.modules else None
+    return isinstance(found, type) and isinstance(item, found)
+
+
 def as_array(name: str, values: ArrayLike) -> Array:
+    if type(values) is not np.ndarray and is_instance(values, "numpy.ma", "MaskedArray"):
+        for row, *_ in np.argwhere(np.atleast_1d(np.ma.getmaskarray(np.ma.asarray(values))))[:1]:
+            raise ValueError(
+                f"{name} has a masked value in row {row} (counting from 0). "
+                "Drop such rows, or fill them"
+            )
     try:
         array = np.asarray(values)
-        if array.dtype.kind == "c":
-            raise TypeError("they are complex")
+        if array.dtype.kind in "cmM":
+            raise TypeError(f"they are {'complex' if array.dtype.kind == 'c' else 'times'}")
         return np.asarray(array, dtype=np.float64, order="C")
     except (TypeError, ValueError) as error:
         raise TypeError(f"{name} must be an array of real numbers: {error}") from None

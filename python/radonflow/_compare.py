@@ -9,7 +9,8 @@ from numpy.typing import ArrayLike
 
 from radonflow import _core
 from radonflow._arguments import as_kernel, as_seed, thread_limit
-from radonflow._inputs import DrawsLike, as_table
+from radonflow._columns import Choice
+from radonflow._inputs import DrawsLike, read_weighted
 from radonflow._table import Columns, match_columns
 from radonflow._target import Target
 from radonflow._weighted import as_weighted_sets
@@ -103,11 +104,12 @@ def compare(
         seed: For directions, simulated levels, and the rows that stand in for a large set.
         threads: At most this many. By default every core that the process may use.
     """
-    x = as_table("x", x, columns)
+    x = read_weighted("x", x, x_weights, Choice(columns))
     if not isinstance(y, Target):
-        x, y = match_columns(x, as_table("y", y, columns))
+        x, y = match_columns(x, read_weighted("y", y, y_weights, Choice(columns)))
+        y_weights = None
     labels = x.names or y.names or x.labels
-    points, other, a, b = as_weighted_sets(x, y, x_weights, y_weights)
+    points, other, a, b = as_weighted_sets(x, y, None, y_weights)
     options = _core.MeasureOptions(as_kernel(kernel), a, b)
     with thread_limit(threads):
         rows = _core.compare(points, other, options, as_seed(seed))
@@ -115,7 +117,9 @@ def compare(
     for row in rows:
         note = row.note
         if row.column is not None:
-            note = "; ".join(filter(None, [labels[row.column], note]))
+            note = "; ".join(
+                filter(None, [x.ticks.shown.get(labels[row.column], labels[row.column]), note])
+            )
         ratio = row.value / row.level if row.level else None
         distances[row.name] = Distance(row.value, row.level, ratio, note)
     return Comparison(distances)

@@ -6,9 +6,10 @@ from typing import Any, TypeVar
 from numpy.typing import ArrayLike
 
 from radonflow import _core
-from radonflow._arguments import Array, as_kernel, as_points, as_vector, thread_limit
+from radonflow._arguments import Array, as_kernel, as_vector, thread_limit
+from radonflow._columns import Choice
 from radonflow._core import Kernel
-from radonflow._inputs import DrawsLike
+from radonflow._inputs import DrawsLike, as_table, read_weighted, scores_for
 from radonflow._result import Result
 from radonflow._target import Target
 from radonflow._weighted import as_weighted_sets
@@ -154,10 +155,10 @@ def ksd_squared_gradient(
     return _stein(_core.ksd_squared_gradient, x, target, kernel, x_weights, threads)
 
 
-def median_distance(x: ArrayLike, *, threads: int | None = None) -> float:
+def median_distance(x: DrawsLike, *, threads: int | None = None) -> float:
     """The exact median of the distances between distinct rows of x (n, d), in O(n·d) memory."""
     with thread_limit(threads):
-        return _core.median_distance(as_points("x", x))
+        return _core.median_distance(as_table("x", x).values)
 
 
 def _between(
@@ -189,7 +190,8 @@ def _stein(
         if isinstance(x, Result):
             x_weights = x.weights if x_weights is None else x_weights
             x = x.points
-        points, other = as_points("x", x), as_points("scores", scores)
-        a, b = as_vector("x_weights", x_weights), as_vector("y_weights", None)
+        table = read_weighted("x", x, x_weights, Choice())
+        points, other = table.values, scores_for(table, scores)
+        a, b = as_vector("x_weights", table.weights), as_vector("y_weights", None)
     with thread_limit(threads):
         return measure(points, other, _core.MeasureOptions(as_kernel(kernel), a, b))

@@ -1,5 +1,6 @@
 """The one result type, of `sample`, `thin` and `quantize`."""
 
+import io
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -12,11 +13,12 @@ from radonflow import _core
 from radonflow._annotations import Annotations, Dims
 from radonflow._arguments import Array, PathLike, as_vector
 from radonflow._arviz import to_arviz
-from radonflow._files.formats import FOREIGN_SUFFIXES, format_of, write_table
+from radonflow._estimate import Estimate
+from radonflow._files.formats import FOREIGN_SUFFIXES, as_parquet, format_of, write_table
 from radonflow._files.storage import reading_container, write_container
 from radonflow._files.text import codec_of
 from radonflow._labels import as_matrix, labels_of, shapes_of
-from radonflow._table import Columns, Table
+from radonflow._table import Columns, Table, find_columns
 from radonflow._trajectory import Trajectory
 
 if TYPE_CHECKING:
@@ -25,6 +27,10 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 FORMAT_VERSION = 2  # version 1 is the same without the optional parts that came later
+# What a file holds, by the names of the fields. One that a file lacks takes its default.
+_STORED_IN_HEADER = ("n_gradients", "method", "status", "message", "first_index", "log_evidence")
+_STORED_ARRAYS = ("points", "weights", "indices")
+_STORED_DICTS = ("draws", "history")
 SUMMARY_LEVELS = (0.05, 0.25, 0.5, 0.75, 0.95)
 
 
@@ -46,6 +52,8 @@ class Result:
         first_index: Where the indices in labels start: 1 for Stan's values, and otherwise 0.
         trajectory: The particles along the way, if `sample` was asked to keep them.
         annotations: A model's labels, data and log-likelihood, which `to_arviz` gives.
+        frame: The points with the index, text and types of a table that was compressed, or None.
+        log_evidence: The log of the target's integral, if `sample` was asked for it.
     """
 
     points: Array
@@ -60,6 +68,8 @@ class Result:
     first_index: int = 0
     trajectory: Trajectory | None = None
     annotations: Annotations = field(default_factory=Annotations)
+    frame: "pd.DataFrame | None" = None
+    log_evidence: Estimate | None = None
 
     @property
     def converged(self) -> bool:
@@ -68,9 +78,12 @@ class Result:
 
     def __repr__(self) -> str:
         n, d = self.points.shape
+        evidence = (
+            ", log evidence {:.6g} ± {:.2g}".format(*self.log_evidence) if self.log_evidence else ""
+        )
         return (
             f"<Result: {n} points in {d} dimensions by {self.method}, "
-            f"{self.n_gradients:,} gradients, {self.status}>"
+            f"{self.n_gradients:,} gradients, {self.status}{evidence}>"
         )
 
     def columns(self) -> dict[str, NDArray[Any]]:
@@ -81,9 +94,16 @@ class Result:
     def to_frame(self, columns: Columns = None) -> "pd.DataFrame":
         """The draws, or the `columns` chosen as for `thin`, with a column for each scalar.
 
-        The index is `indices` if there are any. Unequal weights are the column "weight__".
+        `thin` of a table gives that table's own rows, and `quantize` its columns and their types.
+        Otherwise the index is `indices` if there are any, and unequal weights are "weight__".
         """
         import pandas as pd
+
+        if self.frame is not None and columns is None:
+            return self.frame.copy()
+        if self.frame is not None and columns is not None:
+            names = [f"x[{key}]" if isinstance(key, int) else str(key) for key in self.frame]
+            return self.frame.iloc[:, find_columns("the result", names, columns)].copy()
 
         table = self._chosen(columns)
         frame = pd.DataFrame(
@@ -133,12 +153,16 @@ class Result:
         return self.annotations.shown(labels, shapes_of(self.draws), self.first_index)
 
     def _chosen(self, columns: Columns) -> Table:
+        if not self.draws and self.frame is not None:
+            return Table(self.points, ())
         if not self.draws:
             raise ValueError("this result has no points yet")
         table = Table.of_draws(self.draws, self.first_index)
         if columns is None:
             return table
-        known = dict(zip(self._shown(table.labels), table.labels, strict=True))
+        known: dict[str | int, str] = dict(
+            zip(self._shown(table.labels), table.labels, strict=True)
+        )
         chosen = [columns] if isinstance(columns, str | int) else columns
         return table.select("the result", [known.get(c, c) for c in chosen])
 
@@ -157,6 +181,17 @@ class Result:
             has_arrays=True,
             annotations=self.annotations,
         )
+
+    def flat_frame(self) -> "pd.DataFrame | None":
+        """`frame` as a file holds it: its index leads the columns, unless it has mere positions."""
+        frame = self.frame
+        if frame is None:
+            return None
+        positions = np.arange(len(frame)) if self.indices is None else self.indices
+        if list(frame) == list(range(frame.shape[1])):
+            frame = frame.set_axis([f"x[{key}]" for key in frame], axis=1)
+        is_plain = not any(frame.index.names) and list(frame.index) == list(positions)
+        return frame.reset_index(drop=is_plain, allow_duplicates=True)
 
     @property
     def is_weighted(self) -> bool:
@@ -202,22 +237,15 @@ class Result:
                 f"radonflow cannot write {path.name}. Use .csv, .csv.gz, .parquet or .npz"
             )
         if format and format != "result":
-            write_table(path, self.table(), format)
+            write_table(path, self.table(), format, self.flat_frame())
             return
-        header = {
-            "draws": list(self.draws),
-            "history": list(self.history),
-            "n_gradients": self.n_gradients,
-            "method": self.method,
-            "status": self.status,
-            "message": self.message,
-            "first_index": self.first_index,
-        }
-        arrays: dict[str, NDArray[Any]] = {"points": self.points, "weights": self.weights}
-        if self.indices is not None:
-            arrays["indices"] = self.indices
-        arrays |= {f"draws_{i}": values for i, values in enumerate(self.draws.values())}
-        arrays |= {f"history_{i}": series for i, series in enumerate(self.history.values())}
+        header = {name: getattr(self, name) for name in _STORED_IN_HEADER}
+        arrays = {name: a for name in _STORED_ARRAYS if (a := getattr(self, name)) is not None}
+        for name in _STORED_DICTS:
+            header[name] = list(entries := getattr(self, name))
+            arrays |= {f"{name}_{i}": values for i, values in enumerate(entries.values())}
+        if self.frame is not None:
+            arrays["frame"] = np.frombuffer(as_parquet(self.frame), np.uint8)
         if self.trajectory is not None:
             arrays |= {f"trajectory_{part}": a for part, a in vars(self.trajectory).items()}
         header["annotations"], annotating = self.annotations.stored()
@@ -227,17 +255,18 @@ class Result:
 def read_result(path: PathLike) -> Result:
     with reading_container(path, "result", FORMAT_VERSION) as (header, arrays):
         parts = [f"trajectory_{part}" for part in ("steps", "points", "weights")]
+        fields = {name: header[name] for name in _STORED_IN_HEADER if name in header}
+        fields |= {name: arrays[name] for name in _STORED_ARRAYS if name in arrays}
+        for name in header.keys() & _STORED_DICTS:
+            fields[name] = {key: arrays[f"{name}_{i}"] for i, key in enumerate(header[name])}
+        if fields.get("log_evidence"):
+            fields["log_evidence"] = Estimate(*fields["log_evidence"])
+        if "frame" in arrays:
+            import pandas as pd
+
+            fields["frame"] = pd.read_parquet(io.BytesIO(arrays["frame"].tobytes()))
         return Result(
-            points=arrays["points"],
-            weights=arrays["weights"],
-            draws={name: arrays[f"draws_{i}"] for i, name in enumerate(header["draws"])},
-            indices=arrays.get("indices"),
-            n_gradients=header["n_gradients"],
-            method=header["method"],
-            status=header["status"],
-            message=header["message"],
-            history={name: arrays[f"history_{i}"] for i, name in enumerate(header["history"])},
-            first_index=header["first_index"],
+            **fields,
             trajectory=Trajectory(*(arrays[p] for p in parts)) if parts[0] in arrays else None,
             annotations=Annotations.restored(header.get("annotations"), arrays),
         )

@@ -14,6 +14,7 @@ from radonflow import _core
 from radonflow._annotations import Annotations
 from radonflow._arguments import Array, thread_limit
 from radonflow._checkpoints import Checkpoints
+from radonflow._estimate import Estimate
 from radonflow._labels import Draws
 from radonflow._result import Result
 from radonflow._trajectory import trajectory_of
@@ -103,6 +104,7 @@ class Run:
                 message=state.message,
                 history={name: np.array(series) for name, series in state.history.items()},
                 first_index=self._first_index,
+                log_evidence=Estimate(*state.log_evidence) if state.log_evidence else None,
                 trajectory=trajectory_of(state.trajectory),
                 annotations=self._annotate(state) if len(points) else Annotations(),
             )

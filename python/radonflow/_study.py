@@ -8,8 +8,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from radonflow import _core
-from radonflow._arguments import Array, as_count, as_number, as_points, as_seed, thread_limit
+from radonflow._arguments import Array, as_count, as_number, as_seed, thread_limit
 from radonflow._compress import quantize
+from radonflow._inputs import as_table
 from radonflow._methods import METHODS, Method
 from radonflow._result import Result
 from radonflow._sample import sample
@@ -42,6 +43,13 @@ class Study:
 
     optimised: ErrorCurve
     random: ErrorCurve | None
+
+
+def _unweighted(draws: Any) -> Array:
+    table = as_table("target", draws)
+    if table.weights is not None:
+        raise ValueError("the target's draws must weigh the same. Thin them first")
+    return table.values
 
 
 def _maker(method: Maker | Method | str, target: Target | Array) -> Maker:
@@ -87,7 +95,7 @@ def study(
     """
     if not callable(measure):
         raise TypeError(f"measure must be a function such as radonflow.mmd, not {measure!r}")
-    law = target if isinstance(target, Target) else as_points("target", target)
+    law = target if isinstance(target, Target) else _unweighted(target)
     makers = [make for make in (_maker(method, law), _drawer(law)) if make is not None]
     counts = [as_count("each of sizes", size) for size in sizes]
 

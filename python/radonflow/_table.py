@@ -1,33 +1,32 @@
 """Draws as a matrix with labelled columns: what every input becomes, and every output starts as."""
 
-import re
 import warnings
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
-from functools import lru_cache
-from typing import Any, TypeAlias
+from functools import cached_property, lru_cache
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
 from radonflow._annotations import Annotations
 from radonflow._arguments import Array, as_array
 from radonflow._labels import Draws, as_matrix, gather, labels_of, shapes_of, shifted, split_label
+from radonflow._ticks import Ticks
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 Columns: TypeAlias = Sequence[str | int] | str | None
+Rows: TypeAlias = NDArray[np.int64]
 
-WEIGHT_COLUMNS = ("weight__", ".log_weight")  # ours, and that of R's posterior package
-_COUNTERS = {".chain", ".iteration", ".draw"}
-_INDEX_NAME = re.compile(r"|#|unnamed: 0|i(d|dx|ndex)?|no\.?|nr|row|draw|sample|iter(ation)?")
-_WORD_OR_DATE = re.compile(
-    r"(?!(nan?|n/a|none|null|inf|infinity|true|false)$)[^\W\d]|\d+([-/.])\d\d?\2\d", re.I
-)
-_SHORTEST_UNNAMED_INDEX = 10
+LARGEST_EXACT_INTEGER = 2**53
 
 
 class InputWarning(UserWarning):
-    """Part of an input was left out."""
+    """Part of an input was left out, rounded or open to doubt."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +41,9 @@ class Table:
         first_index: Where the indices in names such as "m[1,2]" or "m.1.2" start.
         has_arrays: Whether such names are known to be entries of arrays.
         cut_arrays: Those that have lost entries. What is left of them keeps its labels.
+        words: The columns of text, which may be categories, where the caller asked for them.
+        rows_at: Gives whole rows of the source, where those hold more than `values` can.
+        index: The labels of the rows, if the source is a data frame.
     """
 
     values: Array
@@ -52,6 +54,9 @@ class Table:
     has_arrays: bool = False
     annotations: Annotations = field(default_factory=Annotations)
     cut_arrays: frozenset[str] = frozenset()
+    words: Mapping[str, "pd.Series[Any]"] = field(default_factory=dict)
+    rows_at: Callable[[Rows], "pd.DataFrame"] | None = None
+    index: "pd.Index[Any] | None" = None
 
     @classmethod
     def of_columns(
@@ -59,11 +64,14 @@ class Table:
     ) -> "Table":
         """The `chosen` columns of a file or a frame, whose `names` tell the rest."""
         kept = _unless_default([names[j] or f"x[{j}]" for j in chosen])
-        if kept is None:
+        if kept is None and chosen:
             return cls(values, None, weights)
+        kept = kept or ()
         first_index = int(not any(0 in split_label(name)[1] for name in kept))
         is_cmdstan = "lp__" in names
-        return cls(values, kept, weights, None, first_index, is_cmdstan, _cut(names, kept))
+        return cls(
+            values, kept, weights, None, first_index, is_cmdstan, cut_arrays=_cut(names, kept)
+        )
 
     @classmethod
     def of_draws(cls, draws: Mapping[str, Any], first_index: int = 0) -> "Table":
@@ -71,6 +79,8 @@ class Table:
         lengths = {name: len(array) if array.ndim else None for name, array in arrays.items()}
         if len(set(lengths.values())) != 1 or None in lengths.values():
             raise ValueError(f"each array must have one row for each draw, not {lengths}")
+        for name, values in draws.items():
+            warn_if_rounded(f"'{name}'", values)
         shapes = shapes_of(arrays)
         blocks = list(map(as_matrix, arrays.values()))
         values = blocks[0] if len(blocks) == 1 else np.hstack(blocks)
@@ -80,7 +90,7 @@ class Table:
 
     @property
     def labels(self) -> tuple[str, ...]:
-        return self.names or default_names(self.values.shape[1])
+        return self.names if self.names is not None else default_names(self.values.shape[1])
 
     def draws(self, values: Array) -> Draws:
         """Names the columns of `values`, (k, m), as this table's are named."""
@@ -95,11 +105,29 @@ class Table:
                 return arrays
         return dict(zip(self.names, values.T, strict=True))
 
-    def select(self, source: str, columns: Columns) -> "Table":
-        """The columns that `choose_columns` finds."""
-        if columns is None and self.names is None:
-            return self
-        return self.take_columns(choose_columns(source, self.labels, columns))
+    def frame_at(self, rows: Rows) -> "pd.DataFrame":
+        """Whole rows of the source."""
+        import pandas as pd
+
+        if self.rows_at is not None:
+            return self.rows_at(rows)
+        return pd.DataFrame(self.values[rows], index=pd.Index(rows), columns=list(self.labels))
+
+    @cached_property
+    def ticks(self) -> Ticks:
+        return Ticks(self.labels, self.first_index, self.annotations.posterior)
+
+    def known(self, columns: Columns) -> Columns:
+        """`columns`, with "a[0]" for "a[Boston]"."""
+        if columns is None:
+            return None
+        labels: dict[str | int, str] = {text: label for label, text in self.ticks.shown.items()}
+        return [
+            labels.get(c, c) for c in ([columns] if isinstance(columns, str | int) else columns)
+        ]
+
+    def select(self, source: str, columns: Sequence[str | int] | str) -> "Table":
+        return self.take_columns(find_columns(source, self.labels, columns))
 
     def take_columns(self, positions: Sequence[int]) -> "Table":
         if list(positions) == list(range(self.values.shape[1])):
@@ -139,36 +167,10 @@ def _unless_default(names: Sequence[str]) -> tuple[str, ...] | None:
     return None if is_default else tuple(names)
 
 
-def choose_columns(
-    source: str,
-    names: Sequence[str],
-    wanted: Columns,
-    samples: Mapping[int, Sequence[Any]] | None = None,
-) -> list[int]:
-    """The positions of the wanted columns. By default all but counters, diagnostics and words.
-
-    `samples` holds the leading cells of the first column, and of any that may not be numbers.
-    """
-    if wanted is None:
-        counters = _COUNTERS | ({"chain", "draw"} if {"chain", "draw"} <= set(names) else set())
-        skipped = counters.union(WEIGHT_COLUMNS)
-        chosen = [j for j, name in enumerate(names) if name not in skipped and name[-2:] != "__"]
-        if samples and len(chosen) > 1:
-            left_out = {
-                j for j in chosen if j in samples and _is_label(source, names, j, samples[j])
-            }
-            chosen = [j for j in chosen if j not in left_out]
-    else:
-        patterns = [wanted] if isinstance(wanted, str) else wanted
-        chosen = list(dict.fromkeys(j for item in patterns for j in _matches(source, names, item)))
-    if not chosen:
-        raise ValueError(f"{source} has no columns of draws")
-    seen = set()
-    for j in chosen:
-        if names[j] in seen:
-            raise ValueError(f"{source} has two columns named '{names[j]}'")
-        seen.add(names[j])
-    return chosen
+def find_columns(source: str, names: Sequence[str], wanted: Sequence[str | int] | str) -> list[int]:
+    """The positions of labels, variables, patterns or numbers, in the order given."""
+    patterns = [wanted] if isinstance(wanted, str | int) else wanted
+    return list(dict.fromkeys(j for item in patterns for j in _matches(source, names, item)))
 
 
 def _matches(source: str, names: Sequence[str], wanted: str | int) -> list[int]:
@@ -190,47 +192,11 @@ def _matches(source: str, names: Sequence[str], wanted: str | int) -> list[int]:
     return found
 
 
-def is_index_name(name: str) -> bool:
-    return bool(_INDEX_NAME.fullmatch(name.lower()))
-
-
-def _is_label(source: str, names: Sequence[str], j: int, cells: Sequence[Any]) -> bool:
-    """Whether column j is an index, or holds words or dates."""
-    texts = [str(cell).strip() for cell in cells]
-    has_index_name = j == 0 and is_index_name(names[0])
-    if len(texts) > 1 and any(map(_WORD_OR_DATE.match, texts)):
-        if not all(
-            _WORD_OR_DATE.match(text) or text in ("", "NA", "nan", "None") for text in texts
-        ):
-            return False
-        if not has_index_name:
-            warn_of_input(f"{source}: column '{names[j]}' holds no numbers, and is left out")
-        return True
-    if j > 0 or not texts or not all(text.isdecimal() for text in texts):
-        return False
-    numbers = list(map(int, texts))
-    if has_index_name:
-        return names[0] == "" or len(set(numbers)) == len(numbers)
-    counts_rows = numbers[0] <= 1 and numbers == list(range(numbers[0], numbers[0] + len(numbers)))
-    if counts_rows and len(numbers) >= _SHORTEST_UNNAMED_INDEX:
-        warn_of_input(f"{source}: column '{names[0]}' counts the rows, and is left out")
-        return True
-    return False
-
-
-def weights_from(source: str, name: str, column: Array) -> Array:
-    weights = np.exp(column - column.max()) if name == ".log_weight" else column
-    if not (np.isfinite(weights).all() and weights.min() >= 0 and weights.max() > 0):
-        raise ValueError(
-            f"{source}: '{name}' must give finite weights, some above 0 and none below"
-        )
-    return np.ascontiguousarray(weights)
-
-
 def match_columns(
     x: Table, y: Table, x_source: str = "x", y_source: str = "y"
 ) -> tuple[Table, Table]:
     """Both tables with the same columns in the same order: by name if both have names."""
+    y = relabelled(y, x)
     if x.names is None or y.names is None:
         if x.values.shape[1] == y.values.shape[1]:
             return x, y
@@ -258,6 +224,21 @@ def match_columns(
     return x.take_columns(list(shared)), y.take_columns(list(shared.values()))
 
 
+def relabelled(y: Table, x: Table) -> Table:
+    """y with each entry under the label that x has for the same coordinates."""
+    if not (x.annotations.posterior.coords or y.annotations.posterior.coords):
+        return y
+    names = y.ticks.labels_as_in(x.ticks)
+    if names == y.labels:
+        return y
+    if x.names is None:  # which would be matched by position
+        if strangers := [name for name in names if name not in x.labels]:
+            raise ValueError(f"only one of the tables has {listing(strangers)}")
+        order = sorted(range(len(names)), key=lambda j: split_label(names[j]))
+        y, names = y.take_columns(order), tuple(names[j] for j in order)
+    return replace(y, names=names, annotations=Annotations())
+
+
 def _as_counted_in(y: Table, x: Table) -> list[str]:
     """x's labels in y's terms, as one may count entries from 0 and the other from 1."""
     x_sizes, y_sizes = (Counter(split_label(label)[0] for label in t.labels) for t in (x, y))
@@ -273,6 +254,12 @@ def _as_counted_in(y: Table, x: Table) -> list[str]:
 def listing(names: Sequence[str], most: int = 8) -> str:
     rest = f" and {len(names) - most} more" if len(names) > most else ""
     return ", ".join(f"'{name}'" for name in names[:most]) + rest
+
+
+def warn_if_rounded(source: str, values: Any) -> None:
+    is_long = isinstance(values, np.ndarray) and values.dtype.kind in "iu" and values.size > 0
+    if is_long and max(int(values.max()), -int(values.min())) > LARGEST_EXACT_INTEGER:
+        warn_of_input(f"{source} has integers with too many digits for a 64-bit float: rounded")
 
 
 def warn_of_input(message: str) -> None:

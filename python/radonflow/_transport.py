@@ -15,16 +15,10 @@ from radonflow._arguments import (
     as_vector,
     thread_limit,
 )
+from radonflow._estimate import Estimate
 from radonflow._inputs import DrawsLike
 from radonflow._target import Target
 from radonflow._weighted import as_weighted_sets
-
-
-class Estimate(NamedTuple):
-    """A distance, and its standard error from the choice of directions."""
-
-    value: float
-    standard_error: float
 
 
 class Transport(NamedTuple):

@@ -8,7 +8,9 @@ from typing import NamedTuple
 from numpy.typing import ArrayLike
 
 from radonflow import _core
-from radonflow._arguments import as_number, as_points, as_vector, thread_limit
+from radonflow._arguments import as_number, thread_limit
+from radonflow._inputs import DrawsLike
+from radonflow._weighted import as_weighted_points
 
 
 class Bounds(NamedTuple):
@@ -19,7 +21,7 @@ class Bounds(NamedTuple):
 
 
 def star_discrepancy(
-    x: ArrayLike, *, x_weights: ArrayLike | None = None, threads: int | None = None
+    x: DrawsLike, *, x_weights: ArrayLike | None = None, threads: int | None = None
 ) -> float:
     """sup_t |Σ_i w_i 1[x_i ≤ t] − t₁⋯t_d|, over corners t of the unit cube.
 
@@ -33,11 +35,11 @@ def star_discrepancy(
             problem is NP-hard in d.
     """
     with thread_limit(threads):
-        return _core.star_discrepancy(as_points("x", x), as_vector("x_weights", x_weights))
+        return _core.star_discrepancy(*as_weighted_points(x, x_weights))
 
 
 def star_discrepancy_bounds(
-    x: ArrayLike,
+    x: DrawsLike,
     *,
     x_weights: ArrayLike | None = None,
     effort: float = 1,
@@ -47,17 +49,17 @@ def star_discrepancy_bounds(
 
     Its work is proportional to `effort`, and takes a fraction of a second at 1.
     """
-    points, weights = as_points("x", x), as_vector("x_weights", x_weights)
+    points, weights = as_weighted_points(x, x_weights)
     with thread_limit(threads):
         return Bounds(*_core.star_discrepancy_bounds(points, weights, as_number("effort", effort)))
 
 
 def l2_star_discrepancy(
-    x: ArrayLike, *, x_weights: ArrayLike | None = None, threads: int | None = None
+    x: DrawsLike, *, x_weights: ArrayLike | None = None, threads: int | None = None
 ) -> float:
     """(∫ (Σ_i w_i 1[x_i ≤ t] − t₁⋯t_d)² dt)^½, over corners t of the unit cube.
 
     The arguments are those of `star_discrepancy`.
     """
     with thread_limit(threads):
-        return _core.l2_star_discrepancy(as_points("x", x), as_vector("x_weights", x_weights))
+        return _core.l2_star_discrepancy(*as_weighted_points(x, x_weights))

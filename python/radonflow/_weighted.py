@@ -6,9 +6,16 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from radonflow._arguments import Array, as_points, as_vector
-from radonflow._inputs import DrawsLike, as_table
+from radonflow._columns import Choice
+from radonflow._inputs import DrawsLike, read_weighted
 from radonflow._table import Columns, match_columns
 from radonflow._target import Target
+
+
+def as_weighted_points(x: DrawsLike, x_weights: ArrayLike | None) -> tuple[Array, Array]:
+    """The one argument of a measure, and its weights: those given, or else its own."""
+    table = read_weighted("x", x, x_weights, Choice())
+    return table.values, as_vector("x_weights", table.weights)
 
 
 def as_weighted_sets(
@@ -19,15 +26,15 @@ def as_weighted_sets(
     columns: Columns = None,
 ) -> tuple[Array, Any, Array, Array]:
     """x, y as points or a native target, and their weights: those given, or else their own."""
-    if not (columns is None and isinstance(x, np.ndarray) and isinstance(y, (np.ndarray, Target))):
-        first = as_table("x", x, columns)
-        x_weights = first.weights if x_weights is None else x_weights
+    are_plain = type(x) is np.ndarray and (type(y) is np.ndarray or isinstance(y, Target))
+    if not (are_plain and columns is None and x.dtype.names is None):
+        first = read_weighted("x", x, x_weights, Choice(columns))
+        x_weights = first.weights
         if isinstance(y, Target):
             x = y.points_of(first)
         else:
-            first, second = match_columns(first, as_table("y", y, columns))
-            x, y = first.values, second.values
-            y_weights = second.weights if y_weights is None else y_weights
+            first, second = match_columns(first, read_weighted("y", y, y_weights, Choice(columns)))
+            x, y, y_weights = first.values, second.values, second.weights
     other = y.native if isinstance(y, Target) else as_points("y", y)
     return (
         as_points("x", x),

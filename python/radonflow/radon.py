@@ -21,8 +21,10 @@ from radonflow._arguments import (
     as_vector,
     thread_limit,
 )
+from radonflow._inputs import DrawsLike
 from radonflow._target import Target
 from radonflow._uniformity import Bounds
+from radonflow._weighted import as_weighted_sets
 
 __all__ = [
     "Sinogram",
@@ -152,17 +154,17 @@ def sobolev_norm(
 
 
 def sobolev_distance(
-    x: ArrayLike,
-    y: ArrayLike,
+    x: DrawsLike,
+    y: DrawsLike,
     *,
     x_weights: ArrayLike | None = None,
     y_weights: ArrayLike | None = None,
     threads: int | None = None,
 ) -> float:
     """The homogeneous Sobolev norm of order −(d + 1)/2 of the difference of two point sets."""
-    a, b = as_vector("x_weights", x_weights), as_vector("y_weights", y_weights)
+    sets = as_weighted_sets(x, y, x_weights, y_weights)
     with thread_limit(threads):
-        return _core.sobolev_distance(as_points("x", x), as_points("y", y), a, b)
+        return _core.sobolev_distance(*sets)
 
 
 def metric_derivative(
@@ -197,17 +199,17 @@ def path_length(path: ArrayLike, *, weights: ArrayLike | None = None) -> float:
 
 
 def length_bounds(
-    x: ArrayLike,
-    y: ArrayLike,
+    x: DrawsLike,
+    y: DrawsLike,
     *,
     x_weights: ArrayLike | None = None,
     y_weights: ArrayLike | None = None,
     threads: int | None = None,
 ) -> Bounds:
     """SW₂ and W₂/√d, which bound the length in SW₂ of the shortest path between two point sets."""
-    a, b = as_vector("x_weights", x_weights), as_vector("y_weights", y_weights)
+    sets = as_weighted_sets(x, y, x_weights, y_weights)
     with thread_limit(threads):
-        return Bounds(*_core.length_bounds(as_points("x", x), as_points("y", y), a, b))
+        return Bounds(*_core.length_bounds(*sets))
 
 
 def sj2(density: ArrayLike, spacing: float = 1.0, *, threads: int | None = None) -> float:

@@ -267,7 +267,15 @@ def test_compare_takes_several_files_on_each_side():
 def test_help_loads_no_heavy_library():
     code = "import sys, radonflow.cli; print(*sys.modules)"
     loaded = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
-    assert not loaded & {"pandas", "pyarrow", "matplotlib", "scipy", "tqdm", "cloudpickle", "bs4"}
+    assert not loaded & {
+        "pandas",
+        "pyarrow",
+        "matplotlib",
+        "scipy",
+        "tqdm",
+        "cloudpickle",
+        "charset_normalizer",
+    }
 
 
 @slow

@@ -46,7 +46,7 @@ def test_arrays_and_labels_survive(tmp_path, name, first_index):
 def test_cmdstan_layout_is_one_based_with_the_first_index_fastest(tmp_path):
     result_of(DRAWS).save(tmp_path / "a.csv", format="cmdstan")
     frame = pd.read_csv(tmp_path / "a.csv", comment="#")
-    assert list(frame.columns[:4]) == ["lp__", "mu", "m.1.1", "m.2.1"]
+    assert list(frame.columns[6:10]) == ["energy__", "mu", "m.1.1", "m.2.1"]
     np.testing.assert_allclose(frame["m.1.2"], DRAWS["m"][:, 0, 1])
     np.testing.assert_equal(rf.load(tmp_path / "a.csv").draws, DRAWS)
 
@@ -70,7 +70,7 @@ def test_readers_return_what_writers_wrote(tmp_path, data, names, n):
 
 def test_numbers_are_written_with_the_fewest_digits(tmp_path):
     result_of({"a": np.array([0.1, 1e5, -1e-7, 1e300, -np.nan, -np.inf])}).save(tmp_path / "a.csv")
-    assert (tmp_path / "a.csv").read_text() == "a\n0.1\n100000\n-1e-07\n1e+300\nnan\n-inf\n"
+    assert (tmp_path / "a.csv").read_text() == "a\n0.1\n100000\n-1e-7\n1e+300\nnan\n-inf\n"
 
 
 def test_a_large_table_reads_back(tmp_path):

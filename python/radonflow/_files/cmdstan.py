@@ -11,8 +11,21 @@ from radonflow._files.storage import replacing
 from radonflow._labels import dotted, split_label
 from radonflow._table import Table
 
-# stansummary and cmdstanpy take a fixed_param run for one that has no sampler's diagnostics.
-# cmdstanpy 1 refuses num_warmup = 0.
+# brms needs NUTS's diagnostics, and cmdstanr reads neither them nor lp__ from a fixed_param run.
+# cmdstanpy 1 then needs the lines on adaptation, and refuses num_warmup = 0.
+_DIAGNOSTICS = {
+    "accept_stat__": np.nan,
+    "stepsize__": np.nan,
+    "treedepth__": 0,
+    "n_leapfrog__": 0,
+    "divergent__": 0,
+    "energy__": np.nan,
+}
+ADAPTATION = """\
+# Adaptation terminated
+# Step size = 1
+# No free parameters for unit metric
+"""
 _SETTINGS = """\
 # stan_version_major = 2
 # stan_version_minor = 33
@@ -26,7 +39,9 @@ _SETTINGS = """\
 #     thin = 1
 #     adapt
 #       engaged = 0
-#     algorithm = fixed_param
+#     algorithm = radonflow
+#       max_depth = 10
+#       metric = unit_e
 # id = 1
 """
 TIMES = """\
@@ -87,5 +102,6 @@ def as_cmdstan(table: Table) -> tuple[str, list[str], Array]:
         raise ValueError(f"CmdStan's layout cannot hold the name '{unfit[0]}'")
     known = table.annotations.log_density
     log_density = np.zeros(len(table.values)) if known is None else known
-    rows = np.column_stack([log_density, table.values[:, order]])
-    return _SETTINGS.format(rows=len(rows)), ["lp__", *names], rows
+    diagnostics = np.tile(list(_DIAGNOSTICS.values()), (len(log_density), 1))
+    rows = np.column_stack([log_density, diagnostics, table.values[:, order]])
+    return _SETTINGS.format(rows=len(rows)), ["lp__", *_DIAGNOSTICS, *names], rows

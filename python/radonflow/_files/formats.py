@@ -6,19 +6,23 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import TYPE_CHECKING, Any, BinaryIO
 
 import numpy as np
 
 from radonflow._arguments import as_points, require_packages
 from radonflow._arviz import to_netcdf
+from radonflow._columns import WEIGHT_COLUMNS, Choice, chosen_from
 from radonflow._files import cmdstan
-from radonflow._files.frames import from_arrow, from_dataset
+from radonflow._files.frames import from_arrow, from_xarray
 from radonflow._files.layout import TextFormat
-from radonflow._files.storage import replacing
-from radonflow._files.text import codec_of, read_text, write_text
+from radonflow._files.storage import naming, replacing
+from radonflow._files.text import arrow_table, codec_of, read_text, write_frame_as_text, write_text
 from radonflow._labels import gather
-from radonflow._table import WEIGHT_COLUMNS, Columns, Table
+from radonflow._table import Table, listing, warn_if_rounded, warn_of_input
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 FORMAT_OF_SUFFIX = {
     ".csv": "csv",
@@ -56,14 +60,13 @@ def format_of(path: Path) -> str | None:
     return FORMAT_OF_SUFFIX.get(path.suffix.lower())
 
 
-def read_table(path: Path, columns: Columns, given: TextFormat, finite: bool) -> Table:
-    """With `finite`, NaN and infinity are bad cells."""
+def read_table(path: Path, choice: Choice, given: TextFormat) -> Table:
     source, format = str(path), format_of(path)
     if path.suffix.lower() in WORKBOOK_SUFFIXES:
         raise ValueError(f"{path} is a workbook. Save its sheet as CSV")
     if format not in ("npy", "parquet", "netcdf"):
         try:
-            return read_text(path, columns, given, finite)
+            return read_text(path, choice, given)
         except csv.Error as error:
             raise ValueError(f"{path} cannot be read as a table: {error}") from None
 
@@ -72,15 +75,16 @@ def read_table(path: Path, columns: Columns, given: TextFormat, finite: bool) ->
     with path.open("rb") as file, _as_damage(path, format):
         content = _READERS[format](file)
     if format == "netcdf":
-        table = from_dataset(source, content).select(source, columns)
+        table = chosen_from(source, from_xarray(source, content), choice)
     elif format == "parquet":
-        table = from_arrow(source, content, columns)
+        table = from_arrow(source, content, choice)
     elif content.dtype.names:
-        table = Table.of_draws({key: content[key] for key in content.dtype.names})
-        table = table.select(source, columns)
+        fields = {key: content[key] for key in content.dtype.names}
+        table = chosen_from(source, Table.of_draws(fields), choice)
     else:
-        table = Table(as_points(source, content)).select(source, columns)
-    if finite:
+        warn_if_rounded(source, content)
+        table = chosen_from(source, Table(as_points(source, content)), choice)
+    if choice.finite:
         table.require_finite(source)
     return table
 
@@ -89,6 +93,8 @@ def read_table(path: Path, columns: Columns, given: TextFormat, finite: bool) ->
 def _as_damage(path: Path, format: str) -> Iterator[None]:
     try:
         yield
+    except MemoryError:
+        raise
     except Exception as error:  # each library has its own kinds of error for a damaged file
         raise ValueError(f"{path} cannot be read as {format}: {error}") from None
 
@@ -102,8 +108,8 @@ def _read_parquet(file: BinaryIO) -> object:
 def _read_netcdf(file: BinaryIO) -> object:
     import xarray as xr
 
-    with xr.open_dataset(file, engine="h5netcdf", group="posterior") as posterior:
-        return posterior.load()
+    with xr.open_datatree(file, engine="h5netcdf") as tree:
+        return tree.load()
 
 
 _READERS: dict[str, Callable[[BinaryIO], Any]] = {
@@ -125,18 +131,26 @@ def require_format(format: str, has_weights: bool = False) -> None:
         require_packages("netCDF", "arviz", "xarray", "h5netcdf", "h5py")
 
 
-def write_table(path: Path, table: Table, format: str) -> None:
+def write_table(path: Path, table: Table, format: str, frame: "pd.DataFrame | None" = None) -> None:
+    """Writes `frame`, which has the table's rows and more, where the format can hold it."""
     require_format(format, table.weights is not None)
     if codec_of(path) and format not in (*SEPARATORS, "cmdstan"):
         raise ValueError(f"only text can be packed as {path.suffix}, and {format} is not text")
+    if frame is not None and format not in FORMATS_WITH_WEIGHTS:
+        known = {*table.labels, *range(len(table.labels))}
+        if lost := [str(key) for key in frame if key not in known and str(key) not in known]:
+            warn_of_input(f"the {format} format holds only the draws, and not {listing(lost)}")
+        frame = None
     if table.weights is not None:
         values = np.column_stack([table.values, table.weights])
         table = replace(table, values=values, names=(*table.labels, WEIGHT_COLUMNS[0]))
     if path == STANDARD_OUTPUT:
-        _write(sys.stdout.buffer, table, format)
+        with naming("standard output"):
+            _write(sys.stdout.buffer, table, format, frame)
+            sys.stdout.buffer.flush()
         return
     with replacing(path) as scratch, _opened(scratch, codec_of(path)) as file:
-        _write(file, table, format)
+        _write(file, table, format, frame)
     if format == "cmdstan" and path.is_file():
         cmdstan.write_config(path, len(table.values))
 
@@ -149,7 +163,13 @@ def _opened(path: Path, codec: str | None) -> Any:
     return pyarrow.output_stream(path, compression=codec)
 
 
-def _write(file: BinaryIO, table: Table, format: str) -> None:
+def _write(file: BinaryIO, table: Table, format: str, frame: "pd.DataFrame | None") -> None:
+    if frame is not None and format == "parquet":
+        file.write(as_parquet(frame))
+        return
+    if frame is not None:
+        write_frame_as_text(file, frame, SEPARATORS[format])
+        return
     if format == "npy":
         np.save(file, table.values)
         return
@@ -162,21 +182,28 @@ def _write(file: BinaryIO, table: Table, format: str) -> None:
     elif format == "cmdstan":
         settings, names, rows = cmdstan.as_cmdstan(table)
         file.write(settings.encode())
-        write_text(file, names, rows, ",")
+        write_text(file, names, rows, ",", cmdstan.ADAPTATION)
         file.write(cmdstan.TIMES.encode())
     else:
         write_text(file, table.labels, table.values, SEPARATORS[format])
 
 
 def _write_parquet(file: BinaryIO, table: Table) -> None:
-    import pyarrow as pa
     import pyarrow.parquet
 
-    # from_buffers, unlike pyarrow.array, does not spend a third of a second importing pandas.
-    columns = [
-        pa.Array.from_buffers(pa.float64(), len(column), [None, pa.py_buffer(column)])
-        for column in np.ascontiguousarray(table.values.T)
-    ]
     # Draws seldom repeat, so a dictionary of their values would only cost time.
-    arrow = pa.Table.from_arrays(columns, names=list(table.labels))
-    pyarrow.parquet.write_table(arrow, file, use_dictionary=False)
+    pyarrow.parquet.write_table(arrow_table(table.labels, table.values), file, use_dictionary=False)
+
+
+def as_parquet(frame: "pd.DataFrame") -> bytes:
+    """A column of objects that Parquet cannot hold becomes text."""
+    import pyarrow
+
+    storable = frame.copy()
+    for j in np.flatnonzero(frame.dtypes == np.dtype(object)).tolist():
+        try:
+            pyarrow.array(frame.iloc[:, j])
+        except (pyarrow.ArrowException, OverflowError):
+            warn_of_input(f"column '{frame.columns[j]}' is stored as text")
+            storable.isetitem(j, frame.iloc[:, j].map(str).to_numpy())
+    return storable.to_parquet()

@@ -1,96 +1,166 @@
-"""Tables from and to other libraries' objects: data frames, xarray and ArviZ."""
+"""Tables from other libraries' objects: data frames, Arrow, xarray and ArviZ."""
 
-from typing import Any
+import math
+from collections.abc import Callable
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from radonflow._arguments import Array
-from radonflow._table import (
-    WEIGHT_COLUMNS,
-    Columns,
-    Table,
-    choose_columns,
-    is_index_name,
+from radonflow._arguments import Array, is_instance
+from radonflow._arviz import annotations_of
+from radonflow._columns import (
+    Choice,
+    Kind,
+    assign_roles,
+    chosen_from,
+    kind_of,
     weights_from,
 )
+from radonflow._table import Rows, Table, listing, warn_of_input
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+SAMPLE_ROWS = 100
 
 
-def from_frame(source: str, frame: Any, columns: Columns) -> Table:
-    """From a data frame of pandas or Polars, or anything else with `columns` and indexing."""
-    keys = list(frame.columns)
+def from_frame(source: str, frame: "pd.DataFrame", choice: Choice) -> Table:
+    keys: list[Any] = list(frame.columns)
     if len(set(keys)) < len(keys):
         raise ValueError(f"{source} has two columns of the same name")
-    if set(getattr(frame, "dtypes", ())) == {np.dtype(np.float64)}:  # pandas is slow to index
-        return _from_columns(source, keys, np.asarray(frame).T, columns)
-    return _from_columns(source, keys, [np.asarray(frame[key]) for key in keys], columns)
-
-
-def from_arrow(source: str, arrow: Any, columns: Columns) -> Table:
-    """Leaves out the index of a data frame that the table was made from, as pandas would."""
-    notes = arrow.schema.pandas_metadata or {}
-    arrow = arrow.drop_columns(
-        [key for key in notes.get("index_columns", ()) if isinstance(key, str)]
-    )
-    are_numbers = [level["numpy_type"] for level in notes.get("column_indexes", ())] == ["int64"]
-    keys = [int(name) if are_numbers else name for name in arrow.column_names]
-    if len(arrow) and set(map(str, set(arrow.schema.types))) == {"double"}:  # this needs no pandas
-        blocks = [batch.to_tensor(null_to_nan=True) for batch in arrow.to_batches() if len(batch)]
-        return _from_columns(source, keys, np.vstack(blocks).T, columns)
-    return _from_columns(source, keys, [column.to_numpy() for column in arrow.columns], columns)
-
-
-def _from_columns(
-    source: str, keys: list[Any], series: list[NDArray[Any]] | Array, columns: Columns
-) -> Table:
-    """`series` has an entry or a row for each column."""
+    if "labels" in frame.columns.names:  # anesthetic's, for plots
+        keys = list(frame.columns.get_level_values(0))
     is_unnamed = keys == list(range(len(keys)))
+    if is_unnamed and not choice.needs_names:
+        choice = replace(choice, columns=None)
     names = [f"x[{key}]" if is_unnamed else str(key) for key in keys]
-    samples = {
-        j: list(cells[:100])
-        for j, cells in enumerate(series)
-        if cells.dtype.kind not in "biuf" or (j == 0 and is_index_name(names[0]))
+    dtypes = list(frame.dtypes)
+    kinds = {
+        j: _kind_of(names[j], j == 0, frame.iloc[:, j])
+        for j, dtype in enumerate(dtypes)
+        if dtype.kind not in "bf"
     }
-    chosen = choose_columns(source, names, columns, samples)
+    numbers, words, weighing = assign_roles(source, names, kinds, choice)
 
-    def numbers(j: int) -> Array:
-        cells = series[j]
-        if cells.dtype.kind in "biuf":
-            return cells
-        for row, cell in enumerate(cells):
-            try:
-                if cells.dtype.kind not in "OU":
-                    raise TypeError
-                float(cell)
-            except (TypeError, ValueError):
-                raise ValueError(
-                    f"{source} has {cell!r} in row {row} (counting from 0), column '{names[j]}', "
-                    "which is not a number. Mend it, or choose other columns"
-                ) from None
-        return cells.astype(np.float64)
+    def numbers_in(positions: list[int]) -> Array:
+        if all(isinstance(dtypes[j], np.dtype) and dtypes[j].kind in "biuf" for j in positions):
+            some = frame if positions == list(range(len(keys))) else frame.iloc[:, positions]
+            return np.ascontiguousarray(some.to_numpy(np.float64))
+        return np.column_stack([_numbers(source, names[j], frame.iloc[:, j]) for j in positions])
 
-    is_whole = isinstance(series, np.ndarray) and chosen == list(range(len(series)))
-    picked = series if is_whole else [numbers(j) for j in chosen]
-    values = np.ascontiguousarray(np.asarray(picked, dtype=np.float64).T)
-    weighing = next((j for j, name in enumerate(names) if name in WEIGHT_COLUMNS), None)
-    weights = None if weighing is None else weights_from(source, names[weighing], numbers(weighing))
-    return Table.of_columns(values, names, chosen, weights)
+    weights = None
+    if weighing is not None:
+        weights = weights_from(source, names[weighing], numbers_in([weighing])[:, 0])
+    elif "weights" in frame.index.names:  # where anesthetic keeps them
+        weights = weights_from(
+            source, "weights", np.asarray(frame.index.get_level_values("weights"))
+        )
+    # Weights that the reader knows by their name would weigh the chosen rows a second time.
+    whole = [j for j in range(len(keys)) if j != weighing or choice.weights is not None]
+    return replace(
+        Table.of_columns(numbers_in(numbers), names, numbers, weights),
+        words={names[j]: frame.iloc[:, j] for j in words},
+        rows_at=lambda rows: frame.iloc[rows].iloc[:, whole],
+        index=frame.index,
+    )
 
 
-def from_dataset(source: str, dataset: Any) -> Table:
-    """From an xarray Dataset of variables (chain, draw, ...), one chain after another."""
-    rows = [dim for dim in ("chain", "draw", "sample") if dim in dataset.dims]
-    if not rows:
+def _kind_of(name: str, is_first: bool, column: "pd.Series[Any]") -> Kind:
+    dtype = column.dtype
+    if dtype.kind in "mM" or str(dtype).startswith(("period", "interval")):
+        return Kind.DATES
+    filled = column.dropna()
+    cells = filled.iloc[:SAMPLE_ROWS].tolist()
+    if dtype.kind in "iu" and len(filled):
+        cells += list({int(filled.min()), int(filled.max())}.difference(cells))
+    kind = kind_of(name, is_first, [str(cell).strip() for cell in cells], is_text=False)
+    if str(dtype) == "category" and (kind is not Kind.NUMBERS or not _are_numbers(cells)):
+        return Kind.WORDS
+    return kind
+
+
+def _are_numbers(cells: list[Any]) -> bool:
+    return all(isinstance(cell, int | float) for cell in cells)
+
+
+def _numbers(source: str, name: str, column: "pd.Series[Any]") -> Array:
+    if column.dtype.kind in "biuf":
+        return column.to_numpy(np.float64, na_value=np.nan)
+    values = np.empty(len(column))
+    for row, cell in enumerate(column):
+        try:
+            values[row] = float(cell)
+        except (TypeError, ValueError):
+            raise ValueError(
+                f"{source} has {cell!r} in row {row} (counting from 0), column '{name}', "
+                "which is not a number. Mend it, or choose other columns"
+            ) from None
+    return values
+
+
+def from_arrow(source: str, arrow: Any, choice: Choice) -> Table:
+    """Whatever pandas would make of it."""
+    is_plain = not arrow.schema.pandas_metadata and set(map(str, arrow.schema.types)) == {"double"}
+    if is_plain and len(arrow):  # this needs no pandas
+        everything = range(arrow.num_columns)
+        table = Table.of_columns(matrix_of(arrow), arrow.column_names, everything, None)
+        return chosen_from(source, table, choice)
+    return from_frame(source, arrow.to_pandas(integer_object_nulls=True), choice)
+
+
+def matrix_of(arrow: Any) -> Array:
+    """Of an Arrow table of doubles."""
+    values, first = np.empty(arrow.shape), 0
+    for batch in filter(len, arrow.to_batches()):
+        values[first : first + len(batch)] = batch.to_tensor(null_to_nan=True)
+        first += len(batch)
+    return values
+
+
+def joined_rows(parts: list[Table]) -> Callable[[Rows], "pd.DataFrame"]:
+    """Gives the rows of one table after those of another, with their positions as the index."""
+    ends = np.cumsum([len(part.values) for part in parts])
+
+    def rows_at(rows: Rows) -> "pd.DataFrame":
+        import pandas as pd
+
+        owners = np.searchsorted(ends, rows, side="right")
+        frames = [
+            parts[k].frame_at(rows[owners == k] - (ends[k] - len(parts[k].values)))
+            for k in np.unique(owners)
+        ]
+        joined: pd.DataFrame = pd.concat(frames).iloc[np.argsort(np.argsort(owners, kind="stable"))]
+        return joined if any(joined.index.names) else joined.set_axis(pd.Index(rows))
+
+    return rows_at
+
+
+def from_xarray(source: str, data: Any) -> Table:
+    """From a variable, a Dataset or ArviZ's groups. Rows run through one chain after another."""
+    if is_instance(data, "xarray", "DataArray"):
+        if {"chain", "draw", "sample"}.isdisjoint(data.dims) and data.ndim in (1, 2):
+            data = data.rename({data.dims[0]: "sample"})
+        data = data.to_dataset(name="x" if data.name is None else data.name)
+    elif is_instance(data, "xarray", "DataTree") and "posterior" not in data.children:
+        data = data.to_dataset()
+    elif not is_instance(data, "xarray", "Dataset") and "posterior" not in data:
+        raise ValueError(f"{source} has no posterior group. Pass the group to use")
+    dataset = data if is_instance(data, "xarray", "Dataset") else data["posterior"]
+    rows = [dim for dim in ("chain", "draw") if dim in dataset.dims] or ["sample"]
+    if rows[0] not in dataset.dims:
         raise ValueError(f"{source} has no dimension named chain, draw or sample")
     draws, starts = {}, set()
     for name, variable in dataset.data_vars.items():
         if set(rows) <= set(variable.dims):
             ordered = variable.transpose(*rows, ...)
             shape = ordered.shape
-            draws[name] = ordered.values.reshape(np.prod(shape[: len(rows)]), *shape[len(rows) :])
-            starts |= {
-                str(dataset[dim].values[0])
-                for dim in ordered.dims[len(rows) :]
-                if dataset.sizes[dim]
-            }
-    return Table.of_draws(draws, first_index=int(starts == {"1"}))
+            draws[name] = ordered.values.reshape(math.prod(shape[: len(rows)]), *shape[len(rows) :])
+            own = [dim for dim in ordered.dims[len(rows) :] if dataset.sizes[dim]]
+            starts |= {str(dataset[dim].values[0]) for dim in own}
+    if others := [str(name) for name in dataset.data_vars if name not in draws]:
+        warn_of_input(
+            f"{source}: {listing(others)} does not vary by {' and '.join(rows)}: left out"
+        )
+    table = Table.of_draws(draws, first_index=int(starts == {"1"}))
+    return replace(table, annotations=annotations_of(data))

@@ -3,22 +3,25 @@
 import csv
 import re
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
-from itertools import compress
-from typing import NamedTuple, TypeAlias
+from itertools import compress, islice, pairwise
+from typing import NamedTuple
 
-import numpy as np
-from numpy.typing import NDArray
-
-from radonflow import _core
 from radonflow._files.numbers import MISSING, find_decimal_mark, looks_numeric
+from radonflow._table import listing, warn_of_input
 
-Bytes: TypeAlias = NDArray[np.uint8]
+# Patterns of lines, for Python and for Arrow alike.
+BLANK = r'^(?:[\s\x1a,;|]|"")*$'
+COMMENT = r"^\s*#"
+SPREADSHEET_ERROR = r"^\s*#(?:N/A|[A-Z/0]+[!?])"  # a bad cell, and not a comment
+HASHED = r"^#[^\s#,;|]+[,;|\s].*\d"  # it may be a row with a label such as #1
 
 SAMPLE_ROWS = 100
 SAMPLE_BYTES = 200_000
 SAMPLE_CHARACTERS = 1000  # of a line, to find the separator in
+_LINE = re.compile(rb"([^\r\n]*)(?:\r\n?|\n|$)")
 _QUOTED = re.compile(r'"[^"]*"')
 FORMULA_START = re.compile(r"'*[-=+@\t\r]")  # a spreadsheet would run such a cell
 
@@ -38,14 +41,22 @@ class TextFormat:
             raise ValueError(f"decimal must be '.' or ',', not {self.decimal!r}")
 
 
+class Line(NamedTuple):
+    number: int  # from 1, as an editor counts
+    offset: int
+    text: str
+
+
 class Layout(NamedTuple):
     separator: str  # " " stands for any run of spaces and tabs
     decimal: str
     width: int
     names: list[str] | None
-    first: int  # the line of the first draw, among those that are neither blank nor comments
+    header: list[str] | None  # the cells of the row that gave the names
+    first: Line  # of the draws
     preamble: str  # all the text before it
-    samples: dict[int, list[str]]  # see choose_columns
+    sample: list[list[str]]  # the leading rows
+    has_hashed_labels: bool  # whether a row may start with #
 
 
 def split(text: str, separator: str) -> list[str]:
@@ -61,14 +72,39 @@ def split(text: str, separator: str) -> list[str]:
     return cells
 
 
-def find_layout(source: str, data: Bytes, table: _core.TextTable, given: TextFormat) -> Layout:
-    count = min(len(table), SAMPLE_ROWS)
-    while count > 20 and table.offset_of(count - 1) - table.offset_of(0) > SAMPLE_BYTES:
-        count -= 1
-    texts = list(map(table.text_of, range(count)))
+def _lines(data: bytes, offset: int = 0) -> Iterator[Line]:
+    """Those that are neither blank nor surely comments."""
+    has_begun = offset > 0
+    for number, found in enumerate(_LINE.finditer(data, offset), 1):
+        text = found[1].decode()
+        is_comment = re.match(COMMENT, text) and not re.match(SPREADSHEET_ERROR, text)
+        if (has_begun and re.match(HASHED, text)) if is_comment else not re.match(BLANK, text):
+            has_begun = True
+            yield Line(number, found.start(), text)
+
+
+def _leading_lines(data: bytes) -> list[Line]:
+    """Those that start with # are among them, unless others show that rows start with numbers."""
+    lines: list[Line] = []
+    for line in islice(_lines(data), SAMPLE_ROWS):
+        if len(lines) >= 20 and line.offset - lines[0].offset > SAMPLE_BYTES:
+            break
+        lines.append(line)
+    if any(re.match(r"\s*[-+]?[\d.]+([eE][-+]?\d+)?([,;|\s]|$)", line.text) for line in lines[1:]):
+        return [
+            line
+            for line in lines
+            if not re.match(HASHED, line.text) or re.match(SPREADSHEET_ERROR, line.text)
+        ]
+    return lines
+
+
+def find_layout(source: str, data: bytes, given: TextFormat) -> Layout:
+    lines = _leading_lines(data)
+    texts = [line.text for line in lines]
     separator = given.separator or _find_separator(texts, given.decimal)
     rows = [split(text, separator) for text in texts]
-    lines = list(compress(range(count), rows))
+    lines = list(compress(lines, rows))
     texts, rows = list(compress(texts, rows)), list(filter(None, rows))
     has_numbers = [any(map(looks_numeric, row)) for row in rows]
     numeric_rows = list(compress(rows, has_numbers))
@@ -77,34 +113,40 @@ def find_layout(source: str, data: Bytes, table: _core.TextTable, given: TextFor
     width = Counter(map(len, reversed(numeric_rows))).most_common(1)[0][0]
 
     header, first = _find_header(texts, rows, width, given.header)
-    if header is None and given.header is None and _is_numeric_header(rows[first:]):
-        if len(rows[first]) == 1:
-            raise ValueError(
-                f"{source}, row {table.number_of(lines[first])}: '{rows[first][0]}' may be the "
-                "column's name or a draw. "
-                "Say which with --header or --no-header (header= in Python)"
-            )
+    is_header = (
+        _is_numeric_header(rows[first:]) if header is None and given.header is None else False
+    )
+    if is_header is None:
+        names_are = "the header" if width > 1 else "the column's name"
+        raise ValueError(
+            f"{source}, row {lines[first].number}: '{texts[first][:40]}' may be "
+            f"{names_are} or a draw. Say which with --header or --no-header (header= in Python)"
+        )
+    if is_header:
         header, first = first, first + 1
     if first == len(rows):
         raise ValueError(f"{source} has a header, but no rows of numbers")
-    start = table.offset_of(lines[first])
-    preamble, names = bytes(data[:start]).decode(), None
+    preamble, names = data[: lines[first].offset].decode(), None
     if header is not None:
-        names = [_unescaped(name) for name in rows[header]]
+        names = list(map(unescaped, rows[header]))
+        if names[:2] == ["", ""] and ["", "weights"] in rows[header:first]:  # anesthetic's
+            names[1] = "weights"
     elif given.header is not False:
-        names = _names_in_comment(preamble, separator, width)
+        names = _names_in_comment(source, preamble, separator, width)
     if names is not None:
         if len(names) == width - 1:  # R writes no name above its row names
             names = ["", *names]
         width = max(width, len(names))
         names += [""] * (width - len(names))
-    decimal = given.decimal or _find_decimal(source, data[start:], table, lines[first], separator)
-    body = [row + [""] * (width - len(row)) for row in compress(rows[first:], has_numbers[first:])]
-    doubtful = [
-        j for j, cell in enumerate(body[0] if body else []) if j == 0 or not looks_numeric(cell)
-    ]
-    samples = {j: [row[j] for row in body] for j in doubtful if j < width}
-    return Layout(separator, decimal, width, names, lines[first], preamble, samples)
+    decimal = given.decimal or _find_decimal(source, data, lines[first], separator)
+    body = compress(rows[first:], has_numbers[first:])
+    sample = [(row + [""] * width)[:width] for row in body]
+    has_labels = 2 * sum(not looks_numeric(row[0]) for row in sample) > len(sample)
+    has_hashed_labels = has_labels and width > 1 and data.find(b"#", lines[first].offset) >= 0
+    cells = None if header is None else rows[header]
+    return Layout(
+        separator, decimal, width, names, cells, lines[first], preamble, sample, has_hashed_labels
+    )
 
 
 def _find_separator(texts: list[str], decimal: str | None) -> str:
@@ -166,6 +208,8 @@ def _find_header(
     wide = [i for i in range(first) if len(rows[i]) >= max(width - 1, min(width, 2))]
     wide = wide or [i for i in range(first) if len(rows[i]) == width - 1 and texts[i][0] == '"']
     worded = [i for i in wide if not any(map(looks_numeric, rows[i]))]
+    if ["", "weights"] in rows[:first]:  # anesthetic writes names, their labels and then this
+        return 0, first
     if worded:
         is_units = re.compile(r"|[\[(].*[\])]|-").fullmatch
         named = [i for i in worded if not all(map(is_units, rows[i]))] or worded
@@ -178,39 +222,60 @@ def _find_header(
     return (first, first + 1) if has_header and first < len(rows) else (None, first)
 
 
-def _is_numeric_header(rows: list[list[str]]) -> bool:
-    """Whether a first row of numbers is the 0, 1, 2 of a data frame."""
+def _is_numeric_header(rows: list[list[str]]) -> bool | None:
+    """Whether a first row of whole numbers names the columns, or None if that is in doubt."""
     if len(rows) < 2:
         return False
     top, *below = rows
-    names = top[1:] if top[0] == "" else top
-    if not any(names == [str(j + start) for j in range(len(names))] for start in (0, 1)):
+    places = [j for j, cell in enumerate(top) if looks_numeric(cell)]
+    if not places or not all(top[j].removeprefix("-").isdecimal() for j in places):
         return False
-    return top[0] == "" or not any(row[-1].lstrip("-").isdecimal() for row in below)
+    names = [int(top[j]) for j in places]
+    cells = [row[j] for row in below for j in places if j < len(row) and looks_numeric(row[j])]
+    if len(set(names)) < len(names) or not cells:
+        return False
+    if top[0] == "" and all(row[0] for row in below):  # pandas' index has no name
+        return True
+    are_years = all(1800 <= name <= 2200 for name in names)
+    has_years_below = any(re.match(r"(1[89]|2[01])\d\d\b", cell) for cell in cells)
+    if any(cell.removeprefix("-").isdecimal() for cell in cells):
+        in_order = all(b == a + 1 for a, b in pairwise(names))
+        return are_years and len(names) > 1 and in_order and not has_years_below
+    counts = names[0] in (0, 1) and names == list(range(names[0], names[0] + len(names)))
+    if counts or (are_years and not has_years_below):
+        return True if len(top) > 1 else None
+    return None if len(cells) >= 20 and len(names) > 1 else False
 
 
-def _names_in_comment(preamble: str, separator: str, width: int) -> list[str] | None:
-    """NumPy's savetxt writes the header as a comment."""
-    comment = "".join(preamble.rstrip().splitlines()[-1:]).lstrip()
-    if comment.startswith("#"):
-        for mark in (separator, ",", " "):
+def _names_in_comment(source: str, preamble: str, separator: str, width: int) -> list[str] | None:
+    """NumPy's savetxt writes the header as its last comment, and CosmoSIS as its first."""
+    found: list[tuple[tuple[bool, bool, int], list[str]]] = []
+    comments = [line.strip() for line in preamble.splitlines() if re.match(COMMENT, line)]
+    for comment in comments:
+        for mark in dict.fromkeys((separator, ",", " ")):
             names = split(comment[1:].strip(" "), mark)
-            if len(names) == len(set(names)) == width and not any(map(looks_numeric, names)):
-                return names
-    return None
+            is_prose = re.search("=|: |^##", comment) or any(map(looks_numeric, names))
+            if len(names) == len(set(names)) == width and not is_prose:
+                is_first = comment is comments[0] and not comment[1].isspace()
+                found.append(((mark == separator, is_first, len(found)), names))
+                break
+    if not found:
+        return None
+    names = max(found)[1]
+    if len(found) > 1 and sum(rank[:2] == max(found)[0][:2] for rank, _ in found) > 1:
+        warn_of_input(f"{source}: several comments may name the columns. Taking {listing(names)}")
+    return names
 
 
-def _find_decimal(
-    source: str, body: Bytes, table: _core.TextTable, first: int, separator: str
-) -> str:
-    text = table.text_of(first)
+def _find_decimal(source: str, data: bytes, first: Line, separator: str) -> str:
+    text = first.text
     mark = find_decimal_mark(split(text, separator))[0]
     if mark and mark in text and mark != separator:  # which spares a pass over the file
         return mark
     signs_of_commas = {",": b'"', ";": b",."}.get(separator, b",")
-    if not any(sign in body for sign in signs_of_commas):
+    if all(data.find(sign, first.offset) < 0 for sign in signs_of_commas):
         return "."
-    texts = map(table.text_of, range(first, len(table)))
+    texts = (line.text for line in _lines(data, first.offset))
     mark, doubtful = find_decimal_mark(cell for text in texts for cell in split(text, separator))
     if mark or not doubtful:
         return mark or "."
@@ -223,5 +288,5 @@ def _find_decimal(
     )
 
 
-def _unescaped(name: str) -> str:
+def unescaped(name: str) -> str:
     return name[1:] if name.startswith("'") and FORMULA_START.match(name) else name

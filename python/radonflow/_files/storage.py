@@ -18,20 +18,31 @@ from radonflow._arguments import PathLike
 
 
 @contextmanager
+def naming(path: PathLike) -> Iterator[None]:
+    """Makes an error of the operating system name this file."""
+    try:
+        yield
+    except OSError as error:
+        raise OSError(error.errno, error.strerror or str(error), os.fspath(path)) from None
+
+
+@contextmanager
 def replacing(path: PathLike) -> Iterator[Path]:
     """Gives a scratch path that takes the place of `path` only once it is whole and on disk."""
     if _is_device(Path(path)):
-        yield Path(path)
+        with naming(path):
+            yield Path(path)
         return
     final = Path(path).resolve()
     scratch = _new_scratch(path)
     try:
-        yield scratch
-        with scratch.open("rb") as file:
-            os.fsync(file.fileno())
-        if final.exists():
-            shutil.copymode(final, scratch)
-        scratch.replace(final)
+        with naming(path):
+            yield scratch
+            with scratch.open("rb") as file:
+                os.fsync(file.fileno())
+            if final.exists():
+                shutil.copymode(final, scratch)
+            scratch.replace(final)
     finally:
         scratch.unlink(missing_ok=True)
 
@@ -60,12 +71,10 @@ def _scratch_name(stem: str, tag: str, suffix: str) -> str:
 def _new_scratch(path: PathLike) -> Path:
     final = Path(path).resolve()
     scratch = final.parent / _scratch_name(final.stem, os.urandom(4).hex(), final.suffix)
-    try:
+    with naming(path):
         if final.exists():
             final.open("r+b").close()  # refuses a folder, or a file that is read-only
         scratch.touch(exist_ok=False)
-    except OSError as error:
-        raise type(error)(error.errno, error.strerror, os.fspath(path)) from None
     return scratch
 
 
@@ -96,6 +105,8 @@ def read_arrays(path: PathLike, kind: str) -> dict[str, NDArray[Any]]:
                     name.removesuffix(".npy"): _read_member(archive, name)
                     for name in archive.namelist()
                 }
+        except MemoryError:
+            raise
         except Exception as error:  # damage raises a dozen kinds of error in zipfile and NumPy
             raise ValueError(f"{path} is not a whole {kind}: {error}") from None
 

@@ -1,5 +1,6 @@
 """radonflow thin and radonflow quantize"""
 
+import ast
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -8,11 +9,12 @@ import click
 import numpy as np
 
 from radonflow import _compress
-from radonflow._arguments import Array
+from radonflow._arguments import Array, require_packages
+from radonflow._columns import Choice
 from radonflow._files.formats import FORMATS_WITH_WEIGHTS
-from radonflow._inputs import as_table
+from radonflow._inputs import read_files
 from radonflow._result import Result
-from radonflow._table import Table, match_columns
+from radonflow._table import Table
 from radonflow.cli import options
 from radonflow.cli.output import Output
 from radonflow.cli.targets import names_a_target
@@ -30,7 +32,14 @@ QUANTIZE_METHODS = [
 ]
 
 weights_option = click.option(
-    "--weights", metavar="COLUMN", help="The column that weighs the rows."
+    "--weights",
+    metavar="COLUMN",
+    help="The column that weighs the rows. One called log_weight or the like holds logarithms.",
+)
+keep_option = click.option(
+    "--keep",
+    type=options.FILE,
+    help="A table of points that are among the N already, and come first.",
 )
 standardize_option = click.option(
     "--standardize/--no-standardize",
@@ -46,14 +55,18 @@ standardize_option = click.option(
 @click.option(
     "--row-numbers", is_flag=True, help="Add a column row__ that numbers the input's draws from 1."
 )
+@click.option(
+    "--whole-rows", is_flag=True, help="Also write the columns that --columns leaves out."
+)
 @options.reader_options
 @weights_option
+@keep_option
 @click.option(
     "--method",
     type=click.Choice(THIN_METHODS),
     default="auto",
     show_default=True,
-    help="How to pick. Only stein, which needs scores, may pick a row twice.",
+    help="How to pick. Only auto balances categories, and stein needs scores.",
 )
 @options.kernel_options
 @standardize_option
@@ -74,6 +87,7 @@ def thin(
     count: int,
     output: Output,
     row_numbers: bool,
+    whole_rows: bool,
     reader: options.Reader,
     weights: str | None,
     scores: Path | None,
@@ -83,35 +97,50 @@ def thin(
     **settings: Any,
 ) -> None:
     """Pick the rows that best stand for the draws in FILES."""
-    output.check([*files, scores, model.data, *running.values()])
+    output.check([*files, scores, settings["keep"], model.data, *running.values()])
     if scores and model_name:
         raise ValueError("give --scores or --model, not both")
     if row_numbers and output.chosen_format not in FORMATS_WITH_WEIGHTS:
         raise ValueError("--row-numbers needs a text or Parquet output")
-    table = _read(reader, files, weights, finite=model_name is None)
+    table = read_files(
+        reader.files(files), Choice(reader.columns, model_name is None, weights, "rows")
+    )
     target = model.load_if_named(model_name, len(table.labels))
     result = _compress.thin(
         table,
         count,
-        scores=_aligned(scores, table) if scores else target,
+        scores=scores or target,
         progress_bar=output.progress_bar,
         **settings,
         **running,
     )
     rows = np.empty(0, int) if result.indices is None else result.indices
     chosen = _like(table, table.values[rows], result)
-    if row_numbers:
+    frame = result.flat_frame()
+    if frame is not None and reader.columns and not whole_rows:
+        frame = frame[[name for name in (*table.labels, *table.words) if name in frame]]
+    if row_numbers and frame is not None:
+        frame.insert(0, "row__", rows + 1)
+    elif row_numbers:
         values = np.column_stack([rows + 1, chosen.values])
         chosen = replace(chosen, values=values, names=("row__", *chosen.labels))
-    output.deliver(result, chosen)
+    output.deliver(result, chosen, frame)
 
 
 @click.command(epilog=options.lists({"Methods": QUANTIZE_METHODS}))
-@click.argument("files", nargs=-1, required=True)
+@click.argument("files", nargs=-1)
 @click.option("-n", "count", type=int, metavar="N", required=True, help="How many points to place.")
+@click.option(
+    "--law",
+    "laws",
+    multiple=True,
+    metavar="NAME=LAW",
+    help="In place of FILES: an independent input from scipy.stats, as in 'load=lognorm(0.6)'.",
+)
 @options.output_options
 @options.reader_options
 @weights_option
+@keep_option
 @click.option(
     "--method",
     type=click.Choice(QUANTIZE_METHODS),
@@ -142,61 +171,68 @@ def quantize(
     output: Output,
     reader: options.Reader,
     weights: str | None,
-    init: Path | None,
+    laws: tuple[str, ...],
     model_name: str | None,
     model: options.Model,
     running: dict[str, Any],
     **settings: Any,
 ) -> None:
     """Place free points that stand for the draws in FILES, or for a target as `sample` takes."""
-    output.check([*files, init, model.data, *running.values()])
+    output.check([*files, settings["init"], settings["keep"], model.data, *running.values()])
+    if bool(files) == bool(laws):
+        raise click.UsageError("Give either FILES or --law.")
     is_target = len(files) == 1 and names_a_target(files[0])
-    if is_target and (model_name or weights or reader.columns):
-        raise ValueError("--model, --weights and --columns go with draws, not with a target")
-    table = None if is_target else _read(reader, files, weights, finite=model_name is None)
+    if (is_target or laws) and (model_name or weights or reader.columns):
+        raise ValueError(
+            "--model, --weights and --columns go with draws, not with a target or laws"
+        )
+    table = None
+    if files and not is_target:
+        has_kernel_or_init = settings["kernel"] or settings["init"]
+        is_default = settings["method"] == "auto" and not (has_kernel_or_init or model_name)
+        choice = Choice(
+            reader.columns, model_name is None, weights, "words" if is_default else "numbers"
+        )
+        table = read_files(reader.files(files), choice)
     target = model.load_if_named(
         files[0] if is_target else model_name, len(table.labels) if table else None
     )
-    if init and target:
-        settings["init"] = target.points_of(as_table("--init", init, finite=False))
-    elif init and table:
-        settings["init"] = _aligned(init, table)
     result = _compress.quantize(
-        table or target,
+        table or target or dict(map(_law, laws)),
         count,
         scores=target if table else None,
         progress_bar=output.progress_bar,
         **settings,
         **running,
     )
-    output.deliver(result, _like(table, result.points, result) if table and not target else None)
+    like = _like(table, result.points, result) if table and not target else None
+    output.deliver(result, like, result.flat_frame())
 
 
-def _read(
-    reader: options.Reader, files: tuple[str, ...], weights: str | None, finite: bool
-) -> Table:
-    table = reader.read(files, finite)
-    if weights is None:
-        return table
-    if weights in table.labels:  # standard input can be read only once
-        column = table.select(files[0], [weights])
-    else:
-        column = replace(reader, columns=[weights]).read(files)
-    if len(column.labels) != 1:
-        raise ValueError(f"--weights must name one column, not {len(column.labels)}")
-    others = [j for j, label in enumerate(table.labels) if label != column.labels[0]]
-    return replace(table.take_columns(others), weights=column.values[:, 0].copy())
+def _law(text: str) -> tuple[str, Any]:
+    """Only a name of scipy.stats and literal arguments are taken, and no other code is run."""
+    require_packages("--law", "laws", "scipy")
+    from scipy import stats
 
-
-def _aligned(path: Path, table: Table) -> Array:
-    """A file's columns in the table's order: by name if they have the same names."""
-    other = as_table(str(path), path)
-    if sorted(other.labels) == sorted(table.labels):
-        other = match_columns(table, other)[1]
-    return other.values
+    name, _, formula = text.partition("=")
+    try:
+        call = ast.parse(formula.strip(), mode="eval").body
+        if not isinstance(call, ast.Call) or not isinstance(call.func, ast.Name):
+            raise ValueError("it is no call")
+        family = getattr(stats, call.func.id, None)
+        if not hasattr(family, "rvs"):
+            raise ValueError(f"scipy.stats has no law {call.func.id}")
+        options = {str(option.arg): ast.literal_eval(option.value) for option in call.keywords}
+        return name.strip(), family(*map(ast.literal_eval, call.args), **options)  # type: ignore[misc]
+    except (SyntaxError, TypeError, ValueError) as error:
+        raise ValueError(
+            f"--law must look like 'load=lognorm(0.6)', not '{text}': {error}"
+        ) from None
 
 
 def _like(table: Table, values: Array, result: Result) -> Table:
     """The input's own names and order, which a result's arrays do not keep."""
     weights = result.weights if result.is_weighted else None
-    return replace(table, values=values, weights=weights, points=None)
+    return replace(
+        table, values=values, weights=weights, points=None, annotations=result.annotations
+    )

@@ -11,9 +11,10 @@ from typing import Any, TypeAlias
 import click
 
 from radonflow import _core
+from radonflow._columns import Choice
 from radonflow._files.formats import TABLE_FORMATS
 from radonflow._files.layout import TextFormat
-from radonflow._inputs import read_files
+from radonflow._inputs import Files, read_files
 from radonflow._models.from_stan import ENGINES
 from radonflow._table import Table
 from radonflow._target import Target
@@ -59,9 +60,11 @@ class Reader:
     columns: list[str] | None
     format: TextFormat
 
+    def files(self, paths: Sequence[str | Path]) -> Files:
+        return Files([Path("/dev/stdin" if path == "-" else path) for path in paths], self.format)
+
     def read(self, paths: Sequence[str | Path], finite: bool = True) -> Table:
-        files = [Path("/dev/stdin" if path == "-" else path) for path in paths]
-        return read_files(files, self.columns, self.format, finite)
+        return read_files(self.files(paths), Choice(self.columns, finite))
 
 
 def _reader(

@@ -50,15 +50,15 @@ class Output:
             raise ValueError("the result format needs a file: give -o")
         check_files(other_files, None if self.path == STANDARD_OUTPUT else self.path, self.plot)
 
-    def deliver(self, result: Result, table: Table | None = None) -> None:
-        """Writes `table`, by default the result's own, and exits with the result's code."""
+    def deliver(self, result: Result, table: Table | None = None, frame: Any = None) -> None:
+        """Writes `frame` or `table`, by default the result's own, and exits with its code."""
         is_interrupted = result.status == "interrupted"
-        if is_interrupted and not result.draws:
+        if is_interrupted and not result.draws and result.frame is None:
             raise KeyboardInterrupt
         if is_interrupted and self.path.is_file():  # it may hold a finished run
             self.format = self.chosen_format
             self.path = self.path.with_stem(f"{self.path.stem}.interrupted")
-        self._write(result, table)
+        self._write(result, table, frame)
         if self.plot and not is_interrupted:
             save_plot(result.plot, self.plot)
         if self.summary and not is_interrupted:
@@ -71,12 +71,12 @@ class Output:
             say(f"{result.status.capitalize()}: {result.message}".removesuffix(": "))
         sys.exit(code)
 
-    def _write(self, result: Result, table: Table | None) -> None:
+    def _write(self, result: Result, table: Table | None, frame: Any) -> None:
         try:
             if self.chosen_format == "result":
                 result.save(self.path, "result")
             else:
-                write_table(self.path, table or result.table(), self.chosen_format)
+                write_table(self.path, table or result.table(), self.chosen_format, frame)
         except BrokenPipeError:
             raise
         except (OSError, ValueError) as error:

@@ -46,10 +46,14 @@ def _describe(error: Exception) -> str:
         frames = frames.tb_next
     if frames or isinstance(error, SyntaxError):
         return "".join(traceback.format_exception(type(error), error, frames)).rstrip()
+    notes = getattr(error, "__notes__", [])
     if isinstance(error, OSError) and error.filename:
-        return f"Error: {error.filename}: {error.strerror}"
+        return "\n".join([f"Error: {error.filename}: {error.strerror}", *notes])
     if not isinstance(
         error, ValueError | TypeError | OSError | ImportError | MemoryError | RuntimeError
     ):
         raise error
-    return "\n".join([f"Error: {error or type(error).__name__}", *getattr(error, "__notes__", [])])
+    message = str(error) or type(error).__name__
+    if isinstance(error, MemoryError) and "memory" not in str(error):
+        message = f"the job needs more memory than this process may use ({message})"
+    return "\n".join([f"Error: {message}", *notes])
