@@ -36,6 +36,7 @@ TOPICS = [
     "radon",
     "compression",
     "compression_quality",
+    "designs",
     "files",
     "models",
     "workflows",

@@ -70,7 +70,7 @@ def loading(path, peers):
     return Case(lambda: rf.load(path).points, peers, agree=1e-15, goal=1, takes_threads=False)
 
 
-@cases("load, CSV", [*SIZES, (1_000_000, 1), (1_000_000, 7), (201, 5000)])
+@cases("load, CSV", [*SIZES, (1_000_000, 1), (1_000_000, 7), (1_000_000, 50), (201, 5000)])
 def load_csv(n, d):
     polars_frame(draws(n, d)).write_csv(path := FOLDER / "clean.csv")
     peers = {"Polars": partial(with_polars, path, d), "Arrow": partial(with_arrow, path, d)}

@@ -19,7 +19,15 @@ from radonflow._files.frames import from_arrow, from_frame, from_xarray, joined_
 from radonflow._files.layout import TextFormat
 from radonflow._files.storage import kind_of_container, read_arrays
 from radonflow._result import Result, read_result
-from radonflow._table import Columns, Table, listing, match_columns, relabelled, warn_if_rounded
+from radonflow._table import (
+    Columns,
+    Table,
+    by_index,
+    listing,
+    match_columns,
+    relabelled,
+    warn_if_rounded,
+)
 
 # An array, data frame, dict of arrays, ArviZ or cmdstanpy object, Result, path or list of paths.
 DrawsLike: TypeAlias = Any
@@ -119,20 +127,6 @@ def read_like(name: str, source: DrawsLike, model: Table) -> Table:
     return matched
 
 
-def by_rows_of(table: Table, name: str, values: Any) -> Any:
-    """A series or a frame in the order of the table's own index, unless it has mere positions."""
-    is_labelled = is_instance(values, "pandas", "Series") or is_instance(
-        values, "pandas", "DataFrame"
-    )
-    if table.index is None or not is_labelled or values.index.equals(table.index):
-        return values
-    if values.index.is_unique and table.index.isin(values.index).all():
-        return values.loc[table.index]
-    if list(values.index) != list(range(len(values))):
-        raise ValueError(f"the index of {name} does not have each label of the rows just once")
-    return values
-
-
 def read_weighted(name: str, draws: DrawsLike, weights: Any, choice: Choice) -> Table:
     """With the weights that are given as numbers or as a column's name, or else with its own."""
     if weights is None or isinstance(weights, str):
@@ -141,12 +135,12 @@ def read_weighted(name: str, draws: DrawsLike, weights: Any, choice: Choice) -> 
     label = "weights" if name == "draws" else f"{name}_weights"
     if _is_xarray(weights):
         weights = from_xarray(label, weights).values.squeeze(axis=1)
-    return replace(table, weights=as_vector(label, by_rows_of(table, label, weights)))
+    return replace(table, weights=as_vector(label, by_index(table.index, label, weights)))
 
 
 def scores_for(table: Table, scores: DrawsLike) -> Array:
     """In the order of the table's rows, and of its columns if they have the same names."""
-    given = as_table("scores", by_rows_of(table, "scores", scores))
+    given = as_table("scores", by_index(table.index, "scores", scores))
     is_named_alike = sorted(relabelled(given, table).labels) == sorted(table.labels)
     return (match_columns(table, given)[1] if is_named_alike else given).values
 

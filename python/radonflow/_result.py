@@ -13,12 +13,12 @@ from radonflow import _core
 from radonflow._annotations import Annotations, Dims
 from radonflow._arguments import Array, PathLike, as_vector
 from radonflow._arviz import to_arviz
-from radonflow._estimate import Estimate
+from radonflow._estimate import Estimate, estimate_mean
 from radonflow._files.formats import FOREIGN_SUFFIXES, as_parquet, format_of, write_table
 from radonflow._files.storage import reading_container, write_container
 from radonflow._files.text import codec_of
 from radonflow._labels import as_matrix, labels_of, shapes_of
-from radonflow._table import Columns, Table, find_columns
+from radonflow._table import Columns, Table, by_index, find_columns
 from radonflow._trajectory import Trajectory
 
 if TYPE_CHECKING:
@@ -124,6 +124,22 @@ class Result:
         rows = _core.summary(table.values, np.array(SUMMARY_LEVELS), weights)
         statistics = ["mean", "sd", *(f"{level:.0%}" for level in SUMMARY_LEVELS)]
         return pd.DataFrame(rows, index=self._shown(table.labels), columns=statistics, copy=False)
+
+    def estimate(self, values: Any) -> Estimate:
+        """The mean of `values`, (n, ...), which were computed at the points, with its error.
+
+        After `thin` and `quantize` the error is against their input. It is NaN for a table that
+        was loaded from elsewhere. A series or a frame goes by the index of `to_frame()`.
+        """
+        balance = None
+        if self.method == "auto":
+            balance = _core.Balance.points if self.indices is None else _core.Balance.rows
+        elif self.method not in ("", "file", "checkpoint"):
+            balance = _core.Balance.unknown
+        if self.frame is not None:
+            values = by_index(self.frame.index, "values", values)
+        weights = self.weights if self.is_weighted else None
+        return estimate_mean(self.points, weights, values, balance)
 
     @overload
     def plot(self, kind: Literal["animation"]) -> "FuncAnimation": ...  # type: ignore[overload-overlap]

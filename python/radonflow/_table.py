@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from radonflow._annotations import Annotations
-from radonflow._arguments import Array, as_array
+from radonflow._arguments import Array, as_array, is_instance
 from radonflow._labels import Draws, as_matrix, gather, labels_of, shapes_of, shifted, split_label
 from radonflow._ticks import Ticks
 
@@ -249,6 +249,20 @@ def _as_counted_in(y: Table, x: Table) -> list[str]:
     }
     shift = y.first_index - x.first_index
     return [shifted(label, shift if is_known[split_label(label)[0]] else 0) for label in x.labels]
+
+
+def by_index(index: "pd.Index[Any] | None", name: str, values: Any) -> Any:
+    """A series or a frame in the order of `index`, unless it has mere positions."""
+    is_labelled = is_instance(values, "pandas", "Series") or is_instance(
+        values, "pandas", "DataFrame"
+    )
+    if index is None or not is_labelled or values.index.equals(index):
+        return values
+    if values.index.is_unique and index.isin(values.index).all():
+        return values.loc[index]
+    if list(values.index) != list(range(len(values))):
+        raise ValueError(f"the index of {name} does not have each label of the rows just once")
+    return values
 
 
 def listing(names: Sequence[str], most: int = 8) -> str:

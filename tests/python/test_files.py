@@ -4,6 +4,8 @@ import bz2
 import gzip
 import os
 import stat
+import subprocess
+import sys
 
 import numpy as np
 import pandas as pd
@@ -247,3 +249,25 @@ def test_chosen_entries_keep_their_labels(tmp_path):
     assert list(rf.thin(fit, 2, columns=columns).draws) == columns
     assert list(rf.thin(fit, 2, columns="m").draws) == ["m"]
     assert fit.summary(columns).equals(fit.summary().loc[columns])
+
+
+def test_the_evidence_is_saved(tmp_path):
+    result_of(DRAWS, log_evidence=rf.Estimate(-1.5, 0.25)).save(tmp_path / "a.npz")
+    assert rf.load(tmp_path / "a.npz").log_evidence.standard_error == 0.25
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs /dev/full")
+@pytest.mark.parametrize("format", ["csv", "parquet", "npy", "result"])
+def test_a_failed_write_names_its_file(format):
+    with pytest.raises(OSError, match="/dev/full"):
+        result_of(DRAWS).save("/dev/full", format)
+
+
+@slow
+@pytest.mark.skipif(sys.platform != "linux", reason="needs a limit on address space")
+def test_a_file_that_unpacks_past_the_memory_limit_is_named(tmp_path):
+    (tmp_path / "a.csv.gz").write_bytes(gzip.compress(b"1,2\n" * 2**24) * 64)
+    line = f"ulimit -v 2500000; {sys.executable} -m radonflow thin a.csv.gz -n 4"
+    run = subprocess.run(line, shell=True, cwd=tmp_path, capture_output=True, text=True)
+    assert run.returncode == 2
+    assert "a.csv.gz" in run.stderr and "too large for the memory" in run.stderr

@@ -56,9 +56,11 @@ def _read_regular(data: bytes, layout: Layout, wanted: Wanted) -> Cells | None:
     types = {str(j): pa.float64() for j in wanted.numbers} | {
         str(j): pa.string() for j in wanted.texts
     }
+    # A thread of Arrow's that let go of a Python object while Python exits would abort it.
+    body = pa.foreign_buffer(pa.py_buffer(data).address + start, end - start)
     try:
         table = pyarrow.csv.read_csv(
-            pa.py_buffer(data)[start:end],
+            body,
             pyarrow.csv.ReadOptions(
                 column_names=list(map(str, range(layout.width))),
                 block_size=max(2**20, 64 * len(layout.first.text)),
@@ -148,6 +150,7 @@ def _read_irregular(source: str, data: bytes, layout: Layout, wanted: Wanted) ->
 def _records(data: bytes, layout: Layout) -> tuple[Any, Rows]:
     """The lines from the first draw on, joined where a quoted cell spans them, with numbers."""
     body = data[layout.first.offset :].replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    body.decode()  # Arrow trusts that it is UTF-8
     ends = pa.py_buffer(np.array([0, len(body)], np.int64))
     text = pa.Array.from_buffers(pa.large_string(), 1, [None, ends, pa.py_buffer(body)])
     lines = pc.split_pattern(text, "\n").values

@@ -67,6 +67,8 @@ def read_table(path: Path, choice: Choice, given: TextFormat) -> Table:
     if format not in ("npy", "parquet", "netcdf"):
         try:
             return read_text(path, choice, given)
+        except UnicodeDecodeError:
+            raise ValueError(f"{path} does not keep to one encoding. Save it as UTF-8") from None
         except csv.Error as error:
             raise ValueError(f"{path} cannot be read as a table: {error}") from None
 

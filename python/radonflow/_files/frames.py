@@ -1,8 +1,11 @@
 """Tables from other libraries' objects: data frames, Arrow, xarray and ArviZ."""
 
 import math
+import os
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from itertools import accumulate
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -111,10 +114,14 @@ def from_arrow(source: str, arrow: Any, choice: Choice) -> Table:
 
 def matrix_of(arrow: Any) -> Array:
     """Of an Arrow table of doubles."""
-    values, first = np.empty(arrow.shape), 0
-    for batch in filter(len, arrow.to_batches()):
-        values[first : first + len(batch)] = batch.to_tensor(null_to_nan=True)
-        first += len(batch)
+    values, batches = np.empty(arrow.shape), list(filter(len, arrow.to_batches()))
+
+    def copy(batch: Any, end: int) -> None:
+        values[end - len(batch) : end] = batch.to_tensor(null_to_nan=True)
+
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        each: Any = pool.map if len(batches) > 8 else map
+        list(each(copy, batches, accumulate(map(len, batches))))
     return values
 
 

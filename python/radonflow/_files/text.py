@@ -20,6 +20,7 @@ from radonflow._table import Rows, Table, default_names
 if TYPE_CHECKING:
     import pandas as pd
 
+BYTES_TO_FIND_ENCODING = 2**23
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # in order of preference
 _PLAIN_NAME = re.compile(r"[^\W\d][\w.,:\[\]]*")
 _FRACTION = re.compile(r"[-+]?\d*[.,]\d+([eE][-+]?\d+)?|[-+]?\d+[eE][-+]?\d+")
@@ -108,10 +109,11 @@ def _read_as_utf8(path: Path) -> bytes:
             data = pa.input_stream(pa.py_buffer(data), compression=codec).read()
         except OSError as error:
             raise ValueError(f"{path} cannot be unpacked as {codec}: {error}") from None
-    matches = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS, threshold=100)
+    head = data[: max(data.find(b"\n", BYTES_TO_FIND_ENCODING), 0) or None]
+    matches = charset_normalizer.from_bytes(head, cp_isolation=_ENCODINGS, threshold=100)
     found = min(matches, key=lambda match: _ENCODINGS.index(match.encoding), default=None)
     if found is not None and found.encoding != "utf_8":
-        data = found.output()
+        data = data.decode(found.encoding).encode()
     if found is None or b"\0" in data[:4096]:
         raise ValueError(f"{path} is not a text table, .npy, .npz, Parquet or netCDF file")
     return data.removeprefix("\ufeff".encode())
