@@ -29,6 +29,7 @@ class StanTarget final : public PointwiseTarget {
   /// With the Jacobian and the constants that `~` drops, as the model's evidence needs. Throws if
   /// the engine cannot give them.
   [[nodiscard]] Vector log_density_with_constants(const MatrixView& points) const;
+  [[nodiscard]] double dropped_constant(const MatrixView& points) const override;
 
   /// Parameters and transformed parameters: the first of `names()`.
   [[nodiscard]] Matrix constrain(const MatrixView& points) const override;

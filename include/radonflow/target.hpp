@@ -31,6 +31,10 @@ class Target {
   /// from the bulk, an ODE solver's own error can part the score from the log density.
   [[nodiscard]] virtual bool has_automatic_score() const { return false; }
 
+  /// What `evaluate` leaves out of the log density, and the evidence needs. Throws
+  /// `std::invalid_argument` if that is not the same at all of `points`, or cannot be had.
+  [[nodiscard]] virtual double dropped_constant(const MatrixView& /*points*/) const { return 0; }
+
  private:
   Index dim_;
 };
@@ -71,6 +75,10 @@ class BoundedTarget final : public Target {
 
   void evaluate(const MatrixView& points, VectorSpan log_density, MatrixSpan scores) const override;
   [[nodiscard]] Matrix constrain(const MatrixView& points) const override;
+
+  [[nodiscard]] double dropped_constant(const MatrixView& points) const override {
+    return inner_->dropped_constant(to_box(points));
+  }
 
   /// From y to x, and back.
   [[nodiscard]] Matrix to_box(const MatrixView& points) const;

@@ -26,6 +26,9 @@ class DelegatingTarget final : public Target {
   [[nodiscard]] Matrix starting_points(Index count, Random random) const override {
     return original_->starting_points(count, random);
   }
+  [[nodiscard]] double dropped_constant(const MatrixView& points) const override {
+    return original_->dropped_constant(points);
+  }
 
  private:
   std::shared_ptr<const Target> original_, evaluator_;

@@ -29,6 +29,7 @@ def start_sampling(
     threads: int | None = None,
     executor: Any = None,
     batch: int | None = None,
+    evidence: bool = False,
     checkpoint: PathLike | None = None,
     resume: PathLike | bool | None = None,
 ) -> Run:
@@ -64,7 +65,7 @@ def start_sampling(
         not target.has_automatic_score if check_gradient is None else bool(check_gradient),
         batch,
         None,
-        False,
+        bool(evidence),
     )
     frame_spacing = as_count("trajectory", trajectory, least=0)
     native.keep_trajectory(frame_spacing)
@@ -78,6 +79,7 @@ def start_sampling(
         "steps": "fixed" if is_plain else steps,
         "seed": seed,
         "batch": batch,
+        "evidence": True if evidence else None,
         "engine": getattr(target, "engine", None),
         "trajectory": frame_spacing or None,
     }
@@ -106,6 +108,7 @@ def sample(
     threads: int | None = None,
     executor: Any = None,
     batch: int | None = None,
+    evidence: bool = False,
     checkpoint: PathLike | None = None,
     resume: PathLike | bool | None = None,
     progress_bar: bool | None = None,
@@ -130,6 +133,7 @@ def sample(
         executor: Any `concurrent.futures` executor, or a Dask client, to evaluate the target on.
         batch: The warm-up evaluates about this many points at once, or more. By default 16, or 64
             with an executor. The bits depend on it, and not on the executor or the threads.
+        evidence: Whether to set the result's `log_evidence`, for up to a fifth more gradients.
         checkpoint: A file that keeps the run's state: every few seconds, and when it stops.
         resume: A checkpoint of a run with these same arguments, to go on from. True, or the path
             of `checkpoint`, resumes from that file if it exists.
@@ -151,6 +155,7 @@ def sample(
         threads=threads,
         executor=executor,
         batch=batch,
+        evidence=evidence,
         checkpoint=checkpoint,
         resume=resume,
     )

@@ -1,5 +1,6 @@
-// Gradient ascent for many points at once, by Barzilai–Borwein steps. A climb in a Gaussian with
-// equal widths takes three gradients.
+// Ascent for many points at once. Each climbs by limited-memory BFGS (Liu and Nocedal, 1989) with
+// one trial for each call of the target, so batches stay full. A climb in a Gaussian with equal
+// widths takes three gradients.
 #pragma once
 
 #include <vector>
@@ -9,19 +10,37 @@
 
 namespace radonflow {
 
-struct Climbers : Particles {
-  Vector rates;  ///< the next move is rate · score
+class Climber {
+ public:
+  Climber() = default;
 
-  Climbers() = default;
-  explicit Climbers(Particles starts);
+  /// Starts at one row of `starts`, and remembers so many moves.
+  Climber(const Particles& starts, Index row, Index memory);
 
-  [[nodiscard]] Matrix proposals() const { return points + rates.asDiagonal() * scores; }
-  void restart(Index i, const Particles& starts);
+  [[nodiscard]] const Vector& point() const { return point_; }
+  [[nodiscard]] double level() const { return level_; }
 
-  /// Takes climber i's proposal if it is higher, and learns from it either way.
-  void update(Index i, const Particles& proposed);
+  /// The move to try next.
+  [[nodiscard]] const Vector& move() const { return move_; }
+
+  /// The standard deviation that the curvature along its last move suggests.
+  [[nodiscard]] double width() const { return std::sqrt(rate_); }
+
+  /// Whether it expects to rise no further.
+  [[nodiscard]] bool has_arrived() const;
+
+  /// Goes to one row of `tried` if that is higher, and learns from it either way.
+  void update(const Particles& tried, Index row);
 
   void persist(Archive& archive);
+
+ private:
+  void aim();
+
+  Vector point_, score_, move_;
+  double level_ = 0, rate_ = 0;
+  Matrix moves_, falls_;  // a ring of past moves, and how the score fell over each
+  Index remembered_ = 0;
 };
 
 /// For each row of `ends`, whether the log density dips by `depth` on the way to `origin`.

@@ -24,6 +24,9 @@ std::string Finding::describe() const {
       return text("the target has at least ", amount, " separate modes, too many to explore");
     case Doubt::uncertain_masses:
       return text("the masses of the target's ", amount, " modes could not be measured well");
+    case Doubt::unfinished_search:
+      return text("the search for other modes ran out of gradients after ", std::lround(amount),
+                  ", with signs of some still to follow up. Raise max_gradients");
   }
   return {};
 }

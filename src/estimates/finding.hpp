@@ -11,10 +11,11 @@ namespace radonflow {
 enum class Doubt {
   none,
   no_mixing,
-  slow_mixing,       ///< the amount is what the draws are worth
-  divergences,       ///< their share of the trajectories
-  too_many_modes,    ///< how many were found
-  uncertain_masses,  ///< of how many modes
+  slow_mixing,        ///< the amount is what the draws are worth
+  divergences,        ///< their share of the trajectories
+  too_many_modes,     ///< how many were found
+  uncertain_masses,   ///< of how many modes
+  unfinished_search,  ///< the gradients that it took
 };
 
 struct Finding {

@@ -50,6 +50,9 @@ class Hamiltonian {
   void order(Index transitions);
   [[nodiscard]] Index busy_chains() const { return std::ssize(flights_); }
 
+  /// Whose point this row is, of the batch that the target is being asked for.
+  [[nodiscard]] Index chain_at(Index row) const { return flights_[row].chain; }
+
   /// One evaluation for each busy chain. Returns the transitions that this ended.
   const std::vector<Outcome>& leap(const Target& target, const Stride& stride, Random random);
 

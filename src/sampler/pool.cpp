@@ -79,6 +79,8 @@ void Pool::persist(Archive& archive) {
   archive("regions", regions);
   archive("meets_walls", meets_walls);
   archive("finding", finding);
+  archive("search_note", search_note);
+  archive("log_integral", log_integral);
   rows_errors = errors;
 }
 

@@ -14,6 +14,8 @@ struct Pool {
   Index regions = 0;
   bool meets_walls = false;
   Finding finding;
+  std::string search_note;
+  std::optional<Estimate> log_integral;  ///< of the density as it is evaluated
 
   void persist(Archive& archive);
 };

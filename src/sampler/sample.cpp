@@ -26,6 +26,8 @@ Run start_sampling(const Target& target, SampleOptions options) {
 
   const bool is_plain = options.step_size || (has_init && options.steps == 0);
   const bool has_pool = !is_plain && !(has_init && options.method);
+  require(has_pool || !options.evidence,
+          "evidence needs the warm-up's draws. Leave out the method's step_size, or init");
   const double copies = is_plain ? 4 : has_pool ? 24 : 12;
   require_memory(
       copies * sizeof(double) * options.n_particles * target.dim(),

@@ -62,6 +62,7 @@ void Sampler::step(State& state) {
     flow(state, target, random);
   }
   state.is_warming_up = stage_ == Stage::warming_up && state.status == Status::running;
+  if (state.status != Status::running && warms_up_) add_findings(state);
 }
 
 void Sampler::start(State& state, const Target& target, Random random) {
@@ -80,7 +81,8 @@ void Sampler::start(State& state, const Target& target, Random random) {
     check_gradient(target, rows_of(state, {0, state.points.rows() - 1}).points);
   }
   if (warms_up_) {
-    stages_ = Stages(state, settings_, /*seeks_walls=*/may_fall_back_);
+    if (options_.evidence) std::ignore = target_.dropped_constant(state.points);  // may refuse
+    stages_ = Stages(state, options_.init, settings_, /*seeks_walls=*/may_fall_back_);
     stage_ = Stage::warming_up;
   } else {
     if (!options_.steps && options_.method->moves()) show(state, affine_fit(target, state));
@@ -171,6 +173,17 @@ void Sampler::fall_back(State& state, const std::string& reason) {
   state.method = "warm-up rows";
   if (pool_.finding) return state.stop(Status::not_converged, pool_.finding.describe());
   state.stop(Status::converged, "fell back on rows of the warm-up: " + reason);
+}
+
+void Sampler::add_findings(State& state) const {
+  if (state.converged()) state.message += ". " + pool_.search_note;
+  if (!options_.evidence || pool_.finding) return;
+  if (!pool_.log_integral) {
+    state.message += ". There is no evidence, since no mixture of Gaussians comes near the target";
+    return;
+  }
+  state.log_evidence = pool_.log_integral;
+  state.log_evidence->value += target_.dropped_constant(pool_.rows.points);
 }
 
 Particles Sampler::regions() const {

@@ -29,6 +29,7 @@ class Sampler final : public Solver {
   void flow(State& state, const Target& target, Random random);
   void conclude(State& state, const Target& target);
   void fall_back(State& state, const std::string& reason);
+  void add_findings(State& state) const;
 
   const Target& target_;
   SampleOptions options_;

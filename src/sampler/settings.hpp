@@ -33,12 +33,14 @@ struct Settings {
   Index n_particles;
   Index chains;  ///< the fewest from which errors can be judged, or enough to fill a batch
   Index most_gradients;
+  bool wants_evidence;
 
   explicit Settings(const SampleOptions& options)
       : n_particles(options.n_particles),
         chains(group_count * backend::block_count(options.batch.value_or(1), group_count)),
         // About what NUTS spends at its greatest depth, with four chains of 2000 iterations.
-        most_gradients(std::max<Index>(8'000'000, 4000 * n_particles)) {}
+        most_gradients(std::max<Index>(8'000'000, 4000 * n_particles)),
+        wants_evidence(options.evidence) {}
 
   /// For a region with this share of the mass. The draws must be worth several times the
   /// particles, to judge or to replace them, and a few hundred to show that the chains mix.

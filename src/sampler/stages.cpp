@@ -1,6 +1,8 @@
 #include "sampler/stages.hpp"
 
 #include <cmath>
+#include <numeric>
+#include <utility>
 
 #include "core/particles.hpp"
 
@@ -9,70 +11,131 @@ namespace {
 
 constexpr double telling_wall_rate = 0.005;
 constexpr Index telling_trajectories = 64;
+// Chains that have not mixed after so many windows may be leaking between modes.
+constexpr Index windows_before_search = 6;
 
-LearningPlan plan_for(const Goal& goal) { return {.effective_draws = goal.least}; }
+LearningPlan plan_for(const Settings& settings) {
+  return {.effective_draws = settings.goal().least};
+}
 
 }  // namespace
 
-Stages::Stages(const Particles& starts, const Settings& settings, bool seeks_walls)
+Stages::Stages(const Particles& starts, Matrix marks, const Settings& settings, bool seeks_walls)
     : starts_(starts.points),
+      marks_(std::move(marks)),
       seeks_walls_(seeks_walls),
-      settling_(Settling(Approach(starts), plan_for(settings.goal()))) {}
+      settling_(Settling(Approach(starts), plan_for(settings))) {
+  show(settling_->region());
+}
 
 std::optional<Pool> Stages::advance(const Target& target, const Settings& settings,
                                     const Budget& budget, Random random) {
-  if (settling_) {
-    if (auto region = settling_->step(target, budget.up_to(Settings::settled_by), random)) {
-      search_.emplace(target, std::move(*region), starts_, plan_for(settings.goal(0)));
-      settling_.reset();
-    }
-  } else if (search_) {
-    if (auto found = search_->step(target, budget.up_to(Settings::searched_by), random)) {
-      found_ = std::move(*found);
-      cells_ = Cells(found_.regions);
-      search_.reset();
-      start_drawing(settings);
-    }
-  } else {
-    const Index count = std::ssize(found_.regions), done = std::ssize(harvests_);
-    const TargetInCell in_cell(target, cells_, done);
-    auto harvest = drawing_->step(in_cell, budget, random);
-    if (!harvest) return {};
-    harvests_.push_back(std::move(*harvest));
-    if (done + 1 == count) {
-      const Shares shares =
-          weigh(harvests_, cells_, target, settings.n_particles, random.stream(-2));
-      Pool pool =
-          pool_of(std::move(harvests_), shares.values, settings.n_particles, random.stream(-3));
-      if (!pool.finding) pool.finding = shares.finding;
-      return pool;
-    }
-    start_drawing(settings);
+  if (search_) {
+    if (auto found = search_->step(target, budget.up_to(Settings::searched_by), random))
+      end_search(std::move(*found), settings, budget, random.stream(-2));
+  } else if (settling_) {
+    settle(target, settings, budget, random);
+  } else if (drawing_ && !finding_ && drawing_->region().strays.rows() > searched_strays_ &&
+             budget.up_to(Settings::searched_by).left() > 0) {
+    start_search(target, settings, drawing_->region());
+  } else if (!harvest_) {
+    draw(target, settings, budget, random);
   }
-  return {};
+  if (!harvest_ || (weighing_ && weighing_->step(target, budget, random.stream(-4)))) return {};
+
+  std::vector<Harvest> harvests;
+  harvests.push_back(std::move(*harvest_));
+  Pool pool =
+      pool_of(std::move(harvests), Vector::Ones(1), settings.n_particles, random.stream(-3));
+  pool.regions = regions_;
+  pool.search_note = search_note_;
+  if (weighing_) pool.log_integral = weighing_->log_integral();
+  return pool;
 }
 
-void Stages::start_drawing(const Settings& settings) {
-  const Index cell = std::ssize(harvests_);
-  Region region = found_.regions[cell];
-  region.replace_chains(cells_.contains(cell, region.chains.points));
-  const Goal goal = settings.goal(cells_.rough_share(cell));
-  LearningPlan plan = plan_for(goal);
-  plan.follows_the_highest = found_.regions.size() == 1;
-  drawing_.emplace(std::move(region), goal, plan, found_.finding);
+void Stages::settle(const Target& target, const Settings& settings, const Budget& budget,
+                    Random random) {
+  const bool has_searched = regions_ > 0;
+  const double share =
+      has_searched ? std::midpoint(Settings::searched_by, 1.0) : Settings::settled_by;
+  std::optional<Region> region = settling_->step(target, budget.up_to(share), random);
+  show(region ? *region : settling_->region());
+  if (has_searched && region) {
+    if (!finding_ && !region->is_mixed) finding_ = {Doubt::no_mixing};
+    drawing_.emplace(std::move(*region), settings.goal(), plan_for(settings), finding_);
+  } else if (region) {
+    start_search(target, settings, std::move(*region));
+  } else if (const auto& learning = settling_->learning();
+             !has_searched && learning && learning->windows() >= windows_before_search &&
+             !learning->region().is_mixed) {
+    start_search(target, settings, learning->region());
+  }
+  if (region) settling_.reset();
+}
+
+void Stages::start_search(const Target& target, const Settings& settings, Region region) {
+  const Index known = std::exchange(searched_strays_, region.strays.rows());
+  region.strays = region.strays.bottomRows(region.strays.rows() - known).eval();
+  search_.emplace(target, std::move(region), starts_, marks_,
+                  1.0 / std::max<Index>(settings.n_particles, 1000));
+}
+
+void Stages::end_search(Found found, const Settings& settings, const Budget& budget,
+                        Random random) {
+  search_.reset();
+  regions_ = found.atlas.size();
+  finding_ = found.finding;
+  search_note_ = found.note;
+  Region& region = found.atlas.charts[0].region;
+  if (regions_ > 1 || !found.keeps_first || finding_) {
+    settling_.reset();
+    drawing_.reset();
+  }
+  if (regions_ > 1) {
+    touring_.emplace(std::move(found), settings, budget, random);
+  } else if (!found.keeps_first) {
+    searched_strays_ = 0;
+    std::vector<Index> rows(settings.chains);
+    for (Index c = 0; c < settings.chains; ++c) rows[c] = c % region.chains.points.rows();
+    settling_.emplace(Approach(rows_of(region.chains, rows), region.affine), plan_for(settings));
+  } else if (!settling_ && !drawing_) {
+    if (!region.is_mixed) finding_ = {Doubt::no_mixing};
+    drawing_.emplace(std::move(region), settings.goal(), plan_for(settings), finding_);
+  }
+}
+
+void Stages::draw(const Target& target, const Settings& settings, const Budget& budget,
+                  Random random) {
+  const Budget own = settings.wants_evidence ? budget.up_to(1 - Weighing::share / 2) : budget;
+  Atlas atlas;
+  if (touring_) {
+    harvest_ = touring_->step(target, own, random);
+    chains_ = touring_->tour().chains();
+    if (harvest_) atlas = touring_->tour().atlas();
+  } else {
+    harvest_ = drawing_->step(target, own, random);
+    if (harvest_) atlas.charts.emplace_back().region.map = harvest_->map;
+    if (!harvest_) show(drawing_->region());
+  }
+  if (!harvest_) return;
+  if (settings.wants_evidence && !harvest_->finding)
+    weighing_.emplace(std::move(atlas), *harvest_, budget);
+  touring_.reset();
+  drawing_.reset();
 }
 
 // Chains crawl among walls, so any that stand across one coordinate are transformed away.
 std::optional<Pool> Stages::step(const Target& target, const Settings& settings,
                                  const Budget& budget, Random random) {
-  if (seeks_walls_ && settling_ && settling_->learning()) {
+  if (seeks_walls_ && regions_ == 0 && !search_ && settling_->learning()) {
     const Tally& tally = settling_->learning()->tally();
     if (tally.trajectories >= telling_trajectories && tally.wall_rate() > telling_wall_rate)
-      seek_walls(target, settings);
+      seek_walls(target, settings, budget.up_to(Settings::settled_by / 2));
   }
   if (box_.walls() == 0) return advance(target, settings, budget, random);
 
-  std::optional<Pool> pool = advance(box_.around(target), settings, budget, random);
+  std::optional<Pool> pool =
+      advance(box_.around(target), settings, budget.less(settings.n_particles), random);
   if (pool) {
     pool->rows = evaluated(target, in_box(target, pool->rows).points);
     pool->meets_walls = true;
@@ -81,23 +144,32 @@ std::optional<Pool> Stages::step(const Target& target, const Settings& settings,
 }
 
 // Starts afresh each time it finds more, since the chains may not yet have met them all.
-void Stages::seek_walls(const Target& target, const Settings& settings) {
+void Stages::seek_walls(const Target& target, const Settings& settings, const Budget& budget) {
   const Matrix points = chains(target).points;
-  const Box box = find_walls(target, points);
+  Matrix seen = starts_;
+  for (const Matrix& more : {settling_->region().strays, marks_}) {
+    if (more.rows() > 0) append_rows(seen, more);
+  }
+  seen = in_box(target, {seen, {}, {}, {}}).points;
+  const Box box =
+      find_walls(target, points, seen, budget.less(settings.n_particles + points.rows()));
   seeks_walls_ = box.walls() > box_.walls();
   if (!seeks_walls_) return;
   const BoundedTarget bounded = box.around(target);
-  *this = Stages(evaluated(bounded, bounded.unconstrain(points)), settings, true);
+  *this = Stages(evaluated(bounded, bounded.unconstrain(points)),
+                 bounded.unconstrain(box.those_inside(seen)), settings, true);
   box_ = box;
 }
 
 const char* Stages::activity() const {
+  if (search_) return "looking for other modes";
   if (settling_) return settling_->learning() ? "learning the shape" : "finding the bulk";
-  return search_ ? "looking for other modes" : "drawing";
+  return weighing_ ? "measuring the evidence" : "drawing";
 }
 
-const Region& Stages::active_region() const {
-  return settling_ ? settling_->region() : search_ ? search_->regions().back() : drawing_->region();
+void Stages::show(const Region& region) {
+  chains_ = region.chains;
+  step_size_ = region.tuning.step_size;
 }
 
 Particles Stages::in_box(const Target& target, Particles chains) const {
@@ -106,29 +178,40 @@ Particles Stages::in_box(const Target& target, Particles chains) const {
 }
 
 Particles Stages::chains(const Target& target) const {
-  return in_box(target, active_region().chains);
+  Particles chains = in_box(target, chains_);
+  chains.weights.setConstant(chains.points.rows(), 1.0 / chains.points.rows());
+  return chains;
 }
 
+// A tour's chains may all be away from a light region, so each chart's own are added.
 Particles Stages::all_chains(const Target& target) const {
-  Particles all;
-  for (const Region& region : search_ ? search_->regions() : found_.regions)
-    append(all, region.chains);
-  if (all.points.size() == 0) return chains(target);
-  all.weights /= all.weights.sum();
+  Particles all = chains_;
+  if (search_ || touring_) {
+    for (const Chart& chart : (search_ ? search_->atlas() : touring_->tour().atlas()).charts) {
+      if (chart.region.chains.points.rows() > 0) append(all, rows_of(chart.region.chains, {0}));
+    }
+  }
+  all.weights.setConstant(all.points.rows(), 1.0 / all.points.rows());
   return in_box(target, all);
 }
 
 void Stages::persist(Archive& archive) {
   archive("starts", starts_);
+  archive("marks", marks_);
   archive("seeks_walls", seeks_walls_);
   archive("box", box_);
   archive("settling", settling_);
   archive("search", search_);
   archive("drawing", drawing_);
-  archive("regions", found_.regions);
-  archive("finding", found_.finding);
-  archive("cells", cells_);
-  archive("harvests", harvests_);
+  archive("touring", touring_);
+  archive("weighing", weighing_);
+  archive("harvest", harvest_);
+  archive("regions", regions_);
+  archive("searched_strays", searched_strays_);
+  archive("finding", finding_);
+  archive("search_note", search_note_);
+  archive("chains", chains_);
+  archive("step_size", step_size_);
 }
 
 }  // namespace radonflow

@@ -1,14 +1,16 @@
 // From starting points to a pool of draws. This is the default sampler, up to its flow:
 //
 //   settle   Chains approach the bulk, and learn a map under which it is near N(0, I).
-//   search   Scouts look for other regions, and each new one is settled likewise.
-//   draw     Each region in turn gives draws, until they are worth enough.
-//   pool     The regions are weighed, and the n rows that best stand for them all are chosen.
+//   search   Every lead to another region is followed, and the regions make an atlas.
+//   draw     Chains draw from the one region, or tour them all, until their draws are worth enough.
+//   weigh    On request, a bridge between those draws and the atlas gives the evidence.
+//   pool     The n rows that best stand for the draws are chosen.
 #pragma once
 
+#include "adaptation/settling.hpp"
 #include "sampler/pool.hpp"
+#include "sampler/touring.hpp"
 #include "sampler/weighing.hpp"
-#include "search/search.hpp"
 #include "search/walls.hpp"
 
 namespace radonflow {
@@ -17,17 +19,18 @@ class Stages {
  public:
   Stages() = default;
 
-  /// If it `seeks_walls` and finds some, the pool's map is of no use to a flow.
-  Stages(const Particles& starts, const Settings& settings, bool seeks_walls);
+  /// `marks` are the user's points, each of which may lie in a region of its own. If it
+  /// `seeks_walls` and finds some, the pool's map is of no use to a flow.
+  Stages(const Particles& starts, Matrix marks, const Settings& settings, bool seeks_walls);
 
   /// One short piece of work. Returns the pool once it is full.
   std::optional<Pool> step(const Target& target, const Settings& settings, const Budget& budget,
                            Random random);
 
   [[nodiscard]] const char* activity() const;
-  [[nodiscard]] double step_size() const { return active_region().tuning.step_size; }
+  [[nodiscard]] double step_size() const { return step_size_; }
 
-  /// The chains of the region at hand, or of every region, in the target's coordinates.
+  /// The chains at work, or those of every region, in the target's coordinates.
   [[nodiscard]] Particles chains(const Target& target) const;
   [[nodiscard]] Particles all_chains(const Target& target) const;
 
@@ -36,21 +39,30 @@ class Stages {
  private:
   std::optional<Pool> advance(const Target& target, const Settings& settings, const Budget& budget,
                               Random random);
-  void start_drawing(const Settings& settings);
-  void seek_walls(const Target& target, const Settings& settings);
-  [[nodiscard]] const Region& active_region() const;
+  void settle(const Target& target, const Settings& settings, const Budget& budget, Random random);
+  void start_search(const Target& target, const Settings& settings, Region region);
+  void end_search(Found found, const Settings& settings, const Budget& budget, Random random);
+  void draw(const Target& target, const Settings& settings, const Budget& budget, Random random);
+  void seek_walls(const Target& target, const Settings& settings, const Budget& budget);
+  void show(const Region& region);
   [[nodiscard]] Particles in_box(const Target& target, Particles chains) const;
 
-  Matrix starts_;
+  Matrix starts_, marks_;
   bool seeks_walls_ = false;
   Box box_;
-  // One of these three is at work.
+  // One of these is at work, but settling or drawing may wait for a search.
   std::optional<Settling> settling_;
   std::optional<Search> search_;
   std::optional<Drawing> drawing_;
-  Found found_;
-  Cells cells_;
-  std::vector<Harvest> harvests_;
+  std::optional<Touring> touring_;
+  std::optional<Weighing> weighing_;
+  std::optional<Harvest> harvest_;
+  // What the search found. There are no regions before it has ended.
+  Index regions_ = 0, searched_strays_ = 0;
+  Finding finding_;
+  std::string search_note_;
+  Particles chains_;
+  double step_size_ = 0;
 };
 
 }  // namespace radonflow

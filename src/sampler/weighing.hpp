@@ -1,18 +1,39 @@
-// The mass of each region, from its draws.
+// The target's integral, by Meng and Wong's (1996) optimal bridge between its draws and those of an
+// atlas that was not fitted to them. With r = p / q, and s₁ and s₂ the shares of the two kinds,
+//
+//   Z = mean_q[r / (s₁ r + s₂ Z)] / mean_p[1 / (s₁ r + s₂ Z)].
 #pragma once
 
 #include "sampler/drawing.hpp"
-#include "search/cells.hpp"
+#include "search/atlas.hpp"
 
 namespace radonflow {
 
-struct Shares {
-  Vector values;  ///< sum to 1
-  Finding finding;
-};
+class Weighing {
+ public:
+  /// It adds at most this share to a run's gradients.
+  static constexpr double share = 0.18;
 
-/// With several regions, it takes one more gradient for each draw.
-Shares weigh(const std::vector<Harvest>& harvests, const Cells& cells, const Target& target,
-             Index n_particles, Random random);
+  Weighing() = default;
+  Weighing(Atlas atlas, const Harvest& harvest, const Budget& budget);
+
+  /// Evaluates a batch of the atlas's draws. Returns false once more would not help.
+  bool step(const Target& target, const Budget& budget, Random random);
+
+  /// Nothing if the two kinds of draws overlap too little to tell.
+  [[nodiscard]] std::optional<Estimate> log_integral() const;
+
+  void persist(Archive& archive);
+
+ private:
+  struct Bridge {
+    double log_value, pooled_variance, proposed_variance, overlap;
+  };
+  [[nodiscard]] Bridge bridge() const;
+
+  Atlas atlas_;
+  Vector pooled_, proposed_;  // log r at each kind of draw
+  Index chains_ = 0, most_proposals_ = 0, judged_ = 0;
+};
 
 }  // namespace radonflow

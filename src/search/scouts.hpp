@@ -1,50 +1,54 @@
-// Looks for other modes: points start far and wide, and climb until they reach a known place or a
-// new summit.
+// Points that climb from given or random starts, in the first region's affine coordinates, until
+// they reach a known region or a summit.
 #pragma once
 
 #include "adaptation/climbers.hpp"
-#include "search/cells.hpp"
-#include "search/walls.hpp"
+#include "search/sketch.hpp"
+#include "search/terrain.hpp"
 
 namespace radonflow {
 
 class Scouts {
  public:
-  Scouts() = default;
+  enum class Errand {
+    chance,  ///< from a random start
+    hunch,   ///< from a promising one
+    stray,   ///< from where a chain was left behind
+    mark,    ///< from the user's: it gets more time, and its end is always looked at
+    spike,   ///< from inside a known region, right to the top
+  };
 
-  /// Climbs in the affine coordinates of the `first` region. `first_starts` go before random ones,
-  /// which lie around `origin`. Both are in the target's coordinates.
-  Scouts(const Target& target, const Region& first, const Matrix& first_starts, Vector origin);
+  /// Each row is to be climbed from. The last to be added go first.
+  void add(const MatrixView& starts, Errand errand);
 
-  /// One gradient for each scout. Summits far below a typical draw so far are ignored.
-  void step(const Target& target, const Cells& known, Random random);
+  /// Takes on waiting starts, and then rows of `spare`, until `width` scouts are out. Each then
+  /// takes one gradient. Returns where climbs ended outside the `known` regions.
+  std::vector<Lead> step(const Target& target, const Terrain& terrain, const Atlas& known,
+                         const Matrix& spare, Index width);
 
-  [[nodiscard]] bool finished() const { return budget_ <= 0; }
-  [[nodiscard]] bool has_summit() const { return summits_.rows() > 0; }
-
-  /// Starting points for chains on the highest summit left, in the target's coordinates.
-  /// There are none unless a valley parts it from every known region.
-  std::optional<Particles> take_summit(const Target& target, Random random);
-
-  /// Where there are two modes there may be more, so each new one buys a longer search.
-  void add_region(const Region& region);
+  [[nodiscard]] bool is_idle() const { return waiting_.empty() && out_.empty(); }
+  [[nodiscard]] bool has_duty() const;  ///< whether any stray or mark is yet to be climbed from
+  [[nodiscard]] Index vacancies(Index width) const {
+    return std::max<Index>(width - std::ssize(out_) - std::ssize(waiting_), 0);
+  }
+  [[nodiscard]] Index starts() const { return starts_; }
+  [[nodiscard]] Index ruled_out() const { return ruled_out_; }  ///< with one gradient
 
   void persist(Archive& archive);
 
  private:
-  Vector next_start(Random random);
-  [[nodiscard]] bool is_known(const VectorView& z) const;
-  void add_summit(Index scout);
+  struct Scout {
+    Vector start;
+    Errand errand = Errand::chance;
+    Index age = 0;
+    double earlier_level = 0;  // a few steps before it must stop
+    Climber climber{};
 
-  Map coordinates_;
-  double log_determinant_ = 0, usual_level_ = 0;
-  Matrix first_starts_;
-  Vector origin_;
-  Box range_;
-  Matrix centres_, visited_, summits_;  // a summit's row ends with its width and height
-  Climbers scouts_;
-  IndexVector ages_;  // 0 marks a place for a new scout
-  Index budget_ = 0, started_ = 0;
+    void persist(Archive& archive);
+  };
+
+  std::vector<Scout> waiting_, out_;
+  Index starts_ = 0, ruled_out_ = 0;
 };
 
 }  // namespace radonflow

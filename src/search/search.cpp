@@ -1,108 +1,354 @@
 #include "search/search.hpp"
 
 #include <cmath>
+#include <set>
 
+#include "base/require.hpp"
 #include "core/particles.hpp"
 #include "core/statistics.hpp"
+#include "search/separation.hpp"
 
 namespace radonflow {
 namespace {
 
-constexpr Index most_regions = 24, dead_ends_for_each_region = 4;
-constexpr double negligible_log_mass = 12;
+// Gradients for climbs and sketches.
+constexpr Index calm_allowance = 600, allowance_for_each_summit = 2000;
+constexpr Index troubled_allowance = 20'000, most_for_summits = 100'000;
 
-double share_inside(const Cells& cells, Index cell, const Region& region) {
-  const auto inside = cells.contains(cell, region.chains.points);
-  return static_cast<double>(count_of(inside)) / inside.size();
+constexpr Index telling_summits = 4;  // so many are a sign of very many
+constexpr Index most_regions = 160;   // 5! labellings can be listed, and 6! cannot
+constexpr Index most_summits = 512, most_light_charts = 16, tolerated_false_leads = 1;
+constexpr Index troubled_width = 64, tempered_particles = 256, least_tempering_cost = 20'000;
+constexpr Index most_verified_dim = 8;  // in more, a few draws of a fair map can miss its mass
+constexpr double rivalry = 4;  // in a crowd, only summits within so many nats of the best count
+constexpr double plateau_scale = 12;  // of logits
+
+Matrix distinct_rows(const Matrix& points) {
+  std::set<std::vector<double>> seen;
+  std::vector<Index> rows;
+  for (Index i = 0; i < points.rows(); ++i) {
+    if (seen.emplace(points.row(i).begin(), points.row(i).end()).second) rows.push_back(i);
+  }
+  return points(rows, Eigen::seqN(0, points.cols()));
 }
 
 }  // namespace
 
-Search::Search(const Target& target, Region first, const Matrix& starts, LearningPlan plan)
-    : plan_(plan), regions_{std::move(first)}, cells_(regions_) {
-  plan_.follows_the_highest = false;
-  Matrix leads = regions_[0].strays;
-  append_rows(leads, starts);
-  scouts_ = Scouts(target, regions_[0], leads, column_means(starts));
+Search::Search(const Target& target, Region first, const Matrix& starts, const Matrix& marks,
+               double least_share)
+    : least_share_(least_share), chains_(first.chains.points.rows()), allowance_(calm_allowance) {
+  const Chart& chart = found_.atlas.charts.emplace_back(std::move(first));
+  terrain_ = Terrain(target, chart, starts);
+  found_.summits = terrain_.centre.transpose();
+  scouts_.add(distinct_rows(starts), Scouts::Errand::hunch);
+  scouts_.add(terrain_.clamped(-found_.summits), Scouts::Errand::chance);
+  scouts_.add(chart.near_centre(), Scouts::Errand::spike);
+  scouts_.add(distinct_rows(chart.region.strays), Scouts::Errand::stray);
+  scouts_.add(distinct_rows(marks), Scouts::Errand::mark);
 }
 
 std::optional<Found> Search::step(const Target& target, const Budget& budget, Random random) {
-  const Index count = std::ssize(regions_);
-  const bool is_out_of_time = !budget.allows(valley_cost(count + 4));
-  Finding finding;
-  if (!regions_.back().is_mixed) {
-    finding = {Doubt::no_mixing};
-  } else if (count > most_regions || (is_out_of_time && count > 1)) {
-    finding = {Doubt::too_many_modes, 1.0 * count};
-  }
-  const bool has_leads = candidate_ || scouts_.has_summit() || !scouts_.finished();
-  if (finding || !has_leads || is_out_of_time || dead_ends_ >= dead_ends_for_each_region * count) {
-    const double lightest = best_log_mass() - negligible_log_mass;
-    std::erase_if(regions_, [&](const Region& found) { return found.rough_log_mass() < lightest; });
-    return Found{std::move(regions_), finding};
-  }
-  if (candidate_) {
-    settle(target, budget, random);
-  } else {
-    scout(target, random);
-  }
+  const Index before = budget.spent();
+  if (spent_ == 0 && target.dim() <= most_verified_dim && budget.allows(Chart::verifying_cost))
+    found_.atlas.charts[0].verify(target, random.stream(-1));
+  if (found_.finding || !work(target, budget, random)) return conclude();
+  spent_ += budget.spent() - before;
   return {};
 }
 
-void Search::settle(const Target& target, const Budget& budget, Random random) {
-  std::optional<Region> region = candidate_->step(target, budget, random);
-  const Index windows = candidate_->learning() ? candidate_->learning()->windows() : 0;
-  if (!region && windows == judged_windows_) return;
-  judged_windows_ = windows;
-  if (is_a_dead_end(candidate_->region())) {
-    ++dead_ends_;
-  } else if (region) {
-    scouts_.add_region(*region);
-    regions_.push_back(std::move(*region));
-    cells_ = Cells(regions_);
-  } else {
-    return;
+// Returns whether there was anything to do that the budget allows.
+bool Search::work(const Target& target, const Budget& budget, Random random) {
+  const Index before = budget.spent();
+  std::ranges::stable_sort(leads_, {}, &Lead::level);
+  while (!leads_.empty() && !is_worth_a_sketch(leads_.back())) {
+    if (leads_.back().is_summit && is_troubled()) note_summit(leads_.back().point);
+    leads_.pop_back();
   }
-  candidate_.reset();
+  if (tempering_) {
+    if (!tempering_->step(target, budget.less(budget.left() / 8), random)) end_tempering();
+  } else if (!leads_.empty()) {
+    if (!budget.allows(sketch_cost(target.dim()))) return false;
+    const Lead lead = std::move(leads_.back());
+    leads_.pop_back();
+    follow(target, lead, budget, random);
+    effort_ += budget.spent() - before;
+  } else if (!has_probed_ && !scouts_.has_duty()) {
+    probe(target, budget, random);
+  } else if (!sweep_.finished() && scouts_.is_idle()) {
+    if (!budget.allows(sweep_.cost())) return false;
+    scouts_.add(sweep_.step(target, terrain_), Scouts::Errand::spike);
+  } else if (is_troubled() && !has_tempered_ && budget.allows(least_tempering_cost) &&
+             (effort_ > troubled_allowance / 4 || found_.is_crowded)) {
+    start_tempering();
+  } else if (summit_count_ >= telling_summits && !has_tried_neighbours_) {
+    try_neighbours();
+  } else if (!scouts_.is_idle() || (effort_ < allowance_ && !found_.is_crowded)) {
+    if (!budget.allows(width())) return false;
+    const Index ruled_out = scouts_.ruled_out();
+    scout(target, random);
+    effort_ += budget.spent() - before;
+    // Where a start can be ruled out at a glance, it pays to try more.
+    if (others_matter()) effort_ -= (scouts_.ruled_out() - ruled_out) / 2;
+  } else {
+    return false;
+  }
+  return true;
+}
+
+void Search::probe(const Target& target, const Budget& budget, Random random) {
+  has_probed_ = true;
+  if (budget.allows(Terrain::plateau_cost))
+    terrain_.find_plateau(target, atlas().charts[0].region.chains, random.stream(0));
+  if (terrain_.has_plateau()) allowance_ = std::max(allowance_, troubled_allowance);
+  const Sightings seen = walk_rays(target, terrain_, budget, random.stream(1));
+  scouts_.add(seen.starts, Scouts::Errand::hunch);
+  if (seen.shell) leads_.push_back(*seen.shell);
+  sweep_ = Sweep(target.dim(), budget.left() / 3);
 }
 
 void Search::scout(const Target& target, Random random) {
-  if (!scouts_.has_summit()) {
-    scouts_.step(target, cells_, random);
-  } else if (auto starts = scouts_.take_summit(target, random)) {
-    candidate_.emplace(Approach(std::move(*starts), regions_[0].affine), plan_);
-    judged_windows_ = 0;
+  const bool takes_more = effort_ < allowance_ && !found_.is_crowded && sweep_.finished();
+  const Matrix spare = random_starts(takes_more ? scouts_.vacancies(width()) : 0, random);
+  for (Lead& lead : scouts_.step(target, terrain_, atlas(), spare, width()))
+    leads_.push_back(std::move(lead));
+}
+
+// Once there are several summits, most starts take after them. Some lie as far from the origin as
+// a summit does. Others are a point of a region, with a few coordinates, or half of them, taken
+// from a summit or exchanged with each other.
+Matrix Search::random_starts(Index count, Random random) const {
+  Matrix starts = terrain_.scatter(count, random.stream(0));
+  const Index dim = starts.cols();
+  for (Index i = 0; i < count && is_troubled() && dim > 1; ++i) {
+    const Index source = random.below(3);
+    if (source == 0) continue;
+    const Vector other = found_.summits.row(random.below(found_.summits.rows()));
+    if (source == 1) {
+      starts.row(i) = terrain_.origin.transpose() + (other - terrain_.origin).norm() /
+                                                        std::sqrt(dim) *
+                                                        random.normal_matrix(1, dim);
+      continue;
+    }
+    const Chart& parent =
+        random.below(2) == 0 ? atlas().heaviest() : atlas().charts[random.below(atlas().size())];
+    Vector child =
+        parent.region.chains.points.row(random.below(parent.region.chains.points.rows()));
+    const Index kind = random.below(3);
+    for (Index k = kind == 0 ? dim / 2 : 1 + random.below(2); k > 0; --k) {
+      const Index j = random.below(dim);
+      if (kind == 1) {
+        std::swap(child[j], child[random.below(dim)]);
+      } else {
+        child[j] = other[j];
+      }
+    }
+    starts.row(i) = child;
+  }
+  return terrain_.clamped(std::move(starts));
+}
+
+// A local search among very many optima: the best so far, with one coordinate from another summit.
+void Search::try_neighbours() {
+  has_tried_neighbours_ = true;
+  const Chart& best = atlas().heaviest();
+  const Vector centre = best.centre();
+  for (Index j = 0; j < centre.size(); ++j) {
+    const double near = 4 * best.region.affine.scale()[j];
+    Vector below = centre, above = centre;  // the nearest on each side
+    below[j] = -HUGE_VAL;
+    above[j] = HUGE_VAL;
+    for (const double value : found_.summits.col(j)) {
+      if (value < centre[j] - near) below[j] = std::max(below[j], value);
+      if (value > centre[j] + near) above[j] = std::min(above[j], value);
+    }
+    for (const Vector& start : {below, above}) {
+      if (start.allFinite()) scouts_.add(start.transpose(), Scouts::Errand::hunch);
+    }
   }
 }
 
-// It is if it holds no mass, or if its chains have run into a region that is already known.
-bool Search::is_a_dead_end(const Region& candidate) const {
-  const Index dim = candidate.chains.points.cols();
-  const double margin = negligible_log_mass + 0.1 * dim;  // its map is still rough
-  if (!(candidate.rough_log_mass() > best_log_mass() - margin)) return true;
-  Cells cells = cells_;
-  cells.add(candidate);
-  const Index newest = std::ssize(regions_);
-  const auto is_invaded = [&](const Region& known) {
-    return share_inside(cells, newest, known) > 0.2;
-  };
-  return std::ranges::any_of(regions_, is_invaded) || share_inside(cells, newest, candidate) < 0.8;
+bool Search::is_worth_a_sketch(const Lead& lead) const {
+  if (lead.is_shell) return true;
+  const Index dim = lead.point.size();
+  const double fall = terrain_.usual_level - lead.level;
+  if (found_.is_crowded && (fall + dim / 2.0 > rivalry)) return false;
+  const Vector level = Vector::Constant(1, lead.level);
+  if (atlas().read(lead.point.transpose(), level).surprise[0] < 0) return false;
+  if (light_.read(lead.point.transpose(), level).surprise[0] < 0) return false;
+  if (is_among(followed_, lead.point, 0.5)) return false;
+  if (!lead.is_summit && lead.is_marked && !is_troubled()) return true;
+  // Climbs that stop short in a funnel's neck, or on a long ridge, all stop in different places.
+  if (!lead.is_summit)
+    return fall < usual_fall(dim) && (false_leads_ < tolerated_false_leads || others_matter());
+  // A lower summit may still hold mass if it is wider. A climb gives only a hint of its width,
+  // which is trusted once many sketches have shown nothing.
+  const bool is_strict = light_.size() == most_light_charts;
+  if (!is_troubled() || fall < (is_strict ? 12 - dim / 2.0 : 2 * usual_fall(dim))) return true;
+  return !atlas().dwarfs(lead.level + terrain_.shape.log_determinant() +
+                         dim * std::log((is_strict ? 2.8 : 4) * lead.width));
 }
 
-double Search::best_log_mass() const {
-  double best = -INFINITY;
-  for (const Region& region : regions_) best = std::max(best, region.rough_log_mass());
-  return best;
+void Search::follow(const Target& target, const Lead& lead, const Budget& budget, Random random) {
+  auto [verdict, chart] = sketch(target, lead, terrain_.shape, atlas(), random);
+  using enum Sketch::Verdict;
+  const bool has_mass = verdict != known && !atlas().dwarfs(chart.log_mass + chart.slack());
+  const Particles& cloud = chart.region.chains;
+  bool is_new =
+      has_mass ||
+      (verdict == hill && quantile(light_.read(cloud.points, cloud.log_density).surprise, 0.5) > 0);
+  if (is_new && found_.keeps_first && !others_matter() && (has_mass || !is_troubled())) {
+    const Chart& first = atlas().charts[0];
+    const bool matters = chart.log_mass + chart.slack() > first.log_mass + std::log(least_share_);
+    is_new = is_apart(target, chart, matters, first, budget, random.stream(-1));
+  }
+  if (!is_new) {
+    ++false_leads_;
+    if (!lead.is_shell && followed_.rows() < most_summits)
+      append_rows(followed_, lead.point.transpose());
+  } else if (has_mass && verdict == unbounded) {
+    found_.finding = {Doubt::no_mixing};
+  } else if (has_mass) {
+    note_summit(chart.centre());
+    add_region(std::move(chart));
+  } else {
+    note_summit(chart.centre());
+    if (light_.size() < most_light_charts) light_.charts.push_back(std::move(chart));
+  }
+}
+
+bool Search::is_among(const Matrix& points, const Vector& point, double widths) const {
+  const Eigen::ArrayXd near = widths * terrain_.shape.scale();
+  for (const auto& other : points.rowwise()) {
+    if (((other.transpose() - point).array().abs() < near).all()) return true;
+  }
+  return false;
+}
+
+void Search::note_summit(const Vector& point) {
+  if (is_among(found_.summits, point, 2)) return;
+  ++summit_count_;
+  if (found_.summits.rows() < most_summits) append_rows(found_.summits, point.transpose());
+  if (allowance_ < most_for_summits) allowance_ += allowance_for_each_summit;
+}
+
+void Search::add_region(Chart chart) {
+  const double excess = chart.log_mass - atlas().heaviest().log_mass;
+  const bool matters = excess + chart.slack() > std::log(least_share_);
+  if (excess > 0) terrain_.usual_level = quantile(chart.region.chains.log_density, 0.5);
+  if (excess > 1) has_tried_neighbours_ = false;
+  scouts_.add(terrain_.clamped(-chart.centre().transpose()), Scouts::Errand::chance);
+  scouts_.add(chart.near_centre(), Scouts::Errand::spike);
+  std::vector<Chart>& charts = found_.atlas.charts;
+  charts.push_back(std::move(chart));
+  for (Index k = atlas().size() - 1; k >= 0; --k) {
+    if (!atlas().dwarfs(charts[k].log_mass + charts[k].slack())) continue;
+    found_.keeps_first &= k > 0;
+    if (light_.size() < most_light_charts) light_.charts.push_back(std::move(charts[k]));
+    charts.erase(charts.begin() + k);
+  }
+  found_.is_crowded |= atlas().size() > most_regions;
+  if (!matters && (is_troubled() || !others_matter())) return;
+  last_discovery_ = effort_;
+  allowance_ = std::max(allowance_, 2 * effort_ + troubled_allowance);
+}
+
+// The reference covers every summit so far, and the usual starts.
+void Search::start_tempering() {
+  const Vector lowest = found_.summits.colwise().minCoeff().transpose().cwiseMin(terrain_.origin);
+  const Vector highest = found_.summits.colwise().maxCoeff().transpose().cwiseMax(terrain_.origin);
+  Vector scale = ((highest - lowest) / 2).cwiseMax(2 * terrain_.shape.scale()).cwiseMax(1);
+  scale = (terrain_.hidden.array() > 0)
+              .select(scale.cwiseMin((terrain_.upper - terrain_.lower) / 6), scale);
+  tempering_.emplace((terrain_.flat.array() > 0).select(0, (lowest + highest) / 2),
+                     scale.cwiseMax(plateau_scale * terrain_.flat),
+                     std::max(tempered_particles, chains_));
+  has_tempered_ = true;
+}
+
+// A particle that the atlas does not explain may climb home, and yet lie in a wide region. So the
+// most surprising one is also sketched where it stands.
+void Search::end_tempering() {
+  has_tried_neighbours_ = false;
+  const Particles& cold = found_.population = tempering_->particles();
+  scouts_.add(distinct_rows(tempering_->keepsakes()), Scouts::Errand::hunch);
+  scouts_.add(distinct_rows(cold.points), Scouts::Errand::hunch);
+  tempering_.reset();
+  if (cold.points.rows() == 0) return;
+  Index row = 0;
+  if (!(atlas().read(cold.points, cold.log_density).surprise.maxCoeff(&row) > 0)) return;
+  const double slope = Map(terrain_.shape).from_target(rows_of(cold, {row})).scores.norm();
+  leads_.push_back({cold.points.row(row), cold.log_density[row],
+                    std::min(std::sqrt(cold.points.cols()) / slope, 1e3)});
+}
+
+bool Search::others_matter() const {
+  double others = 0;
+  const Chart& heaviest = atlas().heaviest();
+  for (const Chart& chart : atlas().charts) {
+    if (&chart != &heaviest) others += std::exp(chart.log_mass + chart.slack() - heaviest.log_mass);
+  }
+  return others > least_share_;
+}
+
+bool Search::is_troubled() const {
+  return last_discovery_ >= 0 || summit_count_ >= telling_summits || terrain_.has_plateau();
+}
+
+Index Search::width() const { return is_troubled() ? std::max(chains_, troubled_width) : chains_; }
+
+Found Search::conclude() {
+  const bool is_cut_short = effort_ < allowance_ && !found_.is_crowded;
+  const bool was_finding_more = atlas().size() > 2 && effort_ < 1.5 * last_discovery_;
+  const bool is_blind = summit_count_ >= 4 * telling_summits || terrain_.has_plateau();
+  const auto is_urgent = [&](const Lead& lead) {
+    return (lead.is_marked || lead.is_summit) && is_worth_a_sketch(lead);
+  };
+  if (!found_.finding && (scouts_.has_duty() || std::ranges::any_of(leads_, is_urgent) ||
+                          (is_cut_short && was_finding_more) || (is_blind && !has_tempered_)))
+    found_.finding = {Doubt::unfinished_search, 1.0 * spent_};
+  found_.note =
+      text("The search for other modes took ", spent_, " gradients: it tried ", scouts_.starts(),
+           " starts", has_tempered_ ? " and tempering" : "",
+           is_cut_short ? ", as far as the budget allowed," : "", " and met ",
+           summit_count_ > most_summits ? text("over ", most_summits) : text(summit_count_),
+           summit_count_ == 1 ? " summit" : " summits");
+  if (!others_matter()) {
+    found_.keeps_first &= &atlas().heaviest() == atlas().charts.data();
+    found_.atlas.charts = {atlas().heaviest()};
+  }
+  return std::move(found_);
+}
+
+void Found::persist(Archive& archive) {
+  archive("atlas", atlas);
+  archive("keeps_first", keeps_first);
+  archive("is_crowded", is_crowded);
+  archive("summits", summits);
+  archive("population", population);
+  archive("finding", finding);
+  archive("note", note);
 }
 
 void Search::persist(Archive& archive) {
-  archive("plan", plan_);
-  archive("regions", regions_);
-  archive("cells", cells_);
+  archive("found", found_);
+  archive("light", light_);
+  archive("terrain", terrain_);
+  archive("followed", followed_);
+  archive("least_share", least_share_);
+  archive("chains", chains_);
+  archive("has_probed", has_probed_);
+  archive("has_tempered", has_tempered_);
+  archive("has_tried_neighbours", has_tried_neighbours_);
+  archive("sweep", sweep_);
   archive("scouts", scouts_);
-  archive("candidate", candidate_);
-  archive("judged_windows", judged_windows_);
-  archive("dead_ends", dead_ends_);
+  archive("tempering", tempering_);
+  archive("leads", leads_);
+  archive("false_leads", false_leads_);
+  archive("summit_count", summit_count_);
+  archive("spent", spent_);
+  archive("effort", effort_);
+  archive("allowance", allowance_);
+  archive("last_discovery", last_discovery_);
 }
 
 }  // namespace radonflow

@@ -9,7 +9,8 @@ namespace radonflow {
 namespace {
 
 constexpr int bisections = 48;
-constexpr Index witnesses = 8;
+constexpr Index witnesses = 8, looks_beyond = 24;
+constexpr double look_growth = 1.25;
 constexpr double reach = 8;  // in standard deviations, beyond the outermost point
 
 /// A wall lies between these two values of one coordinate.
@@ -49,7 +50,19 @@ void Box::persist(Archive& archive) {
   archive("upper", upper);
 }
 
-Box find_walls(const Target& target, const MatrixView& points) {
+Matrix Box::those_inside(const Matrix& points) const {
+  std::vector<Index> rows;
+  for (Index i = 0; i < points.rows(); ++i) {
+    const auto point = points.row(i).transpose().array();
+    if ((point > lower.array() && point < upper.array()).all()) rows.push_back(i);
+  }
+  return points(rows, Eigen::seqN(0, points.cols()));
+}
+
+Box find_walls(const Target& target, const MatrixView& points, const Matrix& seen,
+               const Budget& budget) {
+  Box box{Vector::Constant(target.dim(), -INFINITY), Vector::Constant(target.dim(), INFINITY)};
+  if (!budget.allows(2 * target.dim())) return box;
   const Vector spread = column_variances(points).cwiseSqrt();
   std::vector<Bracket> brackets;
   for (Index j = 0; j < target.dim(); ++j) {
@@ -60,6 +73,9 @@ Box find_walls(const Target& target, const MatrixView& points) {
   }
   const Vector first = points.row(0);
   keep_if_zero_is(true, probe(target, first, brackets, 1), brackets);
+  if (!budget.allows(std::ssize(brackets) * (bisections + 2 * witnesses + looks_beyond) +
+                     seen.rows()))
+    return box;
   for (int bisection = 0; bisection < bisections; ++bisection) {
     const Vector log_density = probe(target, first, brackets, 0.5);
     for (Index k = 0; k < log_density.size(); ++k) {
@@ -73,8 +89,18 @@ Box find_walls(const Target& target, const MatrixView& points) {
     keep_if_zero_is(true, probe(target, point, brackets, 1), brackets);
   }
 
-  Box box{Vector::Constant(target.dim(), -INFINITY), Vector::Constant(target.dim(), INFINITY)};
+  for (Index look = 0; look < looks_beyond; ++look) {
+    std::vector<Bracket> further = brackets;
+    for (auto& [coordinate, inside, outside] : further)
+      outside += std::copysign(spread[coordinate] * std::pow(look_growth, look), outside - inside);
+    keep_if_zero_is(true, probe(target, first, further, 1), brackets);
+  }
+
+  const Vector levels = evaluated(target, seen).log_density;
   for (const auto& [coordinate, inside, outside] : brackets) {
+    const Eigen::ArrayXd beyond =
+        (seen.col(coordinate).array() - outside) * std::copysign(1, outside - inside);
+    if ((beyond > 0 && levels.array().isFinite()).any()) continue;
     (outside < inside ? box.lower : box.upper)[coordinate] = outside;
   }
   return box;

@@ -2,6 +2,7 @@
 // transformed away.
 #pragma once
 
+#include "mcmc/budget.hpp"
 #include "radonflow/archive.hpp"
 #include "radonflow/target.hpp"
 
@@ -17,10 +18,15 @@ struct Box {
   /// `target` must outlive the result.
   [[nodiscard]] BoundedTarget around(const Target& target) const;
 
+  [[nodiscard]] Matrix those_inside(const Matrix& points) const;
+
   void persist(Archive& archive);
 };
 
-/// The walls near `points` that stand at one value of one coordinate, whatever the others are.
-Box find_walls(const Target& target, const MatrixView& points);
+/// The walls near `points` that stand at one value of one coordinate, whatever the others are. One
+/// is left out if there is any density beyond it, along the coordinate or at a point already
+/// `seen`. There are none if the budget is too small to tell.
+Box find_walls(const Target& target, const MatrixView& points, const Matrix& seen,
+               const Budget& budget);
 
 }  // namespace radonflow

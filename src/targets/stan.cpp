@@ -9,6 +9,7 @@
 
 #include "backend/threads.hpp"
 #include "core/checks.hpp"
+#include "core/particles.hpp"
 #include "radonflow/execution.hpp"
 #include "targets/bridgestan.hpp"
 #include "targets/stan_text.hpp"
@@ -136,6 +137,20 @@ Vector StanTarget::log_density_with_constants(const MatrixView& points) const {
     if (failure || std::isnan(log_density[i])) log_density[i] = -infinity;
   });
   return log_density;
+}
+
+double StanTarget::dropped_constant(const MatrixView& points) const {
+  const Index count = std::min<Index>(points.rows(), 64);
+  const Matrix few = points(Eigen::seqN(0, count, points.rows() / count), Eigen::seqN(0, dim()));
+  const Eigen::ArrayXd without = evaluated(*this, few).log_density;
+  const Eigen::ArrayXd dropped = log_density_with_constants(few).array() - without;
+  Index best = 0;  // where rounding matters least
+  without.abs().minCoeff(&best);
+  const Eigen::ArrayXd rounding = 1e-9 * (1 + without.abs() + std::abs(dropped[best]));
+  require(((dropped - dropped[best]).abs() <= rounding || !without.isFinite()).all(),
+          "the terms that `~` drops from this model are not one constant, as when it stands in a "
+          "branch on a parameter. For the evidence, write `target += normal_lpdf(y | ...)` there");
+  return dropped[best];
 }
 
 Matrix StanTarget::constrain(const MatrixView& points) const {

@@ -1,0 +1,1 @@
+"""Targets with several modes, plateaus or nested scales, whose answers are exact."""

@@ -1,0 +1,151 @@
+"""The battery: a name, and a function that makes the case."""
+
+from functools import partial
+
+import numpy as np
+from scipy import special, stats
+
+from benchmarks.search.families import (
+    chain,
+    ising,
+    labellings,
+    least_squares,
+    mixture,
+    on_grid,
+    ripples,
+    scattered,
+    twins,
+    wells,
+)
+
+TIMES = np.arange(1, 9.0)
+NOISE = np.array([1, -1, 0.5, -0.5, 0, 1, -1, 0.3])
+STUDENT = stats.t(4), lambda x: -5 * x / (4 + x * x)
+
+
+def decay(upper, noise=0.1):
+    """The rate of y = 5 exp(−kt). The likelihood is flat for large k."""
+
+    def model(k):
+        fitted = 5 * np.exp(-k * TIMES)
+        return fitted, [-TIMES * fitted]
+
+    fn = least_squares(model, 5 * np.exp(-0.4 * TIMES) + noise * NOISE, noise)
+    return on_grid(fn, [np.geomspace(1e-3, upper, 100_000)], (0, upper))
+
+
+def decay_and_size(upper):
+    def model(size, k):
+        shape = np.exp(-k * TIMES)
+        return size * shape, [shape, -size * TIMES * shape]
+
+    fn = least_squares(model, 5 * np.exp(-0.4 * TIMES) + 0.05 * NOISE, 0.05)
+    return on_grid(fn, [np.linspace(4, 6, 400), np.linspace(0.3, 0.5, 400)], (0, upper))
+
+
+def frequency(count, noise, upper, with_phase=False):
+    """Of a sinusoid that is seen at uneven times."""
+    rng = np.random.default_rng(count)
+    times = rng.uniform(0, 20, count)
+
+    def model(omega, phase=0.7):
+        angle = omega * times + phase
+        return np.sin(angle), [times * np.cos(angle), np.cos(angle)][: 1 + with_phase]
+
+    fn = least_squares(model, model(3.1)[0] + noise * rng.standard_normal(count), noise)
+    if not with_phase:
+        return on_grid(fn, [np.linspace(0, upper, 200_000)], (0, upper))
+    axes = [np.linspace(0, upper, 4000), np.linspace(0, 2 * np.pi, 150)]
+    return on_grid(fn, axes, (0, [upper, 2 * np.pi]))
+
+
+def mixture_means(means, size=60):
+    """The posterior of the means of an even mixture with unit variances."""
+    y = np.random.default_rng(0).normal(np.resize(means, size))
+
+    def fn(x):
+        error = y[:, None] - x[:, None]
+        terms = np.exp(-np.minimum(error**2 / 2, 700))
+        total = terms.sum(2, keepdims=True)
+        score = (terms * error / total).sum(1) - x / 25
+        return np.log(total).sum((1, 2)) - (x * x).sum(1) / 50, score
+
+    edges = np.linspace(min(means) - 2, max(means) + 2, {2: 400, 3: 110}[len(means)])
+    return on_grid(
+        fn, [edges] * len(means), label=lambda x: x.argsort(1) @ 4 ** np.arange(x.shape[1])
+    )
+
+
+def rings():
+    def fn(x):
+        radius = np.linalg.norm(x, axis=1, keepdims=True)
+        error = (radius - [1, 4]) / 0.15
+        pull = (special.softmax(-(error**2) / 2, 1) * error).sum(1, keepdims=True) / 0.15
+        return special.logsumexp(-(error**2) / 2, 1), -pull * x / np.maximum(radius, 1e-300)
+
+    return on_grid(fn, [np.linspace(-5, 5, 600)] * 2, label=lambda x: (x * x).sum(1) > 6)
+
+
+def islands():
+    """A normal density whose support has a gap, which is not declared."""
+
+    def fn(x):
+        return np.where(abs(x - 0.3) > 0.8, -x * x / 2, -np.inf).sum(1), -x
+
+    return on_grid(fn, [np.linspace(-6, 6, 12_001)], label=lambda x: x[:, 0] > 0)
+
+
+def nested(dim, sds, weights):
+    return mixture(np.zeros((len(sds), dim)), sds, weights)
+
+
+def pair(dim, distance, sds, weights=None):
+    return mixture(np.outer([-0.5, 0.5], distance * np.eye(dim)[0]), sds, weights)
+
+
+def marked(dim, distance, sds, pattern):
+    """Modes too far apart to find, and an `init` that repeats this pattern of their centres."""
+    means = np.outer(np.arange(len(sds)), np.full(dim, distance))
+    return mixture(means, sds, init=means[np.resize(pattern, 1024)])
+
+
+# These were at hand while the search was designed.
+FIRST = {
+    "decay_100": partial(decay, 100),
+    "decay_1e6": partial(decay, 1e6),
+    "decay_1e10": partial(decay, 1e10),
+    "decay_with_a_heavy_plateau": partial(decay, 1e6, 0.75),
+    "decay_and_size_1e10": partial(decay_and_size, 1e10),
+    "tilted_wells_16": partial(chain, wells(20, 10), 16),
+    "tilted_wells_64": partial(chain, wells(20, 5), 64),
+    "slightly_tilted_wells_32": partial(chain, wells(20, 2), 32),
+    "even_wells_4": partial(chain, wells(12, 0), 4),
+    "coupled_wells_16": partial(chain, wells(8, 0.1), 16, 0.6),
+    "ising_4x4": partial(ising, 4, 0.3),
+    "ordered_ising_8x8": partial(ising, 8, 0.9, 0.01),
+    "ripples_2": partial(chain, ripples(6, 1.5), 2, reach=8),
+    "ripples_10": partial(chain, ripples(8, 0.3), 10),
+    "wide_component_20": partial(nested, 20, [1, 3], [0.9, 0.1]),
+    "central_spike_9": partial(nested, 9, [1, 0.1], [0.5, 0.5]),
+    "three_scales_5": partial(nested, 5, [0.05, 1, 20], [0.3, 0.4, 0.3]),
+    "narrow_neighbour_2": partial(pair, 2, 6, [1, 0.03]),
+    "narrow_neighbour_1": partial(pair, 1, 6, [1, 0.01]),
+    "unequal_pair_10": partial(pair, 10, 8, [0.7, 1.5], [0.6, 0.4]),
+    "light_pair_64": partial(pair, 64, 12, [1, 1], [0.95, 0.05]),
+    "overlapping_pair_3": partial(pair, 3, 3.5, [1, 0.6]),
+    "alternating_init_2": partial(marked, 2, 300, [1, 1], [0, 1]),
+    "one_row_of_init_10": partial(marked, 10, 300, [2, 0.1], [0] * 700 + [1]),
+    "scattered_2": partial(scattered, 2, 20, 10, 0),
+    "scattered_16": partial(scattered, 16, 5, 10, 1, 10),
+    "heavy_twins_8": partial(twins, STUDENT, 8, 10, 0.3),
+    "frequency": partial(frequency, 30, 0.5, 50),
+    "frequency_and_phase": partial(frequency, 12, 0.6, 10, True),
+    "two_means": partial(mixture_means, [-2, 2]),
+    "three_means": partial(mixture_means, [-4, 0, 4]),
+    "labellings_24": partial(labellings, 4, 2),
+    "labellings_120": partial(labellings, 5, 3),
+    "rings": rings,
+    "islands": islands,
+}
+
+CASES = FIRST

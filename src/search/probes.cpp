@@ -1,0 +1,150 @@
+#include "search/probes.hpp"
+
+#include <cmath>
+#include <numbers>
+#include <numeric>
+
+#include "core/particles.hpp"
+
+namespace radonflow {
+namespace {
+
+constexpr Index oblique_rays = 8, most_axes = 12, most_ray_steps = 24;
+constexpr double ray_growth = 1.6;
+// A ray ends this far below the usual level, and so much further for each dimension that it stands
+// for. A region e⁸ times wider than the first is still met.
+constexpr double deepest_fall = 50, fall_for_each_dimension = 8;
+
+// The spiral's radius is sinh t for t up to 3.3, or 13.5 standard deviations. Its points then meet
+// any spike that is a thirtieth as wide as the first region in two dimensions, or a 300th in one.
+constexpr double sweep_end = 3.3;
+constexpr Index sweep_points[] = {800, 7000};
+constexpr Index sweep_stretch = 512, rough_places = 8;
+constexpr double least_roughness = 0.02;
+
+struct Ray {
+  Vector direction;
+  double power, radius;  // it follows p · radius^power
+  double last = HUGE_VAL, best = -HUGE_VAL, best_radius = 0;
+  bool has_fallen = false, is_over = false;
+
+  void note(double level, double slope) {
+    const double height = level + power * std::log(radius);
+    const bool rises = power + radius * slope > 0 || height > last;
+    if (has_fallen && rises && height > best) {
+      best = height;
+      best_radius = radius;
+    }
+    has_fallen |= !rises || !std::isfinite(level);
+    last = height;
+  }
+};
+
+std::vector<Ray> rays_from(const Terrain& terrain, Random random) {
+  const Index dim = terrain.centre.size();
+  const Matrix ends =
+      Map(terrain.shape)
+          .points_to_target(random.normal_matrix(oblique_rays, dim).rowwise().normalized());
+  std::vector<Ray> rays;
+  const auto phase = [&] { return std::pow(ray_growth, random.uniform()); };
+  for (const auto& end : ends.rowwise())
+    rays.push_back({end.transpose() - terrain.centre, 1.0 * dim, std::sqrt(dim) * phase()});
+  const IndexVector order = random.permutation(dim);
+  for (const Index j : order.head(std::min(dim, most_axes))) {
+    for (const double sign : {-1, 1})
+      rays.push_back({sign * terrain.shape.scale()[j] * Vector::Unit(dim, j), 0, 2 * phase()});
+  }
+  return rays;
+}
+
+}  // namespace
+
+Sightings walk_rays(const Target& target, const Terrain& terrain, const Budget& budget,
+                    Random random) {
+  const Index dim = target.dim();
+  std::vector<Ray> rays = rays_from(terrain, random);
+  for (Index step = 0; step < most_ray_steps; ++step) {
+    std::vector<Ray*> open;
+    Matrix points(0, dim);
+    for (Ray& ray : rays) {
+      if (ray.is_over) continue;
+      open.push_back(&ray);
+      append_rows(points, (terrain.centre + ray.radius * ray.direction).transpose());
+    }
+    if (open.empty() || !budget.allows(points.rows())) break;
+    const Particles tried = evaluated(target, std::move(points));
+    for (Index i = 0; i < std::ssize(open); ++i) {
+      Ray& ray = *open[i];
+      const double level = tried.log_density[i];
+      ray.note(level, tried.scores.row(i).dot(ray.direction));
+      const double fall = terrain.usual_level - level;
+      ray.is_over = std::isfinite(level) ? fall > deepest_fall + fall_for_each_dimension * ray.power
+                                         : 3 * step > most_ray_steps;
+      const double growth = (ray_growth - 1) * ray.radius;
+      ray.radius += growth * terrain.sensible_share(growth * ray.direction);
+    }
+  }
+
+  Sightings seen{Matrix(0, dim), {}};
+  const Ray* widest = nullptr;
+  for (const Ray& ray : rays) {
+    if (ray.best_radius == 0) continue;
+    append_rows(seen.starts, (terrain.centre + ray.best_radius * ray.direction).transpose());
+    if (ray.power > 0 && (!widest || ray.best > widest->best)) widest = &ray;
+  }
+  if (widest) {
+    seen.shell = {.point = terrain.centre,
+                  .level = terrain.usual_level,
+                  .width = widest->best_radius / std::sqrt(dim),
+                  .is_shell = true};
+  }
+  return seen;
+}
+
+Sweep::Sweep(Index dim, Index allowed)
+    : count_(dim > 2 ? 0 : std::min(sweep_points[dim - 1], allowed)), rough_(0, dim + 1) {}
+
+Index Sweep::cost() const { return std::min(sweep_stretch, count_ - done_); }
+
+Vector Sweep::whitened_point(Index i, Index dim) const {
+  const double share = (i + 0.5) / count_;
+  if (dim == 1) return Vector::Constant(1, std::sinh(1.5 * sweep_end * (2 * share - 1)));
+  const double turns = std::sqrt(count_ * sweep_end / (2 * std::numbers::pi));
+  const double angle = 2 * std::numbers::pi * turns * share;
+  return std::sinh(sweep_end * share) * Eigen::Vector2d(std::cos(angle), std::sin(angle));
+}
+
+Matrix Sweep::step(const Target& target, const Terrain& terrain) {
+  const Index dim = target.dim(), size = cost();
+  Matrix z(size, dim);
+  for (Index i = 0; i < size; ++i) z.row(i) = whitened_point(done_ + i, dim);
+  done_ += size;
+  const Particles tried =
+      evaluated(target, terrain.clamped(Map(terrain.shape).points_to_target(z)));
+  for (Index i = 1; i < size; ++i) {
+    const Vector move = tried.points.row(i) - tried.points.row(i - 1);
+    const double before = tried.scores.row(i - 1).dot(move), after = tried.scores.row(i).dot(move);
+    const double rise = tried.log_density[i] - tried.log_density[i - 1];
+    const Index steeper = tried.scores.row(i).norm() > tried.scores.row(i - 1).norm() ? i : i - 1;
+    const double roughness = std::abs(rise - (before + after) / 2) /
+                             (1 + 0.1 * std::abs(terrain.usual_level - tried.log_density[steeper]));
+    if (!(roughness > least_roughness) || !std::isfinite(rise)) continue;
+    Matrix row(1, dim + 1);
+    row << tried.points.row(steeper), roughness;
+    append_rows(rough_, row);
+  }
+  std::vector<Index> order(rough_.rows());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, std::greater(), [&](Index i) { return rough_(i, dim); });
+  order.resize(std::min<Index>(rough_.rows(), rough_places));
+  rough_ = rough_(order, Eigen::seqN(0, dim + 1)).eval();
+  return rough_.topLeftCorner(finished() ? rough_.rows() : 0, dim);
+}
+
+void Sweep::persist(Archive& archive) {
+  archive("count", count_);
+  archive("done", done_);
+  archive("rough", rough_);
+}
+
+}  // namespace radonflow
