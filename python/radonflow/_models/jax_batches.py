@@ -15,7 +15,7 @@ from radonflow import _core
 from radonflow._arguments import Array
 
 # JAX compiles a function anew for each shape, so every batch is cut and padded into blocks.
-SMALL_BLOCK, BLOCK = 4, 64
+SMALL_BLOCK, BLOCK = 16, 64
 # XLA gives a block one thread, so blocks that take this many seconds are shared out.
 SLOW_BLOCK = 8e-5
 _tracing_lock = threading.RLock()
@@ -98,7 +98,7 @@ def batched(
 
     def of_batch(points: Array) -> Array:
         n = len(points)
-        size = small if n <= 4 * SMALL_BLOCK else BLOCK
+        size = small if n < BLOCK - SMALL_BLOCK else BLOCK
         blocks = points.take(np.arange(n + -n % size), axis=0, mode="clip").reshape(-1, size, dim)
         if len(blocks) == 1 or block_seconds < SLOW_BLOCK or jax.default_backend() != "cpu":
             return np.concatenate(of_blocks(blocks))[:n]

@@ -57,6 +57,7 @@ from radonflow.cli.targets import BUILT_IN
     help="Whether to compare the score with the log density first. [default: if hand-written]",
 )
 @click.option("--trajectory", default=0, metavar="K", help="Keep every K-th step's particles.")
+@click.option("--batch", type=int, metavar="N", help="Evaluate about this many points at once.")
 @options.run_options
 @click.option(
     "--workers",
@@ -81,6 +82,7 @@ def sample(
     init: Path | None,
     check_gradient: bool | None,
     trajectory: int,
+    batch: int | None,
     running: dict[str, Any],
     workers: int | None,
     scheduler: str | None,
@@ -106,6 +108,7 @@ def sample(
             check_gradient=check_gradient,
             trajectory=trajectory,
             executor=executor,
+            batch=batch,
             progress_bar=output.progress_bar,
             **running,
         )
