@@ -1,4 +1,4 @@
-"""The kinds of model in PyMC's and NumPyro's manuals, against each library's own density."""
+"""The kinds of model in the manuals of PyMC, NumPyro and Stan, against each library's own results."""
 
 import numpy as np
 import pytest
@@ -121,11 +121,10 @@ class InNumPyro:
         sample("y", dist.Normal(a[GROUP]), obs=Y)
 
     def missing_values(sample, dist):
-        import numpyro
+        import jax.numpy as jnp
 
-        mean = sample("mean", dist.Normal())
-        with numpyro.plate("row", 20):
-            sample("y", dist.Normal(mean), obs=Y, obs_mask=GROUP > 0)
+        gaps = sample("gaps", dist.Normal().expand([5]).mask(False))
+        sample("y", dist.Normal(sample("mean", dist.Normal())), obs=jnp.array(Y).at[::4].set(gaps))
 
     def improper_with_a_factor(sample, dist):
         import numpyro
@@ -160,6 +159,56 @@ class InNumPyro:
         correlation = sample("correlation", dist.LKJ(4, 2))
         mean = sample("mean", dist.ZeroSumNormal(1, (4,)))
         sample("y", dist.MultivariateNormal(mean, correlation), obs=Y.reshape(5, 4))
+
+
+# Each has its parameters, then its model block, for the data below.
+IN_STAN = {
+    "robust": ("real b; real<lower=0> s;", "b ~ normal(0, 2); y ~ student_t(4, b * x, s);"),
+    "ordinal": ("real b; ordered[2] c;", "c ~ normal(0, 2); rank ~ ordered_logistic(b * x, c);"),
+    "categorical": (
+        "sum_to_zero_vector[3] a;",
+        "a ~ normal(0, 2); rank ~ categorical_logit(a);",
+    ),
+    "moving_average": (
+        "real<lower=-1, upper=1> t;",
+        "real e = 0; for (i in 1:20) { e = y[i] - t * e; e ~ normal(0, 0.5); }",
+    ),
+    "mixture": (
+        "ordered[2] m; real<lower=0, upper=1> w;",
+        """m ~ normal(0, 1); w ~ beta(4, 4);
+        for (v in y) target += log_mix(w, normal_lpdf(v | m[1], 0.4), normal_lpdf(v | m[2], 0.4));""",
+    ),
+    "hurdle": (
+        "real<lower=0, upper=1> p; real<lower=0> r;",
+        "for (k in count) { (k == 0) ~ bernoulli(p); if (k > 0) k ~ poisson(r) T[1,]; }",
+    ),
+    "censored": ("real m;", "y ~ normal(m, 1); target += 3 * normal_lccdf(2 | m, 1);"),
+    "measurement_error": (
+        "vector[20] z; real b;",
+        "z ~ normal(x, 0.2); b ~ normal(0, 2); y ~ normal(b * z, 0.4);",
+    ),
+    "gaussian_process": (
+        "real<lower=0> l, s;",
+        """l ~ gamma(4, 4); s ~ exponential(1);
+        y ~ multi_normal(0 * x, add_diag(gp_exp_quad_cov(to_array_1d(x), 1, l), s^2));""",
+    ),
+    "change_point": (
+        "real a, b;",
+        """vector[19] lp; [a, b] ~ normal(0, 1);
+        for (t in 1:19) lp[t] = normal_lpdf(y[:t] | a, 1) + normal_lpdf(y[t + 1:] | b, 1);
+        target += log_sum_exp(lp);""",
+    ),
+    "covariance": (
+        "cov_matrix[2] S;",
+        """S ~ inv_wishart(4, identity_matrix(2));
+        for (i in 1:20) [x[i], y[i]]' ~ multi_normal(zeros_vector(2), S);""",
+    ),
+    "growth": (
+        "real<lower=0> r;",
+        """r ~ lognormal(0, 0.5);
+        y ~ normal(to_vector(ode_rk45(grow, [0.1]', -2, to_array_1d(x), r)[:, 1]), 1);""",
+    ),
+}
 
 
 def cases_of(library):
@@ -221,3 +270,22 @@ def test_numpyro(name):
     assert idata.sample_stats["lp"][0, 0] == pytest.approx(-float(energy), rel=1e-4)
     score = -np.concatenate([np.ravel(slopes[key]) for key in shapes])
     np.testing.assert_allclose(target(points)[1][0], score, rtol=1e-3, atol=1e-3)
+
+
+@pytest.mark.parametrize("name", IN_STAN)
+def test_stan(name, tmp_path):
+    import stanli
+
+    parameters, model = IN_STAN[name]
+    (program := tmp_path / "model.stan").write_text(
+        f"""functions {{ vector grow(real t, vector u, real r) {{ return r * u .* (1 - u); }} }}
+        data {{ vector[20] x, y; array[20] int rank, count; }}
+        parameters {{ {parameters} }} model {{ {model} }}"""
+    )
+    data = {"x": X, "y": Y, "rank": RANKS + 1, "count": COUNTS}
+    draws = rf.sample(rf.from_stan(program, data, engine="stanli")).draws
+    nuts = stanli.Model(program, data).sample(refresh=0, samples=4000, parallel_chains=1)
+    for variable, ours in draws.items():
+        for level in (0.1, 0.5, 0.9):
+            below = np.mean(ours < np.quantile(nuts[variable], level, axis=0), axis=0)
+            np.testing.assert_allclose(below, level, atol=0.05)

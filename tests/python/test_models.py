@@ -342,3 +342,19 @@ def test_torch_refuses_what_escapes_autograd():
         assert rf.from_torch(lambda x: -(x**2).sum(), 1)([3])[1] == -6
     assert rf.from_torch(lambda x: 0.0, 1, bounds=(0, 1))([0])[1] == 0
     assert rf.from_torch(lambda x: -(x.float() ** 2).sum() - 1e4, 1)([3])[1] == -6
+
+
+def test_entries_that_numpyro_masks_out_leave_the_posterior_proper():
+    import numpyro
+    import numpyro.distributions as dist
+
+    def model():
+        mean = numpyro.sample("mean", dist.Normal())
+        with numpyro.plate("row", 3):
+            seen = np.array([True, False, True])
+            numpyro.sample("y", dist.LogNormal(mean), obs=np.exp([1, 0, 2]), obs_mask=seen)
+
+    fit = rf.sample(rf.from_numpyro(model))
+    imputed = np.log(fit.draws["y"][:, 1])
+    assert fit.converged
+    assert (imputed.mean(), imputed.var()) == pytest.approx((1, 4 / 3), abs=0.08)

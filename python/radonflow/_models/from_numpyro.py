@@ -20,8 +20,8 @@ from radonflow._models.adapter import (
     unpack,
 )
 from radonflow._models.from_jax import named_leaves
+from radonflow._models.improper import with_one_turn, with_unused_normal
 from radonflow._models.jax_batches import BLOCK, batched, evaluator, tracing
-from radonflow._models.periodic import with_one_turn
 from radonflow._target import Target, picklable
 
 Sites: TypeAlias = dict[str, dict[str, Any]]
@@ -105,7 +105,9 @@ def from_numpyro(model: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Tar
     )
     # CircularReparam puts an angle on the whole line, under this name.
     angles = [name for name in free if name.endswith("_unwrapped") and name[:-10] in derived]
-    return ModelTarget(with_one_turn(described, positions_in(free, angles)))
+    masked = [name for name in free if _is_masked(sites[name]["fn"])]  # as by obs_mask=
+    described = with_one_turn(described, positions_in(free, angles))
+    return ModelTarget(with_unused_normal(described, positions_in(free, masked)))
 
 
 def _run(model: Callable[[], Any]) -> Any:
@@ -190,6 +192,13 @@ def _is_data(site: dict[str, Any]) -> bool:
     """`numpyro.factor` also observes, but nothing."""
     is_observed = site["type"] == "sample" and site["is_observed"]
     return bool(is_observed and not site["infer"].get("is_auxiliary"))
+
+
+def _is_masked(law: Any) -> bool:
+    from numpyro.distributions import MaskedDistribution
+
+    is_wrapper = hasattr(law, "base_dist")
+    return isinstance(law, MaskedDistribution) or (is_wrapper and _is_masked(law.base_dist))
 
 
 def _derived(sites: Sites) -> dict[str, Any]:

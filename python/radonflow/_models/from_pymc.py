@@ -16,7 +16,7 @@ from radonflow._models.adapter import (
     require_parameters,
 )
 from radonflow._models.bambi import intercept_shifts, with_shifts
-from radonflow._models.periodic import with_one_turn
+from radonflow._models.improper import with_one_turn
 from radonflow._models.pytensor_graphs import (
     Graph,
     compiled_target,

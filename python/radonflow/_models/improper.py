@@ -1,8 +1,4 @@
-"""Angles, whose log density repeats along the whole line and so has no finite mass.
-
-It is multiplied by w(θ) = P(|θ − c − e| < π), with e logistic. The shifts of w by whole turns sum
-to 1, so the law of the angle and its total mass stay exactly as they were.
-"""
+"""Exact ways to give a finite mass to coordinates that a sound model leaves without one."""
 
 from dataclasses import replace
 
@@ -16,7 +12,11 @@ TRIALS = np.linspace(-np.pi, np.pi, 32, endpoint=False)
 
 
 def with_one_turn(model: Model, angles: list[int]) -> Model:
-    """`angles` are coordinates of the points."""
+    """For the coordinates `angles`, whose density repeats along the whole line.
+
+    It is multiplied by w(θ) = P(|θ − c − e| < π), with e logistic. The shifts of w by whole turns
+    sum to 1, so the law of the angle and its total mass stay exactly as they were.
+    """
     if not angles:
         return model
     start = model.start.copy()
@@ -41,3 +41,20 @@ def with_one_turn(model: Model, angles: list[int]) -> Model:
         return points
 
     return replace(model, start=start, evaluate=evaluate, unconstrain=unconstrain, compiled=None)
+
+
+def with_unused_normal(model: Model, masked: list[int]) -> Model:
+    """Those of the coordinates `masked` that the density ignores become standard normal."""
+    if not masked:
+        return model
+    trials = model.start + np.random.default_rng(0).uniform(-2, 2, (16, len(model.start)))
+    log_density, scores = model.evaluate(trials)
+    scores = scores[np.isfinite(log_density)]
+    unused = [j for j in masked if len(scores) and not scores[:, j].any()]
+
+    def evaluate(points: Array) -> tuple[Array, Array]:
+        log_density, scores = map(np.array, model.evaluate(points))
+        scores[:, unused] = -points[:, unused]
+        return log_density - (points[:, unused] ** 2 + np.log(2 * np.pi)).sum(1) / 2, scores
+
+    return replace(model, evaluate=evaluate, compiled=None)
