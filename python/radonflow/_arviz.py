@@ -108,7 +108,8 @@ def _datasets(
 def _dataset(group: Group, first_index: int, attributes: Mapping[str, Any]) -> Any:
     import xarray
 
-    variables, sizes = {}, {}
+    variables = {}
+    sizes: dict[str, int] = {}
     for name, values in group.values.items():
         if "/" in name or (group.by_draw and name in ("chain", "draw")):
             raise ValueError(f"ArviZ's layout cannot hold a variable named '{name}'")

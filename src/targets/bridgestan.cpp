@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 
 #include <array>
+#include <cstdio>
 #include <filesystem>
 #include <mutex>
 #include <set>
@@ -74,6 +75,12 @@ Outcome Model::call(const Call& into_stan) const {
 
 Model::Model(const std::string& library_path, const std::string& data, Seed seed)
     : library_(std::make_shared<Library>(library_path)), instance_(nullptr, library_->free_model) {
+  // Standard output may be carrying the result.
+  using Print = void(const char*, std::size_t);
+  if (void* set = dlsym(library_->handle, "bs_set_print_callback")) {
+    reinterpret_cast<int (*)(Print*, char**)>(set)(
+        [](const char* line, std::size_t size) { std::fwrite(line, 1, size, stderr); }, nullptr);
+  }
   const auto stan_seed = static_cast<unsigned>(seed ^ (seed >> 32));  // CmdStan's have 32 bits
   const Outcome failure = call([&](char** message) {
     instance_.reset(library_->construct(data.c_str(), stan_seed, message));

@@ -1,4 +1,4 @@
-"""The kinds of model in the manuals of PyMC, NumPyro and Stan, against each library's own results."""
+"""Kinds of model from the manuals of PyMC, NumPyro and Stan, against each library's results."""
 
 import numpy as np
 import pytest
@@ -176,7 +176,8 @@ IN_STAN = {
     "mixture": (
         "ordered[2] m; real<lower=0, upper=1> w;",
         """m ~ normal(0, 1); w ~ beta(4, 4);
-        for (v in y) target += log_mix(w, normal_lpdf(v | m[1], 0.4), normal_lpdf(v | m[2], 0.4));""",
+        for (v in y)
+          target += log_mix(w, normal_lpdf(v | m[1], 0.4), normal_lpdf(v | m[2], 0.4));""",
     ),
     "hurdle": (
         "real<lower=0, upper=1> p; real<lower=0> r;",
@@ -268,6 +269,8 @@ def test_numpyro(name):
         {key: piece.reshape(shape) for (key, shape), piece in pieces}
     )
     assert idata.sample_stats["lp"][0, 0] == pytest.approx(-float(energy), rel=1e-4)
+    if "y" in own.model_trace and name != "missing_values":
+        np.testing.assert_allclose(idata.observed_data["y"], own.model_trace["y"]["value"], 1e-6)
     score = -np.concatenate([np.ravel(slopes[key]) for key in shapes])
     np.testing.assert_allclose(target(points)[1][0], score, rtol=1e-3, atol=1e-3)
 

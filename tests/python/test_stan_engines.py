@@ -4,6 +4,7 @@ import pickle
 import shutil
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -220,3 +221,30 @@ def test_make_local_is_applied(program, tmp_path, monkeypatch):
     monkeypatch.setattr(cmdstan, "SHIM", shim)
     with pytest.raises(RuntimeError, match="cannot find -lno_such_library"):
         rf.from_stan(program("\n#include prior.stan\n"), engine="cmdstan")
+
+
+def test_print_keeps_out_of_standard_output(program, capfd):
+    path = program('print("at ", x);', 'transformed data { print("first"); }')
+    rf.from_stan(path, engine="stanli")([2.0])
+    printed = capfd.readouterr()
+    assert (printed.out, printed.err.split("\n")[-2]) == ("", "at 2")
+
+
+def test_an_old_bridgestan_library_gets_a_tape_on_each_thread(tmp_path):
+    """A stand-in for one from before 2.7, where only a gradient makes the thread's tape."""
+    (source := tmp_path / "old.c").write_text("""
+        static _Thread_local int has_tape;
+        const int bs_minor_version = 6;
+        void* bs_model_construct() { return &has_tape; }
+        void* bs_rng_construct() { return &has_tape; }
+        const char* bs_model_info() { return "STAN_THREADS=true"; }
+        const char* bs_param_names() { return "x"; }
+        int bs_param_unc_num() { return 1; }
+        int bs_log_density_gradient() { has_tape = 1; return 0; }
+        int bs_param_constrain() { return has_tape - 1; }
+        void bs_param_unconstrain() {} void bs_rng_destruct() {}
+        void bs_model_destruct() {} void bs_free_error_msg() {}""")
+    subprocess.run(["cc", "-shared", "-fPIC", source, "-o", tmp_path / "old.so"], check=True)
+    native = rf.from_stan(tmp_path / "old.so").native
+    with ThreadPoolExecutor(1) as fresh:
+        assert fresh.submit(native.generate, np.zeros((1000, 1)), 0).result()[1] == ""

@@ -1,7 +1,7 @@
 """NumPyro models as targets. The model is only ever traced, so no single operation is compiled."""
 
 import inspect
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from functools import cache, partial
 from typing import Any, TypeAlias
 
@@ -9,7 +9,7 @@ import numpy as np
 
 from radonflow._annotations import Annotations, Group
 from radonflow._arguments import require_packages
-from radonflow._labels import Shapes
+from radonflow._labels import Draws, Shapes
 from radonflow._models.adapter import (
     Model,
     ModelTarget,
@@ -43,7 +43,8 @@ def from_numpyro(model: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Tar
     from numpyro import handlers
     from numpyro.infer import util
 
-    own = inspect.signature(model).parameters
+    signature = inspect.signature(model)
+    own = signature.parameters
     takes_any = any(parameter.kind is parameter.VAR_KEYWORD for parameter in own.values())
     labels = {k: kwargs.pop(k, None) for k in ("coords", "dims") if k not in own and not takes_any}
     bound = partial(_run, partial(model, *args, **kwargs))
@@ -69,8 +70,15 @@ def from_numpyro(model: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Tar
         found = util.unconstrain_fn(bound, (), {}, unpack(row, parameters))
         return _flat(found[name] for name in free)
 
+    def sites_at(row: Any) -> Any:
+        return handlers.trace(handlers.substitute(bound, unpack(row, parameters))).get_trace()
+
+    def site_values(row: Any, names: Shapes) -> Any:
+        found = sites_at(row)
+        return _flat(found[name]["value"] for name in names)
+
     def log_likelihood(row: Any) -> Any:
-        found = handlers.trace(handlers.substitute(bound, unpack(row, parameters))).get_trace()
+        found = sites_at(row)
         return _flat(found[name]["fn"].log_prob(found[name]["value"]) for name in pointwise)
 
     dim, count = size_of(free), size_of(parameters)
@@ -78,17 +86,17 @@ def from_numpyro(model: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Tar
     constrained, likelihood = batched(constrain, dim, BLOCK), batched(log_likelihood, count, BLOCK)
     unconstrained = cache(lambda: batched(unconstrain, count, BLOCK))
     dims = {name: _dims_of(site) for name, site in sites.items() if site["value"] is not None}
-    data = {k: np.array(sites[k]["data"]) for k in observed if sites[k].get("data") is not None}
-    arguments = inspect.signature(model).bind(*args, **kwargs).arguments
-    given = [sites[name]["data"] for name in data]
-    constants = {
-        name: np.array(value)
-        for name, value in arguments.items()
-        if (hasattr(value, "ndim") or isinstance(value, int | float))
-        and np.asarray(value).dtype.kind in "biuf"
-        and not any(value is other for other in given)
+    data = {name: sites[name].get("data") for name in observed}
+    # Data that pass through JAX, as in a scan, have values only once the model runs.
+    if computed := {name: sites[name]["value"].shape for name in data if data[name] is None}:
+        row = batched(partial(site_values, names=computed), count, 1)(
+            constrained(np.zeros((1, dim)))
+        )
+        data |= {k: v.astype(sites[k]["value"].dtype) for k, v in unpack(row[0], computed).items()}
+    groups = {
+        "observed_data": Group({name: np.array(value) for name, value in data.items()}, dims),
+        "constant_data": Group(_numbers(signature.bind(*args, **kwargs).arguments, data.values())),
     }
-    groups = {"observed_data": Group(data, dims), "constant_data": Group(constants)}
     shapes = {**parameters, **{name: value.shape for name, value in derived.items()}}
     described = Model(
         evaluate=evaluator(log_density, dim),
@@ -192,6 +200,16 @@ def _is_data(site: dict[str, Any]) -> bool:
     """`numpyro.factor` also observes, but nothing."""
     is_observed = site["type"] == "sample" and site["is_observed"]
     return bool(is_observed and not site["infer"].get("is_auxiliary"))
+
+
+def _numbers(arguments: dict[str, Any], but: Collection[Any]) -> Draws:
+    return {
+        name: np.array(value)
+        for name, value in arguments.items()
+        if isinstance(value, int | float)
+        or getattr(getattr(value, "dtype", None), "kind", "O") in "biuf"
+        if not any(value is other for other in but)
+    }
 
 
 def _is_masked(law: Any) -> bool:

@@ -117,20 +117,22 @@ def _target_for(
         return _from_library(path.resolve(strict=True), data_json, seed)
     if engine == "stanli" or (engine == "auto" and find_spec("stanli")):
         require_packages('engine="stanli"', "stan", "stanli")
-        if program := _for_stanli(path, data_json, seed, stanc_flags, engine == "auto"):
-            return _from_program(program, data_json, seed)
+        if target := _interpreted(path, data_json, seed, stanc_flags, engine == "auto"):
+            return target
     return _from_code(translate(path, stanc_flags), data_json, seed)
 
 
-def _for_stanli(
+def _interpreted(
     path: Path, data_json: str, seed: int, stanc_flags: Sequence[str], may_compile: bool
-) -> str | None:
-    """The program's text, or None if CmdStan should have it."""
+) -> StanTarget | None:
+    """None if CmdStan should have the program."""
     from radonflow._models.cmdstan import HOW_TO_INSTALL, has_cmdstan
 
     try:
         program = stanli.program_for(path, stanc_flags)
-        slow = stanli.why_slow(path.name, program, data_json, seed)
+        with stanli.sorting_errors(path.name):
+            target = _from_program(program, data_json, seed)
+            slow = stanli.why_slow(program, data_json, seed)
     except stanli.UnsupportedError as error:
         if may_compile and has_cmdstan():
             return None
@@ -142,7 +144,7 @@ def _for_stanli(
             return None
         advice = f"stanli may be slow here, since {slow}. CmdStan is not. {HOW_TO_INSTALL}"
         warnings.warn(advice, stacklevel=4)
-    return program
+    return target
 
 
 @picklable

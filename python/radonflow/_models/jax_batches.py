@@ -37,7 +37,9 @@ def tracing() -> Iterator[None]:
     """
     from jax._src import dtypes
 
-    thread, copies = threading.get_ident(), {}
+    thread = threading.get_ident()
+    copies: dict[int, tuple[Any, Any]] = {}
+    original: Any
 
     def of_copy(value: Any) -> Any:
         if type(value) is not np.ndarray or threading.get_ident() != thread:
@@ -47,7 +49,7 @@ def tracing() -> Iterator[None]:
         return original(copies[id(value)][1])
 
     with _tracing_lock, in_64_bits():
-        original = getattr(dtypes, "canonicalize_value", None)  # an old JAX remembers nothing
+        original = getattr(dtypes, "canonicalize_value", None)  # an old JAX has none
         dtypes.canonicalize_value = of_copy
         try:
             yield

@@ -75,7 +75,7 @@ def _constant(shared: Any) -> Any:
     return shared.type.filter_variable(shared.type.make_constant(shared.get_value()))
 
 
-def _in_64_bits(outputs: list[Any]) -> list[Any]:
+def _in_64_bits(outputs: Sequence[Any]) -> list[Any]:
     """Rebuilds a graph from floatX="float32", whose checks of constraints fail by rounding."""
     from pytensor.graph import FunctionGraph
     from pytensor.graph.op import HasInnerGraph
@@ -86,7 +86,7 @@ def _in_64_bits(outputs: list[Any]) -> list[Any]:
         return isinstance(variable.type, TensorType) and variable.dtype == "float32"
 
     if not any(map(is_single, _variables(outputs))):
-        return outputs
+        return list(outputs)
     rebuilt: dict[Any, Any] = {}
 
     def wide(variable: Any) -> Any:

@@ -2,9 +2,11 @@
 
 import re
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from importlib.resources import files
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -19,20 +21,22 @@ from radonflow._models.stan_program import (
     typed_names,
 )
 
-_BAD_DATA = re.compile(r"MIR check|mismatch in dimension|unknown data variable")
+_BAD_INPUT = re.compile(
+    r"MIR check|mismatch in dimension|unknown data variable|no parameters to sample"
+)
 ROUNDING = 1e-3  # as in the shim for CmdStan
 
 
-def _summing_to_one(x: Array, axis: int = -1) -> Array:
-    return np.divide(x, x.sum(axis, keepdims=True))
+def _summing_to_one(x: Array, axis: int = -1) -> Any:
+    return x / x.sum(axis, keepdims=True)
 
 
-def _of_unit_length(x: Array) -> Array:
-    return np.divide(x, np.linalg.norm(x, axis=-1, keepdims=True))
+def _of_unit_length(x: Array) -> Any:
+    return x / np.linalg.norm(x, axis=-1, keepdims=True)
 
 
-def _centred(x: Array, axis: int = -1) -> Array:
-    return np.subtract(x, x.mean(axis, keepdims=True))
+def _centred(x: Array, axis: int = -1) -> Any:
+    return x - x.mean(axis, keepdims=True)
 
 
 _ONTO_CONSTRAINT: dict[str, Callable[[Array], Array]] = {
@@ -57,17 +61,23 @@ def program_for(path: Path, stanc_flags: Sequence[str]) -> str:
     return read_program(path, stanc_flags)
 
 
-def why_slow(name: str, program: str, data_json: str, seed: int) -> str:
+@contextmanager
+def sorting_errors(name: str) -> Iterator[None]:
+    """Bad data are bad for any engine. Whatever else stanli refuses, CmdStan may take."""
+    try:
+        yield
+    except (RuntimeError, ValueError) as error:
+        kind = ValueError if _BAD_INPUT.search(str(error)) else UnsupportedError
+        raise kind(str(error).replace("'string'", repr(name)).strip()) from None
+
+
+def why_slow(program: str, data_json: str, seed: int) -> str:
     """Why the gradient would be far slower than CmdStan's, if it would. Raises if there is none."""
     import stanli
 
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
-        try:
-            stanli.Model(stan_code=program, data=strict(data_json), seed=seed % 2**32)
-        except RuntimeError as error:
-            kind = ValueError if _BAD_DATA.search(str(error)) else UnsupportedError
-            raise kind(str(error).replace("'string'", repr(name)).strip()) from None
+        stanli.Model(stan_code=program, data=strict(data_json), seed=seed % 2**32)
     report = " ".join(str(warning.message) for warning in caught)
     parts = report.partition("far slower: ")[2].partition(" Please report")[0]
     if "are unavailable" in report or "sized type" in report:  # it would drop some outputs
