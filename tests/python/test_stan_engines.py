@@ -248,3 +248,11 @@ def test_an_old_bridgestan_library_gets_a_tape_on_each_thread(tmp_path):
     native = rf.from_stan(tmp_path / "old.so").native
     with ThreadPoolExecutor(1) as fresh:
         assert fresh.submit(native.generate, np.zeros((1000, 1)), 0).result()[1] == ""
+
+
+def test_the_command_shows_the_evidence_with_stans_constants(program):
+    path = program("x ~ normal(0, 3); 0 ~ normal(x, 4);")
+    command = [sys.executable, "-m", "radonflow", "sample", path, "--evidence"]
+    report = subprocess.run(command, capture_output=True, encoding="utf-8", check=True).stderr
+    value = float(report.partition("Log evidence: ")[2].split()[0])
+    assert value == pytest.approx(stats.norm(0, 5).logpdf(0), abs=0.02)

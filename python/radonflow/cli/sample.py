@@ -19,6 +19,7 @@ from radonflow._result import Result
 from radonflow._target import Target
 from radonflow.cli import options
 from radonflow.cli.output import Output
+from radonflow.cli.reporting import say
 from radonflow.cli.targets import BUILT_IN
 
 
@@ -58,6 +59,7 @@ from radonflow.cli.targets import BUILT_IN
 )
 @click.option("--trajectory", default=0, metavar="K", help="Keep every K-th step's particles.")
 @click.option("--batch", type=int, metavar="N", help="Evaluate about this many points at once.")
+@click.option("--evidence", is_flag=True, help="Also estimate the log of the model's evidence.")
 @options.run_options
 @click.option(
     "--workers",
@@ -83,6 +85,7 @@ def sample(
     check_gradient: bool | None,
     trajectory: int,
     batch: int | None,
+    evidence: bool,
     running: dict[str, Any],
     workers: int | None,
     scheduler: str | None,
@@ -109,9 +112,14 @@ def sample(
             trajectory=trajectory,
             executor=executor,
             batch=batch,
+            evidence=evidence,
             progress_bar=output.progress_bar,
             **running,
         )
+        if evidence:
+            found = result.log_evidence
+            shown = "none" if found is None else f"{found.value:.4f} ± {found.standard_error:.2g}"
+            say(f"Log evidence: {shown}")
         if output.chosen_format == "cmdstan" and result.draws:
             result = _with_log_density(result, target)
         output.deliver(result)
