@@ -70,6 +70,8 @@ std::optional<Region> Learning::step(const Target& target, const Budget& budget,
 bool Learning::end_window(const Target& target, const Budget& budget, Random random) {
   const Trace& trace = ensemble_.trace();
   const Index length = trace.transitions(), dim = target.dim();
+  const bool is_inherited =
+      spent_ == 0 && windows_ > 0;  // then it is far longer than one needs to be
   ++windows_;
   spent_ += tally().gradients;
   region_.leaps = tally().share(tally().gradients);
@@ -103,21 +105,36 @@ bool Learning::end_window(const Target& target, const Budget& budget, Random ran
             length, budget.spent(), region_.tuning.step_size, region_.tuning.width, region_.leaps,
             tally().share(tally().halved), tally().diverged, region_.slowest_time,
             mixing.typical_time, mixing.drifting, count_of(kept), region_.is_mixed);
-  const double ratio =
+  const Progress progress =
       refit(region_, parts, cost - 1.5 * plan_.effective_draws, target, budget, random.stream(1));
   if (getenv("RF_LOG")) fprintf(stderr, "\n");
-  idle_fits_ = ratio < useful_fit ? 0 : idle_fits_ + 1;
+  if (getenv("RF_COL") && getenv("RF_LOG")) {
+    Index j = atoi(getenv("RF_COL"));
+    Matrix z = Matrix::Zero(4, dim);
+    z.col(j) << 0, -1.64, -2.33, -3.1;
+    Matrix x = region_.map.points_to_target(z);
+    fprintf(stderr, "   map q: %.2f %.2f %.2f %.2f true 1%% %.2f opens %d\n", x(0, j), x(1, j),
+            x(2, j), x(3, j), std::log(atof(getenv("RF_Q"))), progress.opens_a_tail);
+  }
+  idle_fits_ = progress.misfit_ratio < useful_fit ? 0 : idle_fits_ + 1;
   if (!region_.is_walled) region_.tuning.width = widest_spread(parts, region_.map);
 
   const double share = idle_fits_ < 2 ? learning_share : idle_learning_share;
   is_last_window_ =
-      region_.is_mixed && spent_ >= std::min(share * cost, cost - plan_.effective_draws);
-  if (!is_last_window_ && length >= longest_window) return true;
+      region_.is_mixed &&
+      !(progress.opens_a_tail && spent_ < cost + KNOB(TB, 4) * plan_.effective_draws) &&
+      spent_ >= std::min(share * cost, cost - plan_.effective_draws);
+  if (!is_last_window_ && length >= longest_window && !is_inherited) return true;
   // The last window only tunes the step to the last map, and parts any copies.
-  start_window(is_last_window_ ? std::max<Index>(shortest_window, 2 * region_.slowest_time)
-                               : std::max(plan_.first_window,
-                                          2 * std::lround((mixing.drifting ? 1.2 : window_growth) *
-                                                          length / 2)));
+  start_window(
+      is_last_window_
+          ? std::max<Index>(shortest_window, 2 * region_.slowest_time)
+          : std::max(plan_.first_window,
+                     2 * std::lround((mixing.drifting ? 1.2 : window_growth) *
+                                     (is_inherited
+                                          ? std::min(length, 2 * Index(region_.slowest_time) + 8)
+                                          : length) /
+                                     2)));
   return false;
 }
 

@@ -11,11 +11,16 @@ struct SplitDraws {
   bool are_drifting = false;  ///< If so the map must extrapolate far, and is kept simple.
 };
 
+struct Progress {
+  double misfit_ratio;  ///< of the new map to the old
+  bool opens_a_tail;    ///< whether the new map reaches where the old one kept the chains from
+};
+
 /// Refits `region.affine`, and replaces `region.map` if another is clearly better. A nonlinear one
 /// is tried only if it could save enough of the `excess` gradients that the region would cost over
-/// a Gaussian. Returns the ratio of the new map's misfit to the old one's.
-double refit(Region& region, SplitDraws draws, double excess, const Target& target,
-             const Budget& budget, Random random);
+/// a Gaussian.
+Progress refit(Region& region, SplitDraws draws, double excess, const Target& target,
+               const Budget& budget, Random random);
 
 /// The standard deviation along the widest direction, or 1 if that is more.
 double widest_spread(const SplitDraws& draws, const Map& map);

@@ -10,7 +10,8 @@ namespace radonflow {
 /// column, and of a few mixtures of the columns. Empty `weights` are equal. Rows with negative
 /// ones, as control variates give, count in what is matched but are never chosen. Columns that are
 /// constant or not finite are ignored. Time and memory are linear in the size of `columns`.
+/// If the rows are also given `whitened`, their sizes and products are matched too.
 IndexVector balanced_rows(const MatrixView& columns, const VectorView& weights, Index n,
-                          Random random);
+                          Random random, const MatrixView& whitened = Matrix());
 
 }  // namespace radonflow

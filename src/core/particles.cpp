@@ -35,6 +35,7 @@ void copy_row(const Particles& from, Index row, Particles& to, Index to_row) {
 }
 
 void append(Particles& particles, Particles more) {
+  if (more.points.rows() == 0) return;
   if (particles.points.rows() == 0) return std::swap(particles, more);
   append_rows(particles.points, more.points);
   append_rows(particles.scores, more.scores);

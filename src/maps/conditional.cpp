@@ -15,7 +15,7 @@ using backend::ConditionalView;
 using backend::Form;
 using backend::Role;
 
-constexpr Index most_drivers = 5;
+constexpr Index most_drivers = 5, least_room = 3;
 // Each coefficient also fits noise, and draws are correlated. It must pay this many times what one
 // would gain by chance on independent ones.
 constexpr double chance_margin = 4;
@@ -40,7 +40,7 @@ class Growth {
     best_.coordinate = coordinate;
     best_.add_form(Role::log_scale, 0, {});
     best_.add_form(Role::mean, 0, parents);
-    best_.coefficients[0] = -0.5 * std::log(variance(scores) + 1e-4);
+    best_.coefficients[0] = -std::log(quantile(scores.cwiseAbs(), 0.68) + 0.01);
     cost_ = misfit_.fit(best_, 4, limits.least_gain / KNOB(TOL, 8));
   }
 
@@ -67,7 +67,7 @@ class Growth {
   bool add_scaled_mean() {
     if (best_.form(Role::log_scale).count == 1) return false;
     Conditional trial = best_;
-    trial.add_form(Role::scaled_mean, 0, affordable_inputs(1));
+    trial.add_form(Role::scaled_mean, 0, affordable_inputs());
     return keep_if_better(std::move(trial), 3);
   }
 
@@ -75,11 +75,9 @@ class Growth {
   bool add_gate() {
     if (drivers_.empty() || gates_ == ConditionalView::most_gates) return false;
     Conditional trial = best_;
-    const std::vector<Index> inputs = affordable_inputs(2);
     trial.add_form(Role::gate, gates_, drivers_);
     trial.add_form(Role::softplus, gates_, {});
-    trial.add_form(Role::gated_mean, gates_, inputs);
-    trial.add_form(Role::bump_mean, gates_, inputs);
+    trial.add_form(Role::gated_mean, gates_, affordable_inputs());
     const Index count = std::ssize(drivers_);
     auto slopes = trial.coefficients.segment(trial.form(Role::gate, gates_).first + 1, count);
     const Form& log_scale = best_.form(Role::log_scale);
@@ -89,7 +87,9 @@ class Growth {
     if (slopes.isZero(0)) slopes[std::max<Index>(gates_ - 1, 0) % count] = 1;
     slopes *= std::max(3.0, 1 / slopes.norm());
     if (!keep_if_better(std::move(trial), 12)) return false;
-    ++gates_;
+    trial = best_;
+    trial.add_form(Role::bump_mean, gates_++, affordable_inputs());
+    keep_if_better(std::move(trial), 8);
     return true;
   }
 
@@ -98,7 +98,7 @@ class Growth {
     for (const Index driver : drivers_) {
       if (!has_room()) return;
       Conditional trial = best_;
-      trial.add_form(Role::mean_by_parent, driver, affordable_inputs(1));
+      trial.add_form(Role::mean_by_parent, driver, affordable_inputs());
       keep_if_better(std::move(trial), 2);
     }
   }
@@ -119,10 +119,21 @@ class Growth {
     return limits_.least_gain + chance_margin * cost_ * coefficients / points_.cols();
   }
 
-  /// The parents, if there is room for so many forms of them all, and otherwise the drivers.
-  [[nodiscard]] std::vector<Index> affordable_inputs(Index forms) const {
-    const Index wanted = forms * (std::ssize(parents_) + 1) + std::ssize(drivers_) + 2;
-    return best_.coefficients.size() + wanted <= limits_.most_coefficients ? parents_ : drivers_;
+  /// The drivers, and as many of the other parents as there is room for, those that weigh most
+  /// first.
+  [[nodiscard]] std::vector<Index> affordable_inputs() const {
+    const Form& mean = best_.form(Role::mean);
+    std::vector<Index> terms(mean.count - 1), inputs = drivers_;
+    std::iota(terms.begin(), terms.end(), mean.first + 1);
+    std::ranges::stable_sort(terms, std::greater(),
+                             [&](Index k) { return std::abs(best_.coefficients[k]); });
+    const Index room =
+        std::max((limits_.most_coefficients - best_.coefficients.size()) * 3 / 4, least_room);
+    for (Index k = 0; k < std::min(room, std::ssize(terms)); ++k) {
+      const Index parent = best_.inputs[terms[k]];
+      if (std::ranges::count(drivers_, parent) == 0) inputs.push_back(parent);
+    }
+    return inputs;
   }
 
   bool keep_if_better(Conditional trial, int steps) {

@@ -4,6 +4,7 @@
 #include <span>
 
 #include "backend/elementwise.hpp"
+#include "base/knob.hpp"
 
 namespace radonflow {
 
@@ -113,7 +114,8 @@ void ConditionalMisfit::jacobian(const Vector& /*coefficients*/, const Vector& w
 ConditionalMisfit::Driver ConditionalMisfit::best_driver(const Conditional& row,
                                                          const std::vector<Index>& parents) {
   row_ = &row;
-  const Array errors = residuals(row.coefficients), weights = (1 + errors.square()).rsqrt();
+  const Array errors = residuals(row.coefficients),
+              weights = (1 + errors.square()).pow(KNOB(CAUCHY, 1) ? -1 : -0.5);
   const backend::Form& log_scale = row.form(Role::log_scale);
   const auto scalers = std::span(row.inputs).subspan(log_scale.first + 1, log_scale.count - 1);
   Driver best;

@@ -109,7 +109,8 @@ std::vector<Vertex> probe(const Target& target, const Particles& draws, Index mo
   }
   for (Index j = 0; j < dim; ++j) {
     for (const auto& [i, edge] : vertices[j].edges) {
-      Edge& back = vertices[i].edges[j];
+      Edge& back =
+          vertices[i].edges.try_emplace(j, Edge{0, 1}).first->second;  // its bend is unknown
       back.strength = std::max(back.strength, edge.strength);
     }
   }
@@ -139,10 +140,11 @@ Index graph_cost(Index dim) { return 2 * base_count(dim) * dim; }
 std::vector<Family> find_families(const Target& target, const Particles& draws,
                                   Index most_parents) {
   std::vector<Vertex> vertices = probe(target, draws, most_parents);
-  Vector keys(target.dim());
+  Vector keys(target.dim()), ties(target.dim());  // a hub outlasts even the last of its leaves
+  for (Index j = 0; j < ties.size(); ++j) ties[j] = 1 + std::log1p(vertices[j].edges.size());
   const auto update_key = [&](Index j) {
     vertices[j].update_wait();
-    keys[j] = vertices[j].wait * (1.0 + vertices[j].edges.size());
+    keys[j] = vertices[j].wait * (ties[j] + vertices[j].edges.size());
   };
   for (Index j = 0; j < keys.size(); ++j) update_key(j);
 

@@ -3,7 +3,9 @@
 #include <Eigen/Cholesky>
 #include <cmath>
 
+#include "backend/elementwise.hpp"
 #include "backend/products.hpp"
+#include "base/knob.hpp"
 
 namespace radonflow {
 namespace {
@@ -24,7 +26,10 @@ void gram_of(const MatrixView& rows, Matrix& gram) {
 }  // namespace
 
 double robust_cost(const VectorView& residuals) {
-  const double cost = 2 * ((1 + residuals.array().square()).sqrt() - 1).mean();
+  Vector costs = residuals.cwiseAbs2();
+  backend::apply_log1p(costs);
+  const double cost =
+      KNOB(CAUCHY, 1) ? costs.mean() : 2 * ((1 + residuals.array().square()).sqrt() - 1).mean();
   return std::isfinite(cost) ? cost : HUGE_VAL;
 }
 
@@ -39,12 +44,13 @@ double LeastSquares::minimise(Vector& parameters, int most_steps, double toleran
   thread_local backend::Scratch scratch;
   Matrix gram;
   for (int step = 0; step < most_steps && cost > tolerance && cost < HUGE_VAL; ++step) {
-    const Vector weights = (1 + errors->array().square()).sqrt().rsqrt();
+    Vector weights = (1 + errors->array().square()).rsqrt();
+    if (!KNOB(CAUCHY, 1)) weights = weights.cwiseSqrt();
     auto rows = scratch.matrix(size + 1, count);
     jacobian(parameters, weights, rows.topRows(size));
     rows.row(size) = errors->cwiseProduct(weights);
     gram_of(rows, gram);
-    const double prior = std::min(cost, 1.0);
+    const double prior = std::min(cost, 1.0) * std::min(1.0, count / 256.0);
     const Vector slope = gram.row(size).head(size).transpose() + prior * (parameters - start);
 
     const double before = cost;

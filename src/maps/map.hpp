@@ -17,9 +17,7 @@ class Map {
 
   [[nodiscard]] bool is_affine() const { return triangular_.is_identity(); }
 
-  [[nodiscard]] std::vector<Index> nonlinear_coordinates() const {
-    return triangular_.nonlinear_coordinates();
-  }
+  [[nodiscard]] std::vector<Index> scales() const { return triangular_.scales(); }
 
   /// The scores and the log density may be empty.
   [[nodiscard]] Particles from_target(Particles x) const;

@@ -3,7 +3,9 @@
 #include <cmath>
 
 #include "backend/map_steps.hpp"
+#include "base/knob.hpp"
 #include "maps/least_squares.hpp"
+#include "maps/marginal_law.hpp"
 
 namespace radonflow {
 namespace {
@@ -12,7 +14,9 @@ constexpr Index parameter_count = 6;
 // A tail that is too heavy costs a few steps, and one that is too light hides mass. So no tail may
 // grow more slowly than this power of z.
 constexpr double least_power = 0.4;
-constexpr double chance_gain = 16;  // over the number of draws, as a share of the cost
+constexpr double chance_gain = 1.5;  // over the noise
+// The bins dwell on the tails, so a gain there counts for less than one over the draws.
+#define tail_price KNOB(TP, 3)
 
 /// Zero parameters give the identity. The first two are the value and the log slope at z = 0.
 backend::TailShape shape_of(const Vector& parameters) {
@@ -29,18 +33,17 @@ backend::TailShape shape_of(const Vector& parameters) {
           right};
 }
 
+/// How far the shape's z at each value is from the law's.
 class TailMisfit final : public LeastSquares {
  public:
-  TailMisfit(const VectorView& values, const VectorView& scores)
-      : values_(values), scores_(scores) {}
+  explicit TailMisfit(NormalScores law) : law_(std::move(law)) {}
 
  private:
-  void evaluate(const Vector& parameters, Vector& errors) {
-    z_ = values_;
-    errors = scores_;
+  void evaluate(const Vector& parameters, Vector& errors) const {
+    errors = law_.values;
     backend::map_loops().tail_from_target(shape_of(parameters), 0,
-                                          {z_.data(), errors.data(), nullptr, 0, z_.size()});
-    errors += z_;
+                                          {errors.data(), nullptr, nullptr, 0, errors.size()});
+    errors -= law_.z;
   }
 
   const Vector& residuals(const Vector& parameters) override {
@@ -56,36 +59,41 @@ class TailMisfit final : public LeastSquares {
     }
   }
 
-  const VectorView &values_, &scores_;
-  Vector z_, residuals_, nudged_;
+  NormalScores law_;
+  Vector residuals_, nudged_;
 };
-
-/// What the residual would lose to the second and third Hermite polynomials.
-double promised_gain(const VectorView& values, const VectorView& errors) {
-  const Eigen::ArrayXd z = values.array().min(4.0).max(-4.0);
-  const Eigen::ArrayXd skew = z.square() - 1, tails = z * (skew - 2);
-  const auto gain = [&](const Eigen::ArrayXd& column) {
-    return std::pow((column * errors.array()).mean(), 2) / column.square().mean();
-  };
-  return gain(skew) + gain(tails);
-}
 
 }  // namespace
 
 std::optional<backend::TailShape> fit_tails(const VectorView& values, const VectorView& scores,
                                             double least_gain) {
-  const Vector errors = values + scores;
-  const double before = robust_cost(errors);
-  const double price = least_gain + before * chance_gain / values.size();
-  if (!(before > price && promised_gain(values, errors) > price / 2)) return {};
-  Vector parameters = Vector::Zero(parameter_count);
-  const double after = TailMisfit(values, scores).minimise(parameters, 20, least_gain / 4);
+  if (!(robust_cost(values + scores) > least_gain)) return {};
+  const ScoreCurve curve(values, scores);
+  const double price = tail_price * least_gain + chance_gain * curve.noise;
+  if (!(robust_cost(curve.values + curve.scores) > price)) return {};
+  NormalScores law = normal_scores(curve);
+  const Index count = law.z.size();
+  if (count < parameter_count) return {};
+
+  // It starts from the line through the law's middle.
+  Index low = 0, high = 0;
+  (law.z.array() + 0.7).abs().minCoeff(&low);
+  (law.z.array() - 0.7).abs().minCoeff(&high);
+  const double slope = (law.values[high] - law.values[low]) / (law.z[high] - law.z[low]);
+  Vector parameters{{law.values[low] - slope * law.z[low], std::log(slope), 0, 0, 0, 0}};
+  const double before = robust_cost(law.values - law.z);
+  if (getenv("RF_CURVE") && before > 0.1) {
+    for (Index k = 0; k < curve.values.size(); ++k)
+      fprintf(stderr, " %.2f:%.2f", curve.values[k], curve.scores[k]);
+    fprintf(stderr, "\n z %.2f %.2f", law.z[0], law.z[1]);
+  }
+  const double after = TailMisfit(std::move(law)).minimise(parameters, 40, least_gain / 200);
   if (getenv("RF_ROWS")) {
     auto s = shape_of(parameters);
-    fprintf(stderr, "\n  tail %.3f -> %.3f rate %.2f left %.2f right %.2f skew %.2f", before, after,
-            s.rate, s.left, s.right, s.skew);
+    fprintf(stderr, "\n  tail %.4f -> %.4f noise %.3f rate %.2f left %.2f right %.2f skew %.2f",
+            before, after, curve.noise, s.rate, s.left, s.right, s.skew);
   }
-  if (!(after < before - price)) return {};
+  if (!(after < before / 2)) return {};
   return shape_of(parameters);
 }
 

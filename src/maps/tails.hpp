@@ -9,7 +9,9 @@
 
 namespace radonflow {
 
-/// Minimises the mean of (score in z + z)². There is no shape if it would gain under `least_gain`.
+/// Fits the law that the mean scores give. Minimising the mean of (score in z + z)² would shrink
+/// any tail where the scores are noisy, as they are in a funnel's neck. There is no shape if it
+/// would gain too little.
 std::optional<backend::TailShape> fit_tails(const VectorView& values, const VectorView& scores,
                                             double least_gain);
 

@@ -1,6 +1,7 @@
 #include "maps/triangular.hpp"
 
 #include <cmath>
+#include <set>
 
 #include "backend/buffer.hpp"
 #include "backend/map_steps.hpp"
@@ -20,6 +21,9 @@ namespace {
 // Scores leave little noise, so a fit with few coefficients needs few of the draws.
 constexpr Index least_draws = 384, draws_for_each_parent = 96;
 
+constexpr double telling_slope = 0.1;  // of a log width, for each standard deviation of its scale
+constexpr double heavy_power = 1.5;
+
 /// Families in rounds, each of which has no child left in a later one.
 std::vector<std::vector<const Family*>> in_rounds(const std::vector<Family>& families) {
   std::vector<size_t> round_of(families.size(), 0);
@@ -32,6 +36,25 @@ std::vector<std::vector<const Family*>> in_rounds(const std::vector<Family>& fam
       round_of[parent] = std::max(round_of[parent], round + 1);
   }
   return rounds;
+}
+
+/// The columns at which the conditionals fit about as well as elsewhere. At the others, the scores
+/// of the scales say more of that misfit than of their own law.
+std::vector<Index> well_placed(const Matrix& points, const Matrix& scores,
+                               const std::vector<Index>& scales) {
+  Eigen::ArrayXd misfits = Eigen::ArrayXd::Zero(points.cols()), squares = misfits;
+  for (Index j = 0; j < points.rows() && !scales.empty(); ++j) {
+    if (std::ranges::binary_search(scales, j)) continue;
+    misfits += (points.row(j) + scores.row(j)).array().square();
+    squares += points.row(j).array().square();
+  }
+  const double most_misfit = KNOB(WM, 0.5) + KNOB(WQ, 3) * quantile(misfits, 0.7);
+  const double most_square = std::pow(std::sqrt(quantile(squares, 0.7)) + 2, 2);
+  std::vector<Index> columns;
+  for (Index i = 0; i < points.cols(); ++i) {
+    if (misfits[i] <= most_misfit && squares[i] <= most_square) columns.push_back(i);
+  }
+  return columns;
 }
 
 Matrix transpose_of(const Matrix& rows) {
@@ -70,10 +93,13 @@ Triangular Triangular::fit(Particles& draws, const std::vector<Family>& families
     }
   }
 
+  const std::vector<Index> sound = well_placed(points, scores, map.scales());
   std::vector<std::optional<backend::TailShape>> shapes(dim);
-  backend::parallel_for(most_coefficients > 0 ? dim : 0, 20.0 * n, [&](Index j) {
-    shapes[j] = fit_tails(points.row(j).transpose(), scores.row(j).transpose(), least_gain);
-  });
+  backend::parallel_for(most_coefficients > 0 && sound.size() > 16 ? dim : 0, 20.0 * n,
+                        [&](Index j) {
+                          shapes[j] = fit_tails(points.row(j)(sound).transpose(),
+                                                scores.row(j)(sound).transpose(), least_gain);
+                        });
   for (Index j = 0; j < dim; ++j) {
     if (!shapes[j]) continue;
     backend::map_loops().tail_from_target(*shapes[j], j, all);
@@ -125,21 +151,18 @@ void Triangular::from_target(MatrixSpan points, MatrixSpan scores, VectorSpan lo
   });
 }
 
-std::vector<Index> Triangular::nonlinear_coordinates() const {
-  std::vector<Index> found;
-  for (const auto& [coordinate, shape] : tails_) {
-    if (std::abs(std::log(shape.left / shape.right)) + std::abs(std::log(shape.left)) > 0.4)
-      found.push_back(coordinate);
-  }
+std::vector<Index> Triangular::scales() const {
+  std::set<Index> found;
   for (const Conditional& row : conditionals_) {
     const backend::Form& form = row.form(backend::Role::log_scale);
     for (Index k = form.first + 1; k < form.first + form.count; ++k) {
-      if (std::abs(row.coefficients[k]) > 0.1) found.push_back(row.inputs[k]);
+      if (std::abs(row.coefficients[k]) > telling_slope) found.insert(row.inputs[k]);
     }
   }
-  std::ranges::sort(found);
-  found.erase(std::unique(found.begin(), found.end()), found.end());
-  return found;
+  for (const auto& [coordinate, shape] : tails_) {
+    if (std::max(shape.left, shape.right) > heavy_power) found.insert(coordinate);
+  }
+  return {found.begin(), found.end()};
 }
 
 // The layers are laid end to end, so that the fields are few however many coordinates there are.

@@ -21,8 +21,8 @@ class Triangular {
   void to_target(MatrixSpan points, MatrixSpan scores, VectorSpan log_density) const;
   void from_target(MatrixSpan points, MatrixSpan scores, VectorSpan log_density) const;
 
-  /// The scales, and the coordinates whose tails are far from Gaussian.
-  [[nodiscard]] std::vector<Index> nonlinear_coordinates() const;
+  /// The coordinates that set others' widths, and those with heavy tails, ascending.
+  [[nodiscard]] std::vector<Index> scales() const;
 
   void persist(Archive& archive);
 

@@ -14,8 +14,8 @@ constexpr double best_wall_rate = 0.55;
 }  // namespace
 
 Stride Tuning::stride(Index chains) const {
-  return {Vector::Constant(chains, step_size), reach * shortest_duration,
-          reach * longest_duration * width * KNOB(DUR, 1), most_leaps,
+  return {Vector::Constant(chains, std::min(step_size, KNOB(CAP_STEP, 9))),
+          reach * shortest_duration, reach * longest_duration * width * KNOB(DUR, 1), most_leaps,
           halved_over_most_leaps * most_leaps};
 }
 

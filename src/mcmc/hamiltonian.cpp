@@ -11,7 +11,7 @@ namespace radonflow {
 namespace {
 
 // A well-tuned trajectory's energy ranges over about 2. Much more means that the step is unstable.
-#define widest_energy_range KNOB(DELTA, 5)
+#define widest_energy_range KNOB(DELTA, 2.5)
 constexpr double hopeless_energy = 200;
 // A sound step is shorter than this in every coordinate.
 constexpr double longest_sound_step = 5;

@@ -5,6 +5,8 @@
 #include <utility>
 
 #include "backend/rows.hpp"
+#include "base/knob.hpp"
+#include "base/normal.hpp"
 #include "core/checks.hpp"
 #include "core/particles.hpp"
 #include "estimates/calibration.hpp"
@@ -22,6 +24,9 @@ constexpr double roomy_size = 3e5;
 // δ of the mass, five standard deviations out, spoils a variance as having 1/(300 δ²) draws would.
 constexpr double tolerable_divergences = 7e-4;
 constexpr double least_rejection_goal = 0.02;
+#define suspect_tail KNOB(ST, 0.45)
+constexpr double far_tail = 2.65;
+constexpr Index most_tail_lessons = 3;
 constexpr double least_wall_rate = 5e-4;
 constexpr double unexpected_cost = 4;  // as a multiple of the plan
 
@@ -193,13 +198,32 @@ double Drawing::shortfall() {
                    std::min(goal_.sharp * overall(reference.own_errors()), goal_.plenty * error)});
 }
 
+// Chains that cannot enter a neck look best of all. But the map has each scale's tails from the
+// scores of probes, and so tells how many draws should lie there.
+double Drawing::emptiest_tail() const {
+  const MatrixView z = ensemble_.trace().points();
+  const double expected = z.rows() * normal_cdf(-far_tail);
+  const std::vector<Index> scales = region_.map.scales();
+  double least = 1;
+  for (const Index j : scales) {
+    const double seen =
+        std::min((z.col(j).array() < -far_tail).count(), (z.col(j).array() > far_tail).count());
+    least =
+        std::min(least, (seen + std::log(scales.size())) / expected);  // the least of many is less
+  }
+  if (getenv("RF_LOG")) fprintf(stderr, "emptiest tail %.2f of %zu\n", least, scales.size());
+  return least;
+}
+
 bool Drawing::relearns(double shortfall, const Budget& budget) {
   const Tally& tally = ensemble_.tally();
   const bool diverges = tally.share(tally.diverged) > tolerable_divergences &&
                         region_.tuning.rejection_goal > least_rejection_goal;
+  const bool misses_a_tail =
+      shortfall <= 1 && emptiest_tail() < suspect_tail && relearnt_tails_++ < most_tail_lessons;
   const double cost = shortfall * tally.gradients;
   const bool is_dear = shortfall > 2 && cost > unexpected_cost * planned_cost_;
-  if (!(diverges || is_dear) || !budget.allows(3 * tally.gradients)) return false;
+  if (!(diverges || is_dear || misses_a_tail) || !budget.allows(3 * tally.gradients)) return false;
   if (diverges) region_.tuning.rejection_goal /= 3;
   learning_.emplace(std::move(region_), plan_, std::move(ensemble_));
   ensemble_ = {};
@@ -225,6 +249,7 @@ void Drawing::persist(Archive& archive) {
   archive("ensemble", ensemble_);
   archive("is_burning_in", is_burning_in_);
   archive("judged_spacing", judged_spacing_);
+  archive("relearnt_tails", relearnt_tails_);
   archive("planned_cost", planned_cost_);
   archive("harvest", harvest_);
 }

@@ -47,6 +47,7 @@ class Drawing {
   void require_defined() const;
   void judge_new_draws(const Target& target);
   [[nodiscard]] double shortfall();
+  [[nodiscard]] double emptiest_tail() const;
   [[nodiscard]] bool relearns(double shortfall, const Budget& budget);
 
   Region region_;
@@ -55,7 +56,7 @@ class Drawing {
   std::optional<Learning> learning_;
   Ensemble ensemble_;
   bool is_burning_in_ = false;
-  Index judged_spacing_ = 0;
+  Index judged_spacing_ = 0, relearnt_tails_ = 0;
   double planned_cost_ = 0;
   Harvest harvest_;
 };

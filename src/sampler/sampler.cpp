@@ -13,9 +13,6 @@
 namespace radonflow {
 namespace {
 
-// Errors that no longer matter, as shares of those of independent draws. Within them the flow is
-// preferred, since it also spreads the particles evenly in ways that marginals do not show.
-const Errors negligible{0.01, 0.05, 0.1};
 constexpr const char* wall_obstacle = "the density has a wall, where flows are biased";
 
 void show(State& state, Particles particles) {
@@ -30,9 +27,23 @@ Matrix shaken(const Matrix& points, Random random) {
   return points + random.normal_matrix(points.rows(), points.cols()) * size.asDiagonal();
 }
 
-std::string describe_disagreement(const Reference::Disagreement& found, bool on_average, double n) {
+std::string obstacle_in(const Pool& pool) {
+  if (pool.regions > 1) return text("the target has ", pool.regions, " separate modes");
+  return pool.meets_walls ? wall_obstacle
+                          : "the target is too far from Gaussian for a flow to gain";
+}
+
+/// Why a named flow's particles are worse than independent draws, or nothing. Even a perfect set
+/// differs from the pool by the pool's own error.
+std::string disagreement(const Reference& reference, const Particles& particles,
+                         const Target& target, const Flow& flow) {
+  const Index n = particles.points.rows();
+  const double allowed = allowed_error(flow, target.dim()) / n;
+  const auto found = reference.compare(
+      judged_columns(target, particles.points, particles.log_density), particles.weights, allowed);
   const std::string start = "the particles disagree with the warm-up's draws: ";
-  if (!on_average) return start + "one quantity is further off than chance explains";
+  if ((found.average <= 2.5 * reference.own_errors() + allowed).all())
+    return found.worst > 1 ? start + "one quantity is further off than chance explains" : "";
   constexpr const char* kinds[] = {"means", "variances", "quantiles"};
   Index worst = 0;
   const double error = found.average.maxCoeff(&worst);
@@ -94,29 +105,26 @@ void Sampler::start(State& state, const Target& target, Random random) {
 void Sampler::warm_up(State& state, const Target& target, Random random) {
   const Budget budget(state.n_gradients, settings_.most_gradients);
   if (auto pool = stages_.step(target, settings_, budget, random))
-    return start_flow(state, std::move(*pool));
+    return start_flow(state, std::move(*pool), random.stream(-6));
   show(state, stages_.chains(target));
   state.message = stages_.activity();
   state.record({{"log_density", state.log_density.mean()}, {"step_size", stages_.step_size()}});
 }
 
-void Sampler::start_flow(State& state, Pool pool) {
+void Sampler::start_flow(State& state, Pool pool, Random random) {
   pool_ = std::move(pool);
   stages_ = {};
   stage_ = Stage::flowing;
-  if (may_fall_back_ && pool_.regions > 1)
-    return fall_back(state, text("the target has ", pool_.regions, " separate modes"));
-  if (may_fall_back_ && (pool_.meets_walls || pool_.finding))
-    return fall_back(state, wall_obstacle);
-
+  if (may_fall_back_ && !pool_.suits_a_flow()) return fall_back(state, obstacle_in(pool_), random);
+  if (may_fall_back_) {
+    polish_ = Polish(pool_, options_.steps, random);
+  } else {
+    pool_.balance_rows(random);
+    flow_ = TunedFlow(pool_.rows, pool_.harvest.map, options_.steps);
+  }
   show(state, pool_.rows);
   state.method = options_.method->name();
   state.message = "flowing";
-  if (may_fall_back_) {
-    pooled_flow_ = PooledFlow(pool_.rows, std::move(pool_.map), options_.steps);
-  } else {
-    flow_ = TunedFlow(pool_.rows, std::move(pool_.map), options_.steps);
-  }
 }
 
 void Sampler::flow(State& state, const Target& target, Random random) {
@@ -130,45 +138,29 @@ void Sampler::flow(State& state, const Target& target, Random random) {
     }
     if (!flow.finished()) return;
     show(state, flow.map().to_target(flow.whitened()));
-    conclude(state, target);
+    conclude(state, target, random.stream(-6));
   };
-  may_fall_back_ ? step(pooled_flow_) : step(flow_);
+  may_fall_back_ ? step(polish_) : step(flow_);
 }
 
-void Sampler::conclude(State& state, const Target& target) {
-  const auto n = static_cast<double>(state.points.rows());
+void Sampler::conclude(State& state, const Target& target, Random random) {
   std::string objection = pool_.finding.describe();
-  if (!warms_up_) {
+  if (may_fall_back_) {
+    if (!pool_.approves(state, target))
+      return fall_back(state, "the flow was less accurate than the warm-up", random);
+  } else if (!warms_up_) {
     objection =
         flow_.met_a_wall() ? wall_obstacle : stein_objection(flow_.whitened(), *options_.method);
   } else if (objection.empty()) {
-    // The flow must beat what would take its place: the rows, or else independent draws. Even a
-    // perfect set differs from the pool by the pool's own error.
-    const Errors rival = may_fall_back_
-                             ? Errors(pool_.rows_errors + negligible / n)
-                             : Errors::Constant(allowed_error(*options_.method, target.dim()) / n);
-    const auto found = pool_.reference.compare(
-        judged_columns(target, state.points, state.log_density), state.weights, rival.maxCoeff());
-    // A large error of the pool's could hide a worse flow, and the rows are the safer answer.
-    Errors by_chance = 2.5 * pool_.reference.own_errors();
-    if (may_fall_back_) by_chance = (1.5 * pool_.reference.own_errors()).min(0.12 / n);
-    if (getenv("RF_LOG"))
-      fprintf(stderr, "flow worst %.2f avg %.3f %.3f %.3f rows %.3f %.3f %.3f own %.3f %.3f %.3f\n",
-              found.worst, n * found.average[0], n * found.average[1], n * found.average[2],
-              n * pool_.rows_errors[0], n * pool_.rows_errors[1], n * pool_.rows_errors[2],
-              n * pool_.reference.own_errors()[0], n * pool_.reference.own_errors()[1],
-              n * pool_.reference.own_errors()[2]);
-    if (found.worst > 1 || (found.average > by_chance + rival).any()) {
-      if (may_fall_back_) return fall_back(state, "the flow was less accurate than the warm-up");
-      objection = describe_disagreement(found, (found.average > by_chance + rival).any(), n);
-    }
+    objection = disagreement(pool_.harvest.reference, state, target, *options_.method);
   }
   if (!objection.empty()) return state.stop(Status::not_converged, objection);
   state.stop(Status::converged, warms_up_ ? "the particles agree with the warm-up's draws"
                                           : "the particles satisfy Stein's identities");
 }
 
-void Sampler::fall_back(State& state, const std::string& reason) {
+void Sampler::fall_back(State& state, const std::string& reason, Random random) {
+  pool_.balance_rows(random);
   show(state, pool_.rows);
   state.method = "warm-up rows";
   if (pool_.finding) return state.stop(Status::not_converged, pool_.finding.describe());
@@ -201,7 +193,7 @@ void Sampler::persist(Archive& archive) {
   if (stage_ == Stage::starting) archive("init", options_.init);
   archive("stages", stages_);
   archive("flow", flow_);
-  archive("pooled_flow", pooled_flow_);
+  archive("polish", polish_);
   archive("pool", pool_);
 }
 

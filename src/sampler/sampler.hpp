@@ -4,7 +4,7 @@
 #pragma once
 
 #include "radonflow/sample.hpp"
-#include "sampler/pooled_flow.hpp"
+#include "sampler/polish.hpp"
 #include "sampler/stages.hpp"
 #include "solvers/tuned_flow.hpp"
 
@@ -25,11 +25,11 @@ class Sampler final : public Solver {
 
   void start(State& state, const Target& target, Random random);
   void warm_up(State& state, const Target& target, Random random);
-  void start_flow(State& state, Pool pool);
+  void start_flow(State& state, Pool pool, Random random);
   void flow(State& state, const Target& target, Random random);
-  void conclude(State& state, const Target& target);
-  void fall_back(State& state, const std::string& reason);
   void add_findings(State& state) const;
+  void conclude(State& state, const Target& target, Random random);
+  void fall_back(State& state, const std::string& reason, Random random);
 
   const Target& target_;
   SampleOptions options_;
@@ -38,8 +38,8 @@ class Sampler final : public Solver {
 
   Stage stage_ = Stage::starting;
   Stages stages_;
-  PooledFlow pooled_flow_;  // the default
-  TunedFlow flow_;          // a named one
+  Polish polish_;   // the default
+  TunedFlow flow_;  // a named one
   Pool pool_;
 };
 

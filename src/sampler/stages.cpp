@@ -43,10 +43,7 @@ std::optional<Pool> Stages::advance(const Target& target, const Settings& settin
   }
   if (!harvest_ || (weighing_ && weighing_->step(target, budget, random.stream(-4)))) return {};
 
-  std::vector<Harvest> harvests;
-  harvests.push_back(std::move(*harvest_));
-  Pool pool =
-      pool_of(std::move(harvests), Vector::Ones(1), settings.n_particles, random.stream(-3));
+  Pool pool(std::move(*harvest_), settings.n_particles, random.stream(-3));
   pool.regions = regions_;
   pool.search_note = search_note_;
   if (weighing_) pool.log_integral = weighing_->log_integral();
@@ -137,6 +134,7 @@ std::optional<Pool> Stages::step(const Target& target, const Settings& settings,
   std::optional<Pool> pool =
       advance(box_.around(target), settings, budget.less(settings.n_particles), random);
   if (pool) {
+    pool->balance_rows(random.stream(-5));
     pool->rows = evaluated(target, in_box(target, pool->rows).points);
     pool->meets_walls = true;
   }

@@ -1,19 +1,23 @@
-// The default sampler's flow, from the pool's best rows. Under the map the score is −z plus a small
+// The default sampler's flow, from rows of the pool. Under the map the score is −z plus a small
 // rest. Each particle keeps its rest for a round of several steps, which then cost no gradients.
+//
+// A flow would put the outermost particles at fixed quantiles, and so cut every tail off. Instead
+// they are held at the pool's quantiles of random levels, as in a Latin hypercube.
 #pragma once
 
-#include "maps/map.hpp"
+#include "sampler/outskirts.hpp"
+#include "sampler/pool.hpp"
 
 namespace radonflow {
 
-class PooledFlow {
+class Polish {
  public:
-  PooledFlow() = default;
+  Polish() = default;
 
-  /// `rows` are in the target's coordinates. Without `steps`, it takes as many as it needs.
-  PooledFlow(const Particles& rows, Map map, std::optional<Index> steps);
+  /// Without `steps`, it takes as many as it needs.
+  Polish(const Pool& pool, std::optional<Index> steps, Random random);
 
-  /// The most gradients that it takes for each particle.
+  /// The gradients that it takes for each particle.
   static Index cost(std::optional<Index> steps);
 
   void step(Flow& flow, const Target& target, Random random);
@@ -30,6 +34,7 @@ class PooledFlow {
 
   Map map_;
   Marginals marginals_;
+  Outskirts outskirts_;
   Particles particles_;
   Particles evaluated_;  // where the particles stood at the start of the round
   Matrix velocity_;

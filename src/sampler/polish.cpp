@@ -1,4 +1,4 @@
-#include "sampler/pooled_flow.hpp"
+#include "sampler/polish.hpp"
 
 #include <cmath>
 
@@ -16,18 +16,19 @@ constexpr double coolest = 0.05;
 
 }  // namespace
 
-PooledFlow::PooledFlow(const Particles& rows, Map map, std::optional<Index> steps)
-    : map_(std::move(map)),
-      marginals_(map_.marginals(rows.points.cols())),
-      particles_(map_.from_target(rows)),
+Polish::Polish(const Pool& pool, std::optional<Index> steps, Random random)
+    : map_(pool.harvest.map),
+      marginals_(map_.marginals(pool.rows.points.cols())),
+      outskirts_(pool.harvest.draws.points, marginals_.directions, pool.rows.points.rows(), random),
+      particles_(map_.from_target(pool.rows)),
       evaluated_(particles_),
       total_steps_(steps.value_or(usual_steps)) {}
 
-Index PooledFlow::cost(std::optional<Index> steps) {
+Index Polish::cost(std::optional<Index> steps) {
   return (steps.value_or(usual_steps) + steps_in_a_round - 1) / steps_in_a_round;
 }
 
-void PooledFlow::step(Flow& flow, const Target& target, Random random) {
+void Polish::step(Flow& flow, const Target& target, Random random) {
   const Index n = particles_.points.rows(), dim = target.dim();
   velocity_.resize(n, dim);
   flow.velocity(particles_,
@@ -39,13 +40,16 @@ void PooledFlow::step(Flow& flow, const Target& target, Random random) {
   Vector factors(n);
   backend::row_dots(velocity_, velocity_, factors);
   factors = (longest_move(dim) * factors.array().rsqrt()).min(step_size_);
-  backend::add_scaled_rows(particles_.points, velocity_, factors, particles_.points);
-  backend::add_scaled_rows(particles_.scores, velocity_, -factors, particles_.scores);
+  Matrix &points = particles_.points, &scores = particles_.scores;
+  backend::advance(scores, 1, points, scores);  // the rest
+  backend::add_scaled_rows(points, velocity_, factors, points);
+  if (KNOB(HOLD, 1)) outskirts_.hold(points);
+  backend::advance(scores, -1, points, scores);
   if (++steps_ % steps_in_a_round == 0 || finished()) evaluate(target);
 }
 
 // A particle that has left the support goes back to where it was.
-void PooledFlow::evaluate(const Target& target) {
+void Polish::evaluate(const Target& target) {
   map_.evaluate(target, particles_.points, particles_.log_density, particles_.scores);
   for (Index i = 0; i < particles_.points.rows(); ++i) {
     if (!std::isfinite(particles_.log_density[i])) copy_row(evaluated_, i, particles_, i);
@@ -53,10 +57,11 @@ void PooledFlow::evaluate(const Target& target) {
   evaluated_ = finished() ? Particles() : particles_;
 }
 
-void PooledFlow::persist(Archive& archive) {
+void Polish::persist(Archive& archive) {
   archive("map", map_);
   archive("marginal_directions", marginals_.directions);
   archive("marginal_shares", marginals_.shares);
+  archive("outskirts", outskirts_);
   archive("particles", particles_);
   archive("evaluated", evaluated_);
   archive("steps", steps_);

@@ -1,0 +1,88 @@
+#include "adaptation/tail_probes.hpp"
+
+#include <cmath>
+#include <numeric>
+
+#include "base/knob.hpp"
+#include "core/particles.hpp"
+#include "core/statistics.hpp"
+
+namespace radonflow {
+namespace {
+
+#define nearest KNOB(PN, 1.8)
+#define furthest KNOB(PF, 4.2)
+#define deepest_fall KNOB(PD, 12)
+#define telling_fall KNOB(PT, 6)
+#define settled_pull KNOB(PP, 0.3)
+// Beyond this multiple of the usual misfit, a probe would only mislead a fit.
+#define wildest KNOB(WP, 20)
+
+Vector misfits_of(const Particles& z) { return (z.points + z.scores).rowwise().norm(); }
+
+}  // namespace
+
+TailProbes probe_tails(const Particles& draws, Index count, const Map& map, const Target& target,
+                       Random random) {
+  const std::vector<Index> scales = map.scales();
+  const TargetIn mapped(map, target);
+  std::vector<Index> rows(count), moved(count);
+  std::iota(rows.begin(), rows.end(), 0);
+  const Particles sources = map.from_target(rows_of(draws, rows));
+  const double usual = quantile(misfits_of(sources), 0.5);
+  Matrix points = sources.points;
+  for (Index i = 0; i < count; ++i) {
+    moved[i] = scales[random.below(std::ssize(scales))];
+    points(i, moved[i]) = (i % 2 == 0 ? 1 : -1) * std::lerp(nearest, furthest, random.uniform());
+  }
+  Particles probes = evaluated(mapped, points);
+
+  // Given the scale, the others are near N(z + score, I). A step is kept if it comes nearer to
+  // that.
+  const auto pull = [&](const Particles& at, Index row, Index i) {
+    Eigen::RowVectorXd rest = at.scores.row(row) + points.row(i);
+    rest[moved[i]] = 0;
+    return rest;
+  };
+  for (Index round = 1; round < probe_cost; ++round) {
+    std::erase_if(rows,
+                  [&](Index i) { return !(pull(probes, i, i).norm() > usual + settled_pull); });
+    Matrix next(std::ssize(rows), points.cols());
+    for (Index k = 0; const Index i : rows)
+      next.row(k++) = probes.points.row(i) + pull(probes, i, i);
+    const Particles tried = evaluated(mapped, std::move(next));
+    std::vector<Index> improved;
+    for (Index k = 0; const Index i : rows) {
+      if (std::isfinite(tried.log_density[k]) &&
+          pull(tried, k, i).norm() < pull(probes, i, i).norm()) {
+        copy_row(tried, k, probes, i);
+        improved.push_back(i);
+      }
+      ++k;
+    }
+    rows = std::move(improved);
+  }
+
+  // Where the steps failed, the probe may still hold the mass that one more would promise.
+  const Vector misfits = misfits_of(probes);
+  Vector falls = sources.log_density - probes.log_density;
+  for (Index i = 0; i < count; ++i)
+    falls[i] -= std::max(0.0, pull(probes, i, i).squaredNorm() - usual * usual) * KNOB(NG, 0.5);
+  rows.clear();
+  for (Index i = 0; i < count; ++i) {
+    if (falls[i] < deepest_fall && misfits[i] < wildest * (1 + usual)) rows.push_back(i);
+  }
+  return {map.to_target(rows_of(probes, rows)), falls(rows)};
+}
+
+bool TailProbes::are_fitted_by(const Map& map, const Particles& draws) const {
+  if (falls.size() == 0) return true;
+  const double usual = quantile(misfits_of(map.from_target(draws)), 0.5);
+  const Eigen::ArrayXd misfits = misfits_of(map.from_target(points));
+  const auto is_telling = falls.array() < telling_fall;
+  const Index poor = (is_telling && !(misfits < KNOB(FA, 0.7) + 2 * usual)).count();
+  if (getenv("RF_LOG")) fprintf(stderr, " poor %ld/%ld", poor, is_telling.count());
+  return poor <= KNOB(FS, 0.1) * is_telling.count();
+}
+
+}  // namespace radonflow

@@ -1,0 +1,29 @@
+// Where the outermost particles belong: the k-th from either end of each marginal lies at a random
+// level between (k − 1)/n and k/n. So the tails are right on average, however far out.
+#pragma once
+
+#include "radonflow/archive.hpp"
+#include "radonflow/random.hpp"
+
+namespace radonflow {
+
+class Outskirts {
+ public:
+  Outskirts() = default;
+
+  /// For n particles, from `draws` of the target near N(0, I). `directions` has a unit row for each
+  /// marginal, or none where those lie along the axes.
+  Outskirts(const MatrixView& draws, const Matrix& directions, Index n, Random random);
+
+  /// Moves the outermost of the particles there.
+  void hold(MatrixSpan points) const;
+
+  void persist(Archive& archive);
+
+ private:
+  Matrix directions_;
+  Matrix places_;  // for each marginal the lowest, ascending, and then minus the highest
+  Vector radii_;   // of all the particles, ascending
+};
+
+}  // namespace radonflow
