@@ -221,7 +221,8 @@ void Tour::learn(const Particles& draws, bool have_hopped, double cost, const Ta
     if (std::ssize(training) >= std::min<Index>(4 * dim + 16, 256) &&
         (k < blanket || share > 0.2)) {
       const double gain = refit(chart.region, {rows_of(draws, training), rows_of(draws, held_out)},
-                                k < blanket ? share * cost : 0, target, budget, random.stream(k));
+                                k < blanket ? share * cost : 0, target, budget, random.stream(k))
+                              .misfit_ratio;
       if (gain < 0.8) adapters_[k] = StepAdapter(rejection_goal);
       if (!have_hopped && k < blanket) {
         chart.log_mass =
