@@ -18,6 +18,7 @@ from radonflow._files.formats import read_table
 from radonflow._files.frames import from_arrow, from_frame, from_xarray, joined_rows
 from radonflow._files.layout import TextFormat
 from radonflow._files.storage import kind_of_container, read_arrays
+from radonflow._labels import split_label
 from radonflow._result import Result, read_result
 from radonflow._table import (
     Columns,
@@ -113,7 +114,8 @@ def _has_words(arrays: Mapping[Any, Any]) -> bool:
 
 def read_like(name: str, source: DrawsLike, model: Table) -> Table:
     """A table with the columns of `model` in their order: by name, if both have names."""
-    is_flat = model.names is not None and not model.has_arrays and not _is_xarray(source)
+    has_entries = model.has_arrays and any(split_label(label)[1] for label in model.labels)
+    is_flat = model.names is not None and not has_entries and not _is_xarray(source)
     columns = [*model.labels, *model.words] if is_flat else None
     keeps: Literal["rows", "numbers"] = "rows" if model.rows_at or model.words else "numbers"
     table = read(name, source, Choice(columns, keeps=keeps, needs_names=False))

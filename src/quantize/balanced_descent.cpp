@@ -91,7 +91,9 @@ class BalancedDescent final : public Descent {
       const Vector x = points.col(j).tail(free_);
       auto values = state.points.col(j).tail(free_);
       if (marginal.pinned.size() > 0) {
-        values = x.unaryExpr([&](double y) { return balance_.smooth->value_at(j, y); });
+        Vector inside = x.cwiseMax(marginal.floor).cwiseMin(marginal.ceiling);
+        inside(marginal.pinned) = x(marginal.pinned);
+        values = inside.unaryExpr([&](double y) { return balance_.smooth->value_at(j, y); });
       } else {
         const IndexVector order = ranking(x);
         values(order) = within_leeway(j, x(order));
@@ -209,7 +211,7 @@ std::unique_ptr<Solver> balanced_descent(const Draws& draws, const QuantizeOptio
 
   if (grid != nullptr && aims_at_smooth_functions(n, dim)) {
     // Springs this weak act only on detail that is finer than any of the smooth functions.
-    find_marginals(draws, grid, coordinates, are_rows, 5e-5, random.stream(3), balance);
+    find_marginals(draws, grid, coordinates, are_rows, 3e-5, random.stream(3), balance);
     aim_at_smooth_functions(*grid, coordinates, random.stream(4), task, balance);
     return std::make_unique<BalancedDescent>(task, balance.smooth,
                                              Descent::Patience{25, 0.005, 300}, balance);

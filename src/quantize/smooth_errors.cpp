@@ -23,7 +23,8 @@ constexpr Index paired_features = moments + 10;
 
 SmoothErrors::SmoothErrors(const QuantileGrid& grid, const Coordinates& coordinates,
                            const Matrix& design, Random random)
-    : inputs_(design.cols()), scales_(feature_count) {
+    : inputs_(design.cols()), scales_(Vector::Zero(feature_count)) {
+  Vector steepness = Vector::Zero(design.cols());
   backend::parallel_for(design.cols(), 100.0 * grid.values.rows(), [&](Index j) {
     Input& input = inputs_[j];
     const balancing::Levels found = levels_of(j, grid.values.col(j), grid.weights);
@@ -62,18 +63,27 @@ SmoothErrors::SmoothErrors(const QuantileGrid& grid, const Coordinates& coordina
       input.is_continuous &= step(i) < std::max(sd / 100, 4 * (step(i - 1) + step(i + 1)));
     }
     input.centres.segment(moments, degrees) = centres.segment(moments, degrees);
+    for (const double coordinate : coordinates.in_column(j, design.col(j))) {
+      input.features(coordinate, own.data(), slopes.data());
+      steepness[j] += std::pow(slopes[feature_count - 1] / 2, 2) / design.rows();
+    }
   });
 
-  for (Index k = 0; k < feature_count; ++k) {
+  for (Index k = 0; k < moments + degrees; ++k) {
     const Index degree = k < moments ? k + 1 : k + 1 - moments;
     scales_[k] = std::sqrt((degree <= moments ? 0.5 : 1) / std::pow(degree, 3));
   }
   bound_radii(design.rows(), random);
+  // The pull towards a shell grows with the crowding. Near a bound the scores are so steep in the
+  // coordinates that a firm hold would stall the descent, so there it gets only what it must have.
+  const double crowding = static_cast<double>(design.cols()) / static_cast<double>(design.rows());
+  const double firm = 5 * crowding / std::max(steepness.mean(), 1.0);
+  radius_weight_ = std::max(firm, 250 * std::pow(crowding, 3)) / design.rows();
 }
 
-/// A rank may stray by a quarter of its standard error among independent draws, at no cost.
+/// A rank may stray from its cell by a quarter of independent draws' error, at no cost.
 void SmoothErrors::bound_radii(Index n, Random random) {
-  const Index count = std::max<Index>(16384, 32 * n);
+  const Index count = std::max<Index>(32768, 128 * n);
   Vector radii = Vector::Zero(count);
   for (const Input& input : inputs_) {
     for (double& square : radii) {
@@ -86,7 +96,7 @@ void SmoothErrors::bound_radii(Index n, Random random) {
   const auto bounds = [&](double side) -> Vector {
     return Vector::NullaryExpr(n, [&](Index rank) {
       const double level = (static_cast<double>(rank) + 0.5) / n;
-      const double slack = std::max(0.5 / n, std::sqrt(level * (1 - level) / n) / 4);
+      const double slack = 0.5 / n + std::sqrt(level * (1 - level) / n) / 4;
       const auto place = static_cast<Index>((level + side * slack) * count);
       return std::sqrt(radii[std::clamp<Index>(place, 0, count - 1)]);
     });
@@ -191,13 +201,12 @@ double SmoothErrors::add_pairs(const Features& features, MatrixSpan gradient) co
 }
 
 double SmoothErrors::add_radii(const Features& reaches, MatrixSpan gradient) const {
-  const double weight = 5.0 * gradient.cols() / std::pow(gradient.rows(), 2);  // as the pull grows
   const Vector radii = (reaches.values.rowwise().sum().array() + 1e-9).sqrt();
   const IndexVector order = ranking(radii);
   Vector excess(radii.size());
   excess(order) = radii(order) - radii(order).cwiseMax(least_radii_).cwiseMin(greatest_radii_);
-  gradient += (weight * excess.cwiseQuotient(radii)).asDiagonal() * reaches.slopes;
-  return weight * excess.squaredNorm();
+  gradient += (radius_weight_ * excess.cwiseQuotient(radii)).asDiagonal() * reaches.slopes;
+  return radius_weight_ * excess.squaredNorm();
 }
 
 double SmoothErrors::add_products(const Features& features, MatrixSpan gradient) const {

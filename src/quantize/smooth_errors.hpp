@@ -60,7 +60,8 @@ class SmoothErrors final : public Discrepancy {
 
   std::vector<Input> inputs_;
   Vector least_radii_, greatest_radii_;  // by rank
-  Vector scales_;                        // the roots of the features' weights
+  double radius_weight_;
+  Vector scales_;  // the roots of the features' weights
 };
 
 }  // namespace radonflow::compression

@@ -213,6 +213,12 @@ def test_independent_laws():
     assert abs(np.corrcoef([few["load"], few["gap"], few["wet"]]) - np.eye(3)).max() < 0.03
 
 
+def test_kept_points_go_by_name_and_their_outputs_are_ignored():
+    run = pd.DataFrame({"b": [1.0, 2], "output": [np.nan, 5], "a": [0, 0.5]})
+    both = rf.quantize({"a": stats.norm(), "b": stats.expon()}, 20, keep=run)
+    assert both.points[:2].tolist() == [[0, 1], [0.5, 2]]
+
+
 def test_one_law_a_list_and_multivariate_ones():
     assert rf.quantize(stats.expon(), 32).points.mean() == pytest.approx(1, abs=0.01)
     assert rf.quantize([stats.norm, stats.Normal(mu=2)], 32).draws["x"].shape == (32, 2)

@@ -115,8 +115,10 @@ def thin(
         **running,
     )
     rows = np.empty(0, int) if result.indices is None else result.indices
-    chosen = _like(table, table.values[rows], result)
     frame = result.flat_frame()
+    if whole_rows and reader.columns and frame is None:  # a source of numbers alone
+        table = read_files(reader.files(files), Choice(finite=False, weights=weights))
+    chosen = _like(table, table.values[rows], result)
     if frame is not None and reader.columns and not whole_rows:
         frame = frame[[name for name in (*table.labels, *table.words) if name in frame]]
     if row_numbers and frame is not None:
