@@ -81,8 +81,8 @@ bool is_discrete(std::string_view law, const Tokens& tokens) {
 std::string without_generated_quantities(const std::string& program) {
   const Tokens tokens = tokens_of(program);
   constexpr std::array<std::string_view, 2> heading = {"generated", "quantities"};
-  const auto found = std::ranges::search(tokens, heading);  // it is the last block
-  return found.empty() ? program : std::string(program.data(), found.front().data());
+  const auto last_block = std::search(tokens.begin(), tokens.end(), heading.begin(), heading.end());
+  return last_block == tokens.end() ? program : std::string(program.data(), last_block->data());
 }
 
 std::string with_constants(const std::string& program) {
