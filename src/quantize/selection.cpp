@@ -18,7 +18,7 @@ namespace {
 using namespace balancing;
 
 // Beside the kernel's weight of 1.
-constexpr double marginal_weight = 0.3, product_weight = 0.3;
+constexpr double marginal_weight = 0.22, product_weight = 0.15;
 
 constexpr double outermost_rows = 3;  // how many of the n a lottery settles
 
@@ -136,7 +136,7 @@ Exchanges Selection::balanced(const Coordinates& coordinates, Index sweeps) cons
                                                         whitened.moments, n, product_weight));
     }
     terms.push_back(std::make_unique<MarginalMismatch>(sizes.cast<float>().cast<double>(),
-                                                       pool.weights, line, n, 3 / std::sqrt(n)));
+                                                       pool.weights, line, n, 2 / std::sqrt(n)));
   }
   return exchanges(*this, line, entrants.fixed.size(), std::move(terms),
                    {.attempts = sweeps, .chosen = 32, .spare = 4096, .tolerance = 0.25});
