@@ -11,7 +11,8 @@
 namespace radonflow {
 
 struct SampleOptions {
-  Index n_particles = 1024;
+  /// By default the rows of `init`, or 1024 without one or for a single guess.
+  std::optional<Index> n_particles{};
   Seed seed = 0;
 
   /// The flow to run. Without one, the default sampler runs and may fall back on its warm-up.
@@ -24,8 +25,8 @@ struct SampleOptions {
   /// Exactly this many flow steps, in place of the stopping rule.
   std::optional<Index> steps{};
 
-  /// Starting points, which also set the number of particles. With them a named method skips the
-  /// warm-up, and the default sampler starts its chains there.
+  /// One guess, or any number of points, such as an earlier result's. The warm-up starts there.
+  /// A named method skips it if there is a row for each particle.
   Matrix init{};
 
   /// Whether to compare the score with the log density before starting. By default it does,

@@ -23,6 +23,7 @@ void bind_solvers(nb::module_& module) {
       .def_ro("trajectory", &State::trajectory, copy)
       .def_ro("points", &State::points, copy)
       .def_ro("weights", &State::weights, copy)
+      .def_ro("log_density", &State::log_density, copy)
       .def_ro("indices", &State::indices, copy)
       .def_ro("status", &State::status)
       .def_ro("method", &State::method)

@@ -4,9 +4,10 @@ import math
 import re
 from collections.abc import Container, Mapping, Sequence
 from functools import lru_cache
-from itertools import product
+from itertools import pairwise, product
 from typing import Any, TypeAlias
 
+import numpy as np
 from numpy.typing import NDArray
 
 Draws: TypeAlias = dict[str, NDArray[Any]]
@@ -79,3 +80,13 @@ def gather(
         else:
             draws[name] = values.take(columns, axis=1).reshape(len(values), *shape)
     return draws
+
+
+def unpack(flat: Any, shapes: Shapes) -> dict[str, Any]:
+    """Cuts the last axis of any library's array into named arrays."""
+    ends = np.cumsum([0, *map(math.prod, shapes.values())]).tolist()
+    leading = tuple(flat.shape[k] for k in range(flat.ndim - 1))
+    return {
+        name: flat[..., first:last].reshape((*leading, *shape))
+        for (name, shape), (first, last) in zip(shapes.items(), pairwise(ends), strict=True)
+    }

@@ -1,8 +1,10 @@
 """The one result type, of `sample`, `thin` and `quantize`."""
 
+import html
 import io
+import textwrap
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, overload
 
@@ -10,14 +12,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from radonflow import _core
-from radonflow._annotations import Annotations, Dims
+from radonflow._accuracy import STATISTICS, errors_of
+from radonflow._annotations import Annotations, Dims, Group
 from radonflow._arguments import Array, PathLike, as_vector
 from radonflow._arviz import to_arviz
 from radonflow._estimate import Estimate, estimate_mean
 from radonflow._files.formats import FOREIGN_SUFFIXES, as_parquet, format_of, write_table
 from radonflow._files.storage import reading_container, write_container
 from radonflow._files.text import codec_of
-from radonflow._labels import as_matrix, labels_of, shapes_of
+from radonflow._labels import as_matrix, labels_of, shapes_of, unpack
 from radonflow._table import Columns, Table, by_index, find_columns
 from radonflow._trajectory import Trajectory
 
@@ -28,10 +31,19 @@ if TYPE_CHECKING:
 
 FORMAT_VERSION = 2  # version 1 is the same without the optional parts that came later
 # What a file holds, by the names of the fields. One that a file lacks takes its default.
-_STORED_IN_HEADER = ("n_gradients", "method", "status", "message", "first_index", "log_evidence")
+_STORED_IN_HEADER = (
+    "n_gradients",
+    "method",
+    "status",
+    "message",
+    "first_index",
+    "log_evidence",
+    "shared_error",
+)
 _STORED_ARRAYS = ("points", "weights", "indices")
-_STORED_DICTS = ("draws", "history")
+_STORED_DICTS = ("draws", "history", "accuracy")
 SUMMARY_LEVELS = (0.05, 0.25, 0.5, 0.75, 0.95)
+ROWS_IN_A_NOTEBOOK = 20
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -54,6 +66,9 @@ class Result:
         annotations: A model's labels, data and log-likelihood, which `to_arviz` gives.
         frame: The points with the index, text and types of a table that was compressed, or None.
         log_evidence: The log of the target's integral, if `sample` was asked for it.
+        accuracy: What `sample` knows from its chains: name to (3, ...), for mcse_mean, mcse_sd and
+            r_hat. `summary` completes it.
+        shared_error: The relative variance that all the points share with those chains' draws.
     """
 
     points: Array
@@ -70,6 +85,8 @@ class Result:
     annotations: Annotations = field(default_factory=Annotations)
     frame: "pd.DataFrame | None" = None
     log_evidence: Estimate | None = None
+    accuracy: dict[str, Array] = field(default_factory=dict)
+    shared_error: float = 0.0
 
     @property
     def converged(self) -> bool:
@@ -85,6 +102,25 @@ class Result:
             f"<Result: {n} points in {d} dimensions by {self.method}, "
             f"{self.n_gradients:,} gradients, {self.status}{evidence}>"
         )
+
+    def _repr_html_(self) -> str:
+        lines = [repr(self)[1:-1], self.message]
+        table = ""
+        if self.draws:
+            count = sum(as_matrix(values).shape[1] for values in self.draws.values())
+            summary = self.summary(list(range(min(count, ROWS_IN_A_NOTEBOOK))))
+            formats = {"ess": "{:,.0f}", "r_hat": "{:.3f}"} | dict.fromkeys(
+                STATISTICS[:2], "{:.2g}"
+            )
+            table = summary.drop(columns=["25%", "75%"]).to_html(
+                float_format="{:.4g}".format,
+                formatters={name: form.format for name, form in formats.items()},
+                na_rep="",
+                border=0,
+            )
+            if count > len(summary):
+                lines.append(f"The first {len(summary)} of {count:,} scalars: see summary().")
+        return "".join(f"<p>{html.escape(line)}</p>" for line in lines if line) + table
 
     def columns(self) -> dict[str, NDArray[Any]]:
         """One (n,) array for each scalar in `draws`, labelled as in "x[0]"."""
@@ -112,17 +148,20 @@ class Result:
         return frame.assign(weight__=self.weights) if self.is_weighted else frame
 
     def summary(self, columns: Columns = None) -> "pd.DataFrame":
-        """The weighted mean, standard deviation and quantiles of each scalar, one row for each.
+        """The weighted mean, sd and quantiles of each scalar, and then their Monte Carlo errors.
 
         The variance is Σ w_i (x_i − mean)². For the quantiles each point stands at the middle
         of its weight, with straight lines between. `columns` chooses scalars as for `thin`.
+        `ess` is (sd / mcse_mean)², and `r_hat` is that of the chains behind the points. What is
+        not known is NaN.
         """
         import pandas as pd
 
         table = self._chosen(columns)
         weights = as_vector("weights", self.weights if self.is_weighted else None)
         rows = _core.summary(table.values, np.array(SUMMARY_LEVELS), weights)
-        statistics = ["mean", "sd", *(f"{level:.0%}" for level in SUMMARY_LEVELS)]
+        statistics = ["mean", "sd", *(f"{level:.0%}" for level in SUMMARY_LEVELS), *STATISTICS]
+        rows = np.hstack([rows, self._errors(table).T])
         return pd.DataFrame(rows, index=self._shown(table.labels), columns=statistics, copy=False)
 
     def estimate(self, values: Any) -> Estimate:
@@ -131,15 +170,43 @@ class Result:
         After `thin` and `quantize` the error is against their input. It is NaN for a table that
         was loaded from elsewhere. A series or a frame goes by the index of `to_frame()`.
         """
-        balance = None
-        if self.method == "auto":
-            balance = _core.Balance.points if self.indices is None else _core.Balance.rows
-        elif self.method not in ("", "file", "checkpoint"):
-            balance = _core.Balance.unknown
         if self.frame is not None:
             values = by_index(self.frame.index, "values", values)
         weights = self.weights if self.is_weighted else None
-        return estimate_mean(self.points, weights, values, balance)
+        return estimate_mean(self.points, weights, values, self._balance(), self.shared_error)
+
+    def _balance(self) -> _core.Balance | None:
+        if self.method in ("", "file", "checkpoint", "warm-up"):
+            return None
+        if self.method == "auto":
+            return _core.Balance.points if self.indices is None else _core.Balance.rows
+        is_sampled = self.converged and self.shared_error > 0
+        is_balanced = is_sampled and self.method in ("warm-up rows", "radon-sobolev")
+        return _core.Balance.rows if is_balanced else _core.Balance.unknown
+
+    def _errors(self, table: Table) -> Array:
+        judged = np.full((len(STATISTICS), table.values.shape[1]), np.nan)
+        if self._balance() is None:
+            return judged
+        if self.accuracy:
+            own = Table.of_draws(self.accuracy, self.first_index)
+            for j, k in enumerate(own.find(table.labels)):
+                judged[:3, j] = np.nan if k is None else own.values[:, k]
+        return errors_of(table.values, self.weights, judged[:3], self.estimate)
+
+    def _with_accuracy(self, annotations: Annotations) -> Annotations:
+        """An input's errors are not those of its compressed draws, so they are never kept."""
+        groups = {name: group for name, group in annotations.groups.items() if name != "accuracy"}
+        if self.accuracy:
+            errors = self._errors(self._chosen(None))
+            posterior = annotations.posterior
+            shapes = shapes_of(self.draws)
+            groups["accuracy"] = Group(
+                unpack(errors, shapes),
+                {name: ["statistic", *posterior.axes_of(name, shapes[name])] for name in shapes},
+                {**posterior.coords, "statistic": np.array(STATISTICS)},
+            )
+        return replace(annotations, groups=groups)
 
     @overload
     def plot(self, kind: Literal["animation"]) -> "FuncAnimation": ...  # type: ignore[overload-overlap]
@@ -161,6 +228,8 @@ class Result:
         from radonflow._plot import plot_draws
 
         title = f"{len(self.weights)} points by {self.method}: {self.status}"
+        if self.status == "not converged":
+            title += "\n" + textwrap.fill(self.message, 60)
         columns = self.columns()
         scalars = dict(zip(self._shown(columns), columns.values(), strict=True))
         return plot_draws(kind, scalars, names, self.weights, self.history, title)
@@ -226,11 +295,13 @@ class Result:
         `coords` and `dims` add labels as in ArviZ, beside those that the model gave.
         A model's pointwise log-likelihood is included unless it is large, or as asked.
         ArviZ's effective sample size and R-hat assume a Markov chain, and mean nothing here.
+        After `sample`, the group "accuracy" holds the errors that `summary` gives.
         """
         if self.is_weighted:
             raise ValueError("ArviZ cannot hold unequal weights")
         facts = {"method": self.method, "status": self.status, "n_gradients": self.n_gradients}
         annotations = self.annotations.labelled(shapes_of(self.draws), coords, dims)
+        annotations = self._with_accuracy(annotations)
         return to_arviz(self.draws, self.first_index, annotations, facts, log_likelihood)
 
     def save(self, path: PathLike, format: str | None = None) -> None:
@@ -253,7 +324,10 @@ class Result:
                 f"radonflow cannot write {path.name}. Use .csv, .csv.gz, .parquet or .npz"
             )
         if format and format != "result":
-            write_table(path, self.table(), format, self.flat_frame())
+            table = self.table()
+            if format == "netcdf":
+                table = replace(table, annotations=self._with_accuracy(table.annotations))
+            write_table(path, table, format, self.flat_frame())
             return
         header = {name: getattr(self, name) for name in _STORED_IN_HEADER}
         arrays = {name: a for name in _STORED_ARRAYS if (a := getattr(self, name)) is not None}

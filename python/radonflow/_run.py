@@ -45,8 +45,10 @@ class Run:
         threads: int | None,
         checkpoints: Checkpoints | None,
         annotate: Callable[[_core.State], Annotations] = lambda _: Annotations(),
+        explain: Callable[[Result, _core.State], Result] = lambda result, _: result,
     ) -> None:
         self._annotate = annotate
+        self._explain = explain
         self._native = native
         self._state = native.state
         self._name_draws = name_draws
@@ -93,7 +95,7 @@ class Run:
         state = self._state
         with self._lock, thread_limit(self._threads):
             points, indices = self.points, state.indices
-            return Result(
+            result = Result(
                 points=points,
                 weights=state.weights,
                 draws=self._name_draws(state) if len(points) else {},
@@ -108,6 +110,7 @@ class Run:
                 trajectory=trajectory_of(state.trajectory),
                 annotations=self._annotate(state) if len(points) else Annotations(),
             )
+            return self._explain(result, state)
 
     def finish(self, progress_bar: bool | None = None, callback: Callback | None = None) -> Result:
         """Runs to the end. Ctrl-C, or a callback that returns False, gives the result so far.

@@ -1,12 +1,17 @@
 """Sampling: from an unnormalised log density to n interacting particles."""
 
+from dataclasses import replace
 from typing import Any
 
-from numpy.typing import ArrayLike
+import numpy as np
 
 from radonflow import _core
+from radonflow._annotations import Annotations
 from radonflow._arguments import PathLike, as_count, as_seed
 from radonflow._checkpoints import Checkpoints, recorded
+from radonflow._diagnosis import named_accuracy, with_names
+from radonflow._init import Init, init_points
+from radonflow._labels import shapes_of
 from radonflow._methods import Method, as_method
 from radonflow._result import Result
 from radonflow._run import Callback, Run
@@ -14,6 +19,7 @@ from radonflow._target import Target
 
 DEFAULT_PARTICLES = 1024
 EXECUTOR_BATCH = 64
+NAMING_ERRORS = ("the log density or its score is NaN", "the score is not the gradient")
 
 
 def start_sampling(
@@ -21,7 +27,7 @@ def start_sampling(
     n_particles: int | None = None,
     *,
     method: Method | str = "auto",
-    init: ArrayLike | None = None,
+    init: Init | None = None,
     steps: int | None = None,
     seed: int = 0,
     check_gradient: bool | None = None,
@@ -30,6 +36,7 @@ def start_sampling(
     executor: Any = None,
     batch: int | None = None,
     evidence: bool = False,
+    max_gradients: int | None = None,
     checkpoint: PathLike | None = None,
     resume: PathLike | bool | None = None,
 ) -> Run:
@@ -40,12 +47,13 @@ def start_sampling(
             "Target, from_stan, from_pymc or the like"
         )
     chosen = as_method(method)
-    if init is not None:
-        init = target.as_points("init", init)
-        if n_particles not in (None, len(init)):
-            raise ValueError(f"n_particles is {n_particles}, but init has {len(init)} rows")
-        n_particles = len(init)
+    starts = None if init is None else init_points(target, init)
+    takes_rows = steps == 0 or (chosen is not None and chosen.step_size is not None)
+    if n_particles is None and starts is not None and (len(starts) > 1 or takes_rows):
+        n_particles = len(starts)
     n_particles = as_count("n_particles", DEFAULT_PARTICLES if n_particles is None else n_particles)
+    if max_gradients is not None:
+        max_gradients = as_count("max_gradients", max_gradients, least=0)
     if batch is None:
         batch = recorded("batch", None if executor is None else EXECUTOR_BATCH, checkpoint, resume)
     batch = None if batch is None else as_count("batch", batch)
@@ -61,10 +69,10 @@ def start_sampling(
         chosen.flow() if chosen else None,
         chosen.step_size if chosen else None,
         None if steps is None else as_count("steps", steps, least=0),
-        init,
+        starts,
         not target.has_automatic_score if check_gradient is None else bool(check_gradient),
         batch,
-        None,
+        max_gradients,
         bool(evidence),
     )
     frame_spacing = as_count("trajectory", trajectory, least=0)
@@ -75,18 +83,39 @@ def start_sampling(
         "target": evaluated,
         "n_particles": n_particles,
         "method": chosen or "auto",
-        "init": init,
+        "init": starts,
         "steps": "fixed" if is_plain else steps,
         "seed": seed,
         "batch": batch,
         "evidence": True if evidence else None,
+        "max_gradients": max_gradients,
         "engine": getattr(target, "engine", None),
         "trajectory": frame_spacing or None,
     }
+
+    def annotate(state: _core.State) -> Annotations:
+        if state.status != _core.Status.running and len(state.log_density) == len(state.weights):
+            return target.annotations(state.points, state.log_density)
+        # In a flow the state's log density lags, and a cap leaves no gradients to renew it.
+        unknown = None if max_gradients is None else np.full(len(state.weights), np.nan)
+        return target.annotations(state.points, unknown)
+
+    def explain(result: Result, state: _core.State) -> Result:
+        def shown(label: str) -> str:
+            return result.annotations.shown([label], shapes_of(result.draws), target.first_index)[0]
+
+        return replace(
+            result,
+            message=with_names(target, result.message, shown),
+            accuracy=named_accuracy(target, state.accuracy, result.draws),
+            shared_error=state.shared_error,
+        )
+
     return Run(
         native,
         lambda state: target.draws(state.points, seed),
-        annotate=lambda state: target.annotations(state.points),
+        annotate=annotate,
+        explain=explain,
         first_index=target.first_index,
         threads=threads,
         checkpoints=Checkpoints.if_asked(
@@ -100,7 +129,7 @@ def sample(
     n_particles: int | None = None,
     *,
     method: Method | str = "auto",
-    init: ArrayLike | None = None,
+    init: Init | None = None,
     steps: int | None = None,
     seed: int = 0,
     check_gradient: bool | None = None,
@@ -109,6 +138,7 @@ def sample(
     executor: Any = None,
     batch: int | None = None,
     evidence: bool = False,
+    max_gradients: int | None = None,
     checkpoint: PathLike | None = None,
     resume: PathLike | bool | None = None,
     progress_bar: bool | None = None,
@@ -118,11 +148,12 @@ def sample(
 
     Args:
         target: What to sample.
-        n_particles: How many. By default 1024, or the rows of `init`.
+        n_particles: How many. By default the rows of `init`, or 1024 without one or for one guess.
         method: "auto", or a flow: an object such as `RadonSobolev()`, or its name. Only "auto"
             may fall back on rows of its warm-up.
-        init: Starting points (n, d), on the unconstrained scale. A named method then skips the
-            warm-up, and "auto" starts its chains there.
+        init: Where the warm-up starts: one guess (d,) or points (n, d) on the unconstrained scale,
+            constrained values by name, or an earlier result. A named method skips the warm-up if
+            there is a row for each particle.
         steps: Exactly this many flow steps, in place of the stopping rule.
         seed: The same seed gives the same bits, on any number of threads.
         check_gradient: Whether to compare the score with the log density before starting.
@@ -134,6 +165,8 @@ def sample(
         batch: The warm-up evaluates about this many points at once, or more. By default 16, or 64
             with an executor. The bits depend on it, and not on the executor or the threads.
         evidence: Whether to set the result's `log_evidence`, for up to a fifth more gradients.
+        max_gradients: A hard cap on the points evaluated. The run plans for it, and still returns
+            `n_particles` points. By default 8 million, or 4000 for each particle if that is more.
         checkpoint: A file that keeps the run's state: every few seconds, and when it stops.
         resume: A checkpoint of a run with these same arguments, to go on from. True, or the path
             of `checkpoint`, resumes from that file if it exists.
@@ -156,12 +189,20 @@ def sample(
         executor=executor,
         batch=batch,
         evidence=evidence,
+        max_gradients=max_gradients,
         checkpoint=checkpoint,
         resume=resume,
     )
     try:
         return run.finish(progress_bar, callback)
+    except MemoryError as error:
+        raise MemoryError(
+            f"sampling in {target.dim:,} dimensions needs more memory than this process may use. "
+            "Lower n_particles"
+        ) from error
     except (ValueError, RuntimeError) as error:
+        if str(error).startswith(NAMING_ERRORS):
+            error.args = (with_names(target, str(error)),)
         if note := target.explain_rejections():
             error.add_note(note)
         raise

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from radonflow import _core
 from radonflow._annotations import Annotations
 from radonflow._arguments import Array, as_array, as_count, as_points, thread_limit
-from radonflow._labels import shifted
+from radonflow._labels import labels_of, shifted
 from radonflow._table import Table, listing
 
 Arguments = ParamSpec("Arguments")
@@ -151,8 +151,11 @@ class Target:
             return {"x": values}
         return dict(zip(self.names, values.T, strict=True))
 
-    def annotations(self, points: Array) -> Annotations:
-        """What a model knows beside its draws: labels, data and the pointwise log-likelihood."""
+    def annotations(self, points: Array, log_density: Array | None = None) -> Annotations:
+        """What a model knows beside its draws: labels, data and the pointwise log-likelihood.
+
+        It evaluates no gradients if it is given the `log_density` at the points.
+        """
         return Annotations()
 
     def unconstrain(self, values: ArrayLike) -> Array:
@@ -170,6 +173,10 @@ class Target:
     def parameter_labels(self) -> Sequence[str] | None:
         """The columns that `unconstrain` takes, if they have names."""
         return self.names
+
+    def scalar_labels(self) -> Sequence[str]:
+        """Those columns' names, or else "x[0]" and so on."""
+        return self.parameter_labels() or labels_of({"x": (self.dim,)}, 0)
 
     def _parameters_in(self, table: Table) -> Array:
         labels = self.parameter_labels()

@@ -16,11 +16,15 @@ enum class Doubt {
   too_many_modes,     ///< how many were found
   uncertain_masses,   ///< of how many modes
   unfinished_search,  ///< the gradients that it took
+  flat_parameter,
+  flat_ridge,
+  no_draws,  ///< the gradients ran out first
 };
 
 struct Finding {
   Doubt doubt = Doubt::none;
   double amount = 0;
+  std::vector<Index> coordinates{};  ///< those to blame, if they are known
 
   explicit operator bool() const { return doubt != Doubt::none; }
 
@@ -30,7 +34,14 @@ struct Finding {
   void persist(Archive& archive) {
     archive("doubt", doubt);
     archive("amount", amount);
+    archive("coordinates", coordinates);
   }
 };
+
+/// The indices of the positive `values` that reach this share of the largest, largest first.
+std::vector<Index> foremost(const Vector& values, double share);
+
+/// "x[0], x[2] and x[5]". Every message writes a coordinate thus, so that it can be given a name.
+std::string listed(std::vector<Index> coordinates);
 
 }  // namespace radonflow

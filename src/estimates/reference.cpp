@@ -66,6 +66,7 @@ Reference::Reference(const MatrixView& columns, const MatrixView& weights)
   const Matrix means = column_means(estimates).reshaped<Eigen::RowMajor>(judged + 1, m);
   const Matrix variances = column_variances(estimates).reshaped<Eigen::RowMajor>(judged + 1, m);
   expected_ = means.topRows(judged);
+  moment_errors_ = (variances.topRows(2) / (estimates.rows() - 1)).cwiseSqrt();
   precisions_.setZero(judged, m);
   own_errors_.setZero(judged, m);
   for (Index j = 0; j < m; ++j) {
@@ -138,6 +139,15 @@ double Reference::worst_own_error() const {
   return own_errors_.bottomRows(level_count).colwise().mean().maxCoeff();
 }
 
+std::pair<Estimate, Estimate> Reference::mean_and_sd(Index column) const {
+  const double scale = 1 / inverse_scales_[column], mean = expected_(0, column);
+  if (scale == 0) return {{centres_[column], 0}, {0, 0}};
+  const double variance = std::max(expected_(1, column) - mean * mean, 0.0);
+  const double sd = std::sqrt(variance), error = moment_errors_(1, column);
+  return {{centres_[column] + scale * mean, scale * moment_errors_(0, column)},
+          {scale * sd, scale * (std::sqrt(variance + error) - sd)}};
+}
+
 Reference::Disagreement Reference::compare(const MatrixView& columns, const VectorView& weights,
                                            double allowed) const {
   const Matrix differences = sums(columns, Matrix(weights))
@@ -164,6 +174,7 @@ void Reference::persist(Archive& archive) {
   archive("expected", expected_);
   archive("precisions", precisions_);
   archive("own_errors", own_errors_);
+  archive("moment_errors", moment_errors_);
 }
 
 }  // namespace radonflow

@@ -4,6 +4,7 @@
 
 #include "radonflow/archive.hpp"
 #include "radonflow/arrays.hpp"
+#include "radonflow/estimate.hpp"
 
 namespace radonflow {
 
@@ -26,6 +27,8 @@ class Reference {
   /// The pool's own error, from the differences between those estimates.
   [[nodiscard]] Errors own_errors() const { return averaged(own_errors_); }
   [[nodiscard]] double worst_own_error() const;  ///< of any one distribution function
+
+  [[nodiscard]] std::pair<Estimate, Estimate> mean_and_sd(Index column) const;
 
   struct Disagreement {
     Errors average;
@@ -50,6 +53,7 @@ class Reference {
   Matrix thresholds_;
   // A row for each kind of feature. A precision of 0 leaves a feature out.
   Matrix expected_, precisions_, own_errors_;
+  Matrix moment_errors_;  // the standard errors of z and z², even if they are left out
 };
 
 }  // namespace radonflow

@@ -2,14 +2,17 @@
 
 #include <cmath>
 #include <cstdio>
+#include <numeric>
 #include <utility>
 
 #include "backend/rows.hpp"
 #include "base/knob.hpp"
 #include "base/normal.hpp"
+#include "core/capped_target.hpp"
 #include "core/checks.hpp"
 #include "core/particles.hpp"
 #include "estimates/calibration.hpp"
+#include "sampler/diagnosis.hpp"
 
 namespace radonflow {
 namespace {
@@ -37,6 +40,15 @@ double overall(const Errors& errors) { return (errors * Errors(1, 0.5, 1)).maxCo
 
 }  // namespace
 
+std::vector<Index> judged_among(Index count, Index dim) {
+  const Index own = std::min(dim, count), others = count - own;
+  const Index derived = std::min(others, std::max(least_derived_columns, dim));
+  std::vector<Index> judged(own);
+  std::iota(judged.begin(), judged.end(), 0);
+  for (Index k = 0; k < derived; ++k) judged.push_back(own + k * others / derived);
+  return judged;
+}
+
 Matrix judged_columns(const Target& target, const MatrixView& points,
                       const VectorView& log_density) {
   const Index n = points.rows(), dim = target.dim();
@@ -46,11 +58,11 @@ Matrix judged_columns(const Target& target, const MatrixView& points,
   for (Index first = 0; first < n; first += block) {
     const Index size = std::min(block, n - first);
     const Matrix values = target.constrain(points.middleRows(first, size));
-    const Index own = std::min(dim, values.cols()), others = values.cols() - own;
+    const Index own = std::min(dim, values.cols());
     if (first == 0) {
-      const Index count = std::min(others, std::max(least_derived_columns, dim));
-      for (Index k = 0; k < count; ++k) derived.push_back(own + k * others / count);
-      columns = large_matrix(n, own + count + 1);
+      const std::vector<Index> judged = judged_among(values.cols(), dim);
+      derived.assign(judged.begin() + own, judged.end());
+      columns = large_matrix(n, std::ssize(judged) + 1);
     }
     backend::copy_rows(values.leftCols(own), columns.block(first, 0, size, own));
     columns.block(first, own, size, derived.size()) = values(Eigen::seqN(0, size), derived);
@@ -102,7 +114,7 @@ std::optional<Harvest> Drawing::step(const Target& target, const Budget& budget,
     return {};
   }
   const bool goes_on = ensemble_.advance(TargetIn(region_.map, target), budget, random);
-  require_defined();
+  require_defined(target);
   if (goes_on) return {};
   if (std::exchange(is_burning_in_, false)) {
     ensemble_ = Ensemble(ensemble_.chains(), region_.tuning, Ensemble::Mode::fixed);
@@ -112,6 +124,7 @@ std::optional<Harvest> Drawing::step(const Target& target, const Budget& budget,
 
   const Tally& tally = ensemble_.tally();
   Finding& finding = harvest_.finding;
+  if (ensemble_.trace().rows() == 0) throw OutOfGradients();
   judge_new_draws(target);
   const double factor = shortfall();
   if (getenv("RF_LOG"))
@@ -140,13 +153,14 @@ std::optional<Harvest> Drawing::step(const Target& target, const Budget& budget,
   return std::move(harvest_);
 }
 
-void Drawing::require_defined() const {
+void Drawing::require_defined(const Target& target) const {
   const Tally& tally = ensemble_.tally();
   if (tally.undefined <= 8 + tally.trajectories / 200) return;
   const Vector point = region_.map.points_to_target(ensemble_.undefined_at().transpose()).row(0);
   throw std::invalid_argument(
-      text("the log density or its score is NaN next to the bulk of the target, as at ",
-           describe_point(point), ". Return -inf where the density is zero, or declare bounds"));
+      text("the log density or its score is NaN next to the bulk of the target, ",
+           where_undefined(target, point, region_.chains.points.row(0)),
+           ". Return -inf where the density is zero, or declare bounds"));
 }
 
 // Constraining can cost as much as a gradient, so no draw is constrained twice.

@@ -23,8 +23,10 @@ struct Harvest {
   void persist(Archive& archive);
 };
 
-/// The target's constrained values at each point, and last the log density. Of many derived values,
-/// only an evenly spaced few are kept.
+/// Which of so many constrained values are judged: of many derived ones, an evenly spaced few.
+std::vector<Index> judged_among(Index count, Index dim);
+
+/// Those values at each point, and last the log density.
 Matrix judged_columns(const Target& target, const MatrixView& points,
                       const VectorView& log_density);
 
@@ -44,7 +46,7 @@ class Drawing {
  private:
   void start();
   void extend(Index transitions);
-  void require_defined() const;
+  void require_defined(const Target& target) const;
   void judge_new_draws(const Target& target);
   [[nodiscard]] double shortfall();
   [[nodiscard]] double emptiest_tail() const;

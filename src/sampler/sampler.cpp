@@ -2,10 +2,14 @@
 
 #include <cmath>
 
+#include "core/capped_target.hpp"
 #include "core/checks.hpp"
 #include "core/particles.hpp"
 #include "core/statistics.hpp"
 #include "radonflow/radon_flows.hpp"
+#include "sampler/diagnosis.hpp"
+#include "sampler/flatness.hpp"
+#include "sampler/guess.hpp"
 #include "search/starts.hpp"
 #include "solvers/affine_fit.hpp"
 #include "solvers/stein_check.hpp"
@@ -14,6 +18,21 @@ namespace radonflow {
 namespace {
 
 constexpr const char* wall_obstacle = "the density has a wall, where flows are biased";
+
+constexpr Index least_for_each_chain = 32, least_flow_steps = 4;
+constexpr Index extras_ratio = 10;  // each check or probe may take one part in so many of the cap
+constexpr Index first_look = 500, least_look = 300;
+
+/// Evenly spaced rows, which repeat if there are too few.
+std::vector<Index> spaced(Index count, Index rows) {
+  std::vector<Index> chosen(count);
+  for (Index i = 0; i < count; ++i) chosen[i] = i * rows / count;
+  return chosen;
+}
+
+Index named_flow_cost(const SampleOptions& options) {
+  return options.n_particles.value_or(0) * options.steps.value_or(least_flow_steps);
+}
 
 void show(State& state, Particles particles) {
   static_cast<Particles&>(state) = std::move(particles);
@@ -58,17 +77,40 @@ Sampler::Sampler(const Target& target, SampleOptions options)
       options_(std::move(options)),
       settings_(options_),
       may_fall_back_(!options_.method),
-      warms_up_(may_fall_back_ || options_.init.size() == 0) {
+      warms_up_(warms_up(options_)),
+      cap_(settings_.most_gradients),
+      warm_up_cap_(cap_) {
+  if (!may_fall_back_ && options_.max_gradients) {
+    warm_up_cap_ -= std::max(named_flow_cost(options_), options_.steps ? 0 : cap_ / 3);
+  } else if (!may_fall_back_) {
+    cap_ = INT64_MAX;  // a named flow has its own rule for stopping
+  }
   if (!options_.method) options_.method = std::make_shared<RadonSobolev>();
 }
 
+bool Sampler::warms_up(const SampleOptions& options) {
+  return !options.method || options.init.rows() != options.n_particles;
+}
+
+Index Sampler::least_gradients(const SampleOptions& options) {
+  const Settings settings(options);
+  return (warms_up(options) ? least_for_each_chain * settings.chains : 2 * settings.n_particles) +
+         (options.method ? named_flow_cost(options) + Settings::spare_gradients : 0);
+}
+
 void Sampler::step(State& state) {
-  const CountedTarget target(target_, state.n_gradients);
+  const CountedTarget counted(target_, state.n_gradients);
+  const CappedTarget target(counted, state.n_gradients,
+                            warms_up_ && stage_ != Stage::flowing ? warm_up_cap_ : cap_);
   const Random random = Random(options_.seed).stream(state.steps);
   if (stage_ == Stage::starting) {
     start(state, target, random);
   } else if (stage_ == Stage::warming_up) {
-    warm_up(state, target, random);
+    try {
+      warm_up(state, target, random);
+    } catch (const OutOfGradients&) {
+      give_up(state, {Doubt::no_draws});
+    }
   } else {
     flow(state, target, random);
   }
@@ -77,8 +119,19 @@ void Sampler::step(State& state) {
 }
 
 void Sampler::start(State& state, const Target& target, Random random) {
+  const Index extra =
+      (warms_up_ ? warm_up_cap_ : cap_ - named_flow_cost(options_) - settings_.n_particles) /
+      extras_ratio;
+  const auto if_affordable = [&](auto work) { try_within(extra, target, state.n_gradients, work); };
   if (warms_up_) {
-    show(state, find_starts(target, options_.init, settings_.chains, random));
+    Matrix& init = options_.init;
+    if (init.rows() > extra) init = init(spaced(extra, init.rows()), Eigen::indexing::all).eval();
+    show(state, find_starts(target, init, settings_.chains, random));
+    if (init.size() > 0 && (state.points.rowwise() - state.points.row(0)).isZero(0)) {
+      try_within(3 * extra, target, state.n_gradients, [&](const Target& capped) {
+        show(state, scattered(capped, state, random.stream(-1)));
+      });
+    }
     state.method = "warm-up";
   } else {
     show(state, evaluated(target, shaken(options_.init, random)));
@@ -89,26 +142,48 @@ void Sampler::start(State& state, const Target& target, Random random) {
     state.method = options_.method->name();
   }
   if (options_.check_gradient == true) {
-    check_gradient(target, rows_of(state, {0, state.points.rows() - 1}).points);
+    if_affordable([&](const Target& capped) {
+      check_gradient(capped, rows_of(state, {0, state.points.rows() - 1}).points);
+    });
   }
   if (warms_up_) {
     if (options_.evidence) std::ignore = target_.dropped_constant(state.points);  // may refuse
-    stages_ = Stages(state, options_.init, settings_, /*seeks_walls=*/may_fall_back_);
+    // Among walls, the rows that are returned must be evaluated once more.
+    const bool seeks_walls = may_fall_back_ && cap_ > 3 * settings_.n_particles;
+    stages_ = Stages(state, options_.init, settings_, seeks_walls);
+    next_look_ = first_look;
     stage_ = Stage::warming_up;
   } else {
-    if (!options_.steps && options_.method->moves()) show(state, affine_fit(target, state));
+    if (!options_.steps && options_.method->moves())
+      if_affordable([&](const Target& capped) { show(state, affine_fit(capped, state)); });
     flow_ = TunedFlow(state, options_.steps);
     stage_ = Stage::flowing;
   }
 }
 
 void Sampler::warm_up(State& state, const Target& target, Random random) {
-  const Budget budget(state.n_gradients, settings_.most_gradients);
+  const Budget budget(state.n_gradients, warm_up_cap_);
   if (auto pool = stages_.step(target, settings_, budget, random))
     return start_flow(state, std::move(*pool), random.stream(-6));
   show(state, stages_.chains(target));
   state.message = stages_.activity();
   state.record({{"log_density", state.log_density.mean()}, {"step_size", stages_.step_size()}});
+  if (state.n_gradients < next_look_) return;
+  next_look_ = 3 * state.n_gradients / 2;
+  Finding flat;
+  const Index allowance =
+      std::min(least_look + state.n_gradients / extras_ratio, budget.left() / extras_ratio);
+  try_within(allowance, target, state.n_gradients, [&](const Target& capped) {
+    flat = find_flat_direction(capped, state, random.stream(-7));
+  });
+  if (flat) give_up(state, flat);
+}
+
+// The chains are all that there is to show.
+void Sampler::give_up(State& state, const Finding& finding) {
+  show(state, rows_of(state, spaced(settings_.n_particles, state.points.rows())));
+  pool_.finding = finding;
+  state.stop(Status::not_converged, finding.describe());
 }
 
 void Sampler::start_flow(State& state, Pool pool, Random random) {
@@ -116,6 +191,9 @@ void Sampler::start_flow(State& state, Pool pool, Random random) {
   stages_ = {};
   stage_ = Stage::flowing;
   if (may_fall_back_ && !pool_.suits_a_flow()) return fall_back(state, obstacle_in(pool_), random);
+  if (may_fall_back_ &&
+      Polish::cost(options_.steps) * settings_.n_particles > cap_ - state.n_gradients)
+    return fall_back(state, "too few gradients were left for the flow", random);
   if (may_fall_back_) {
     polish_ = Polish(pool_, options_.steps, random);
   } else {
@@ -140,11 +218,12 @@ void Sampler::flow(State& state, const Target& target, Random random) {
     show(state, flow.map().to_target(flow.whitened()));
     conclude(state, target, random.stream(-6));
   };
+  flow_.end_within((cap_ - state.n_gradients) / settings_.n_particles);
   may_fall_back_ ? step(polish_) : step(flow_);
 }
 
 void Sampler::conclude(State& state, const Target& target, Random random) {
-  std::string objection = pool_.finding.describe();
+  std::string objection = blamed(pool_).describe();
   if (may_fall_back_) {
     if (!pool_.approves(state, target))
       return fall_back(state, "the flow was less accurate than the warm-up", random);
@@ -163,12 +242,20 @@ void Sampler::fall_back(State& state, const std::string& reason, Random random) 
   pool_.balance_rows(random);
   show(state, pool_.rows);
   state.method = "warm-up rows";
-  if (pool_.finding) return state.stop(Status::not_converged, pool_.finding.describe());
+  if (pool_.finding) return state.stop(Status::not_converged, blamed(pool_).describe());
   state.stop(Status::converged, "fell back on rows of the warm-up: " + reason);
 }
 
 void Sampler::add_findings(State& state) const {
-  if (state.converged()) state.message += ". " + pool_.search_note;
+  if (pool_.harvest.chains > 0) state_accuracy(state, pool_.harvest, target_);
+  const Doubt doubt = pool_.finding.doubt;
+  const bool ran_out = doubt == Doubt::no_draws || doubt == Doubt::unfinished_search ||
+                       (options_.max_gradients && doubt == Doubt::no_mixing) ||
+                       state.n_gradients > 0.8 * warm_up_cap_;
+  if (pool_.finding && ran_out)
+    state.message +=
+        text(". Raise max_gradients from ", settings_.most_gradients + Settings::spare_gradients);
+  if (state.converged() || pool_.regions > 1) state.message += ". " + pool_.search_note;
   if (!options_.evidence || pool_.finding) return;
   if (!pool_.log_integral) {
     state.message += ". There is no evidence, since no mixture of Gaussians comes near the target";
@@ -191,6 +278,7 @@ void Sampler::go_on_from(const Particles& regions) {
 void Sampler::persist(Archive& archive) {
   archive("stage", stage_);
   if (stage_ == Stage::starting) archive("init", options_.init);
+  archive("next_look", next_look_);
   archive("stages", stages_);
   archive("flow", flow_);
   archive("polish", polish_);

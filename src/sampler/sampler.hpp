@@ -14,6 +14,12 @@ class Sampler final : public Solver {
  public:
   Sampler(const Target& target, SampleOptions options);
 
+  /// A named flow needs no warm-up if it has a start for each particle.
+  static bool warms_up(const SampleOptions& options);
+
+  /// The smallest `max_gradients` that buys any answer.
+  static Index least_gradients(const SampleOptions& options);
+
   void step(State& state) override;
   void persist(Archive& archive) override;
   [[nodiscard]] std::string revision() const override { return "sampler 2"; }
@@ -27,6 +33,7 @@ class Sampler final : public Solver {
   void warm_up(State& state, const Target& target, Random random);
   void start_flow(State& state, Pool pool, Random random);
   void flow(State& state, const Target& target, Random random);
+  void give_up(State& state, const Finding& finding);
   void add_findings(State& state) const;
   void conclude(State& state, const Target& target, Random random);
   void fall_back(State& state, const std::string& reason, Random random);
@@ -35,8 +42,10 @@ class Sampler final : public Solver {
   SampleOptions options_;
   Settings settings_;
   bool may_fall_back_, warms_up_;
+  Index cap_, warm_up_cap_;
 
   Stage stage_ = Stage::starting;
+  Index next_look_ = 0;  // for a flat direction, in gradients
   Stages stages_;
   Polish polish_;   // the default
   TunedFlow flow_;  // a named one

@@ -30,16 +30,21 @@ struct Settings {
   // The shares of the gradients by which each stage must have ended.
   static constexpr double settled_by = 0.45, searched_by = 0.6;
 
+  // Left unspent, so that a checkpoint can be tested against the target within the cap.
+  static constexpr Index spare_gradients = 4;
+
   Index n_particles;
   Index chains;  ///< the fewest from which errors can be judged, or enough to fill a batch
   Index most_gradients;
   bool wants_evidence;
 
   explicit Settings(const SampleOptions& options)
-      : n_particles(options.n_particles),
+      : n_particles(options.n_particles.value_or(0)),
         chains(group_count * backend::block_count(options.batch.value_or(1), group_count)),
         // About what NUTS spends at its greatest depth, with four chains of 2000 iterations.
-        most_gradients(std::max<Index>(8'000'000, 4000 * n_particles)),
+        most_gradients(
+            options.max_gradients.value_or(std::max<Index>(8'000'000, 4000 * n_particles)) -
+            spare_gradients),
         wants_evidence(options.evidence) {}
 
   /// For a region with this share of the mass. The draws must be worth several times the

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "core/particles.hpp"
+#include "sampler/diagnosis.hpp"
 
 namespace radonflow {
 namespace {
@@ -82,7 +83,7 @@ void Stages::end_search(Found found, const Settings& settings, const Budget& bud
   search_.reset();
   regions_ = found.atlas.size();
   finding_ = found.finding;
-  search_note_ = found.note;
+  search_note_ = found.note + what_parts(found.atlas);
   Region& region = found.atlas.charts[0].region;
   if (regions_ > 1 || !found.keeps_first || finding_) {
     settling_.reset();

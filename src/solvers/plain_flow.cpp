@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "backend/rows.hpp"
+#include "core/capped_target.hpp"
 #include "core/checks.hpp"
 #include "core/particles.hpp"
 #include "solvers/stein_check.hpp"
@@ -35,6 +36,9 @@ void PlainFlow::step(State& state) {
   } else if (state.steps == *options_.steps) {
     state.stop(Status::completed, text("took ", state.steps, " steps, as asked"));
   }
+  if (state.status == Status::running &&
+      state.n_gradients + state.points.rows() > options_.max_gradients.value_or(INT64_MAX))
+    state.stop(Status::not_converged, "the particles had not settled. Raise max_gradients");
   if (state.status != Status::running) {
     velocity_ = Matrix();
     options_.method.reset();
@@ -43,9 +47,13 @@ void PlainFlow::step(State& state) {
 
 void PlainFlow::start(State& state, const Target& target) {
   if (options_.init.size() == 0) {
-    options_.init = target.starting_points(options_.n_particles, Random(options_.seed));
+    options_.init = target.starting_points(options_.n_particles.value_or(0), Random(options_.seed));
   }
-  if (options_.check_gradient == true) check_gradient(target, options_.init.topRows(1));
+  const Index needed = options_.init.rows() * (1 + options_.steps.value_or(1));
+  if (options_.check_gradient == true) {
+    try_within(options_.max_gradients.value_or(INT64_MAX) - needed, target, state.n_gradients,
+               [&](const Target& capped) { check_gradient(capped, options_.init.topRows(1)); });
+  }
   static_cast<Particles&>(state) = evaluated(target, std::move(options_.init));
   state.method = options_.method ? options_.method->name() : "init";
 }

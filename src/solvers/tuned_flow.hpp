@@ -22,6 +22,12 @@ class TunedFlow {
 
   void step(Flow& flow, const Target& target, Random random);
 
+  /// Starts to cool if that is needed to finish within so many more steps.
+  void end_within(Index steps) {
+    if (steps <= steps_ && (total_steps_ < 0 || total_steps_ > steps_ + steps))
+      total_steps_ = steps_ + steps;
+  }
+
   [[nodiscard]] bool finished() const { return steps_ == total_steps_; }
   [[nodiscard]] double step_size() const { return step_size_; }
   [[nodiscard]] bool met_a_wall() const { return undone_while_cooling_ > 0; }

@@ -17,10 +17,10 @@ LAYERS = [
     "__main__ cli",
     "__init__",
     "_compare _compress _measures _sample _study _transport _uniformity radon",
-    "_designs _inputs _laws _run _weighted",
+    "_designs _diagnosis _init _inputs _laws _run _weighted",
     "_checkpoints _executor _methods _models _pair_flows _radon_flows _result targets",
     "_arviz _files _plot _target _trajectory",
-    "_annotations _arguments _columns _estimate _labels _table _ticks",
+    "_accuracy _annotations _arguments _columns _estimate _labels _table _ticks",
     "_core",
 ]
 DEPTH = {name: depth for depth, layer in enumerate(LAYERS) for name in layer.split()}

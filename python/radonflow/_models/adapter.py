@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -12,7 +11,7 @@ from numpy.typing import ArrayLike
 from radonflow import _core
 from radonflow._annotations import Annotations, Group
 from radonflow._arguments import Array, as_points
-from radonflow._labels import Shapes, labels_of
+from radonflow._labels import Shapes, labels_of, unpack
 from radonflow._target import PythonTarget, Target
 
 MOST_POINTWISE = 2**23  # values of a log-likelihood that a result holds unasked: 64 MB
@@ -89,9 +88,10 @@ class ModelTarget(Target):
         whole = {name: dtype for name, dtype in self.model.dtypes.items() if dtype.kind in "biu"}
         return draws | {name: draws[name].astype(dtype) for name, dtype in whole.items()}
 
-    def annotations(self, points: Array) -> Annotations:
+    def annotations(self, points: Array, log_density: Array | None = None) -> Annotations:
+        log_density = self(points)[0] if log_density is None else log_density
         model = self.model
-        known = model.annotations.with_log_density(self(points)[0])
+        known = model.annotations.with_log_density(log_density)
 
         def log_likelihood() -> Group:
             values = unpack(model.log_likelihood(points), model.pointwise)
@@ -113,16 +113,6 @@ class ModelTarget(Target):
         if values.shape[1] < count:
             raise ValueError(f"values must have {count} columns, not {values.shape[1]}")
         return np.array(self.model.unconstrain(values[:, :count]), dtype=np.float64, order="C")
-
-
-def unpack(flat: Any, shapes: Shapes) -> dict[str, Any]:
-    """Cuts the last axis of any library's array into named arrays."""
-    ends = np.cumsum([0, *map(math.prod, shapes.values())]).tolist()
-    leading = tuple(flat.shape[k] for k in range(flat.ndim - 1))
-    return {
-        name: flat[..., first:last].reshape((*leading, *shape))
-        for (name, shape), (first, last) in zip(shapes.items(), pairwise(ends), strict=True)
-    }
 
 
 def size_of(shapes: Shapes) -> int:

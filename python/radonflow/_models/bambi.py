@@ -6,7 +6,8 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from radonflow._arguments import Array
-from radonflow._models.adapter import ModelTarget, unpack
+from radonflow._labels import unpack
+from radonflow._models.adapter import ModelTarget
 from radonflow._target import picklable
 
 Shifts: TypeAlias = dict[str, tuple[list[str], Array]]  # an intercept's slopes and their centres

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from radonflow._arguments import require_packages
-from radonflow._models.adapter import Model, ModelTarget, require_parameters, unpack
+from radonflow._labels import unpack
+from radonflow._models.adapter import Model, ModelTarget, require_parameters
 from radonflow._models.jax_batches import evaluator
 from radonflow._target import Target, picklable
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from radonflow._annotations import Annotations, Group
 from radonflow._arguments import require_packages
-from radonflow._labels import Draws, Shapes
+from radonflow._labels import Draws, Shapes, unpack
 from radonflow._models.adapter import (
     Model,
     ModelTarget,
@@ -17,7 +17,6 @@ from radonflow._models.adapter import (
     refuse_discrete,
     require_parameters,
     size_of,
-    unpack,
 )
 from radonflow._models.from_jax import named_leaves
 from radonflow._models.improper import with_one_turn, with_unused_normal

@@ -46,8 +46,9 @@ class StanTarget(Target):
             warnings.warn(f"some values are NaN, because Stan reports: {failure}", stacklevel=2)
         return gather(self.native.names, values)
 
-    def annotations(self, points: Array) -> Annotations:
-        return self.known.with_log_density(self(points)[0])
+    def annotations(self, points: Array, log_density: Array | None = None) -> Annotations:
+        log_density = self(points)[0] if log_density is None else log_density
+        return self.known.with_log_density(log_density)
 
     def explain_rejections(self) -> str:
         reason = self.native.last_rejection

@@ -11,8 +11,8 @@ import numpy as np
 
 from radonflow import _core
 from radonflow._arguments import Array
-from radonflow._labels import Shapes
-from radonflow._models.adapter import size_of, unpack
+from radonflow._labels import Shapes, unpack
+from radonflow._models.adapter import size_of
 from radonflow._target import PythonTarget
 
 Graph: TypeAlias = tuple[Any, Any]  # its input and its output

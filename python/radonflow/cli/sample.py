@@ -30,7 +30,7 @@ from radonflow.cli.targets import BUILT_IN
     "--n-particles",
     type=int,
     metavar="N",
-    help="How many. [default: 1024, or the rows of --init]",
+    help="How many. [default: 1024, or the rows of a table in --init]",
 )
 @options.model_options
 @options.output_options
@@ -50,8 +50,12 @@ from radonflow.cli.targets import BUILT_IN
     "--set", "settings", multiple=True, metavar="NAME=VALUE", help="Any other option of the method."
 )
 @click.option(
-    "--init", type=options.FILE, help="Starting points: constrained values, as in the output."
+    "--init",
+    metavar="FILE|JSON",
+    help="Where to start: a table of constrained values, an earlier result, or one guess as JSON, "
+    'such as {"mu": 2} by name or [2, 0] on the unconstrained scale.',
 )
+@click.option("--max-gradients", type=int, metavar="N", help="Evaluate at most this many points.")
 @click.option(
     "--check-gradient/--no-check-gradient",
     default=None,
@@ -81,7 +85,8 @@ def sample(
     directions: str | None,
     kernel: _core.Kernel | None,
     settings: tuple[str, ...],
-    init: Path | None,
+    init: str | None,
+    max_gradients: int | None,
     check_gradient: bool | None,
     trajectory: int,
     batch: int | None,
@@ -106,7 +111,8 @@ def sample(
             target,
             n_particles,
             method=chosen,
-            init=target.points_of(as_table("--init", init, finite=False)) if init else None,
+            init=_init(init, target) if init else None,
+            max_gradients=max_gradients,
             steps=steps,
             check_gradient=check_gradient,
             trajectory=trajectory,
@@ -123,6 +129,16 @@ def sample(
         if output.chosen_format == "cmdstan" and result.draws:
             result = _with_log_density(result, target)
         output.deliver(result)
+
+
+def _init(given: str, target: Target) -> Any:
+    is_inline = given.lstrip().startswith(("{", "["))
+    if not is_inline and Path(given).suffix != ".json":
+        return target.points_of(as_table("--init", Path(given), finite=False))
+    try:
+        return json.loads(given if is_inline else Path(given).read_bytes())
+    except ValueError as error:
+        raise ValueError(f"--init is not valid JSON: {error}") from None
 
 
 def _with_log_density(result: Result, target: Target) -> Result:
