@@ -102,7 +102,7 @@ def test_a_summary_follows_its_formulas(n, is_weighted):
         middles = np.cumsum(weights[order]) - weights[order] / 2
         quantiles = np.interp([0.05, 0.25, 0.5, 0.75, 0.95], middles, column[order])
         sd = np.sqrt(weights @ (column - weights @ column) ** 2)
-        np.testing.assert_allclose(row, [weights @ column, sd, *quantiles], 1e-9, 1e-12)
+        np.testing.assert_allclose(row[:7], [weights @ column, sd, *quantiles], 1e-9, 1e-12)
 
 
 def test_a_summary_of_values_that_are_not_finite():
