@@ -90,7 +90,7 @@ class Regression {
 Eigen::ArrayXd standardise(Eigen::MatrixXd& columns) {
   columns.rowwise() -= columns.row(0).eval();
   columns.rowwise() -= columns.colwise().mean().eval();
-  const Eigen::ArrayXd sds = columns.colwise().stableNorm() / std::sqrt(columns.rows());
+  Eigen::ArrayXd sds = columns.colwise().stableNorm() / std::sqrt(columns.rows());
   columns *= (sds > 0).select(sds.inverse(), 0).matrix().asDiagonal();
   return sds;
 }
