@@ -241,7 +241,7 @@ def start_quantizing(
         "categories": coded.categories,
     }
     with thread_limit(threads):
-        native = _core.start_quantizing(*(*arguments.values(), quantiles))
+        native = _core.start_quantizing(**arguments, laws=quantiles)
 
     def points_of(state: _core.State) -> Array:
         return state.points[:, : -len(coded.labels)].copy() if coded.labels else state.points
