@@ -72,10 +72,10 @@ std::optional<Region> Approach::step(const Target& target, const Budget& budget,
   Trace trace(chains, dim);
   trace.reserve(transitions_in_a_round, chains * transitions_in_a_round);
   Stride stride = Tuning().stride(chains);
-  stride = {step_sizes_, stride.shortest, stride.longest, most_leaps, 0, leniency};
+  stride = {step_sizes_, stride.shortest, stride.longest, most_leaps, 0, HUGE_VAL, leniency};
   double walls = 0, accepted = 0;
   for (Index leap = 0; hamiltonian.busy_chains() > 0; ++leap) {
-    for (const auto& [chain, ending, halvings, acceptance] :
+    for (const auto& [chain, ending, halvings, acceptance, met_a_jump] :
          hamiltonian.leap(TargetIn(region_.map, target), stride, random.stream(leap))) {
       trace.add(hamiltonian.chains(), chain);
       double& size = stride.step_sizes[chain];
@@ -102,10 +102,6 @@ std::optional<Region> Approach::step(const Target& target, const Budget& budget,
   region_.affine.fit(draws, is_walled_);
   if (!is_walled_) aim(region_.affine, draws, target);
   region_.map = Map(region_.affine);
-  if (getenv("RF_LOG"))
-    fprintf(stderr, "approach %ld level %.1f min %.1f max %.1f step %.3g kept %ld\n",
-            budget.spent(), level, region_.chains.log_density.minCoeff(),
-            region_.chains.log_density.maxCoeff(), region_.tuning.step_size, count_of(kept));
   if (flat_rounds_ < 2 && ++rounds_ < most_rounds) return {};
   return region_;
 }

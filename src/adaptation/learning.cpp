@@ -1,29 +1,27 @@
 #include "adaptation/learning.hpp"
 
 #include <cmath>
-#include <cstdio>
 
 #include "adaptation/climbers.hpp"
-#include "base/knob.hpp"
 #include "core/particles.hpp"
 #include "estimates/mixing.hpp"
 
 namespace radonflow {
 namespace {
 
-constexpr double window_growth = 1.5;
+constexpr double window_growth = 1.5, growth_while_drifting = 1.2;
 // A new map may mislead the chains, and they find a better one sooner than they would labour
 // through. So until they mix, trajectories are at most this many times longer than in the last
 // window.
-#define lengthening KNOB(LG, 2.5)
+constexpr double lengthening = 2.5;
 constexpr double least_leaps_allowed = 8;
-constexpr Index longest_window = 4000, shortest_window = 4;
+constexpr Index first_window = 8, longest_window = 4000, shortest_window = 4;
 constexpr Index most_window_rows = 2048, held_out_period = 4;
 // Learning may take this share of what the draws are expected to cost, or the smaller one once two
 // fits in a row have lowered the misfit by less than a tenth.
-constexpr double useful_fit = 0.9;
-#define learning_share KNOB(LS, 0.3)
-#define idle_learning_share KNOB(ILS, 0.08)
+constexpr double learning_share = 0.3, idle_learning_share = 0.08, useful_fit = 0.9;
+constexpr double tail_allowance = 4;   // more gradients for each effective draw, while a tail opens
+constexpr double gaussian_cost = 1.5;  // for each effective draw, as short windows measure it
 constexpr double walled_rate = 0.05;
 constexpr Index transitions_for_each_time = 4;  // in a window in which the chains have mixed
 
@@ -40,7 +38,7 @@ SplitDraws split(const Particles& draws, Index chains, Random random) {
 }  // namespace
 
 Learning::Learning(Region region, LearningPlan plan) : region_(std::move(region)), plan_(plan) {
-  start_window(plan.first_window);
+  start_window(first_window);
 }
 
 Learning::Learning(Region region, LearningPlan plan, Ensemble window)
@@ -60,6 +58,7 @@ std::optional<Region> Learning::step(const Target& target, const Budget& budget,
   region_.chains = region_.map.to_target(ensemble_.chains());
   region_.tuning.step_size = ensemble_.tuning().step_size;
   region_.tuning.reach = ensemble_.tuning().reach;
+  region_.tuning.energy_range = ensemble_.tuning().energy_range;
   if (is_last_window_) region_.leaps = tally().share(tally().gradients);
   if (is_last_window_ || ensemble_.is_cut_short()) return region_;
   if (end_window(target, budget, random.stream(-1))) return region_;
@@ -70,8 +69,7 @@ std::optional<Region> Learning::step(const Target& target, const Budget& budget,
 bool Learning::end_window(const Target& target, const Budget& budget, Random random) {
   const Trace& trace = ensemble_.trace();
   const Index length = trace.transitions(), dim = target.dim();
-  const bool is_inherited =
-      spent_ == 0 && windows_ > 0;  // then it is far longer than one needs to be
+  const bool is_inherited = spent_ == 0 && windows_ > 0;
   ++windows_;
   spent_ += tally().gradients;
   region_.leaps = tally().share(tally().gradients);
@@ -98,43 +96,26 @@ bool Learning::end_window(const Target& target, const Budget& budget, Random ran
   if (region_.leaps > 24 && tally().gradients > 0.15 * dim * dim) region_.affine.prefer_dense();
   SplitDraws parts = split(region_.map.to_target(std::move(draws)), count_of(kept), random);
   parts.are_drifting = mixing.drifting;
-  if (getenv("RF_LOG"))
-    fprintf(stderr,
-            "win %4ld spent %7ld step %.3f width %.2f leaps %.1f halved %.3f div %ld tau %.1f/%.1f "
-            "drift %d kept %ld mixed %d",
-            length, budget.spent(), region_.tuning.step_size, region_.tuning.width, region_.leaps,
-            tally().share(tally().halved), tally().diverged, region_.slowest_time,
-            mixing.typical_time, mixing.drifting, count_of(kept), region_.is_mixed);
-  const Progress progress =
-      refit(region_, parts, cost - 1.5 * plan_.effective_draws, target, budget, random.stream(1));
-  if (getenv("RF_LOG")) fprintf(stderr, "\n");
-  if (getenv("RF_COL") && getenv("RF_LOG")) {
-    Index j = atoi(getenv("RF_COL"));
-    Matrix z = Matrix::Zero(4, dim);
-    z.col(j) << 0, -1.64, -2.33, -3.1;
-    Matrix x = region_.map.points_to_target(z);
-    fprintf(stderr, "   map q: %.2f %.2f %.2f %.2f true 1%% %.2f opens %d\n", x(0, j), x(1, j),
-            x(2, j), x(3, j), std::log(atof(getenv("RF_Q"))), progress.opens_a_tail);
-  }
+  const Progress progress = refit(region_, parts, cost - gaussian_cost * plan_.effective_draws,
+                                  target, budget, random.stream(1));
   idle_fits_ = progress.misfit_ratio < useful_fit ? 0 : idle_fits_ + 1;
   if (!region_.is_walled) region_.tuning.width = widest_spread(parts, region_.map);
 
   const double share = idle_fits_ < 2 ? learning_share : idle_learning_share;
   is_last_window_ =
       region_.is_mixed &&
-      !(progress.opens_a_tail && spent_ < cost + KNOB(TB, 4) * plan_.effective_draws) &&
+      !(progress.opens_a_tail && spent_ < cost + tail_allowance * plan_.effective_draws) &&
       spent_ >= std::min(share * cost, cost - plan_.effective_draws);
-  if (!is_last_window_ && length >= longest_window && !is_inherited) return true;
   // The last window only tunes the step to the last map, and parts any copies.
-  start_window(
-      is_last_window_
-          ? std::max<Index>(shortest_window, 2 * region_.slowest_time)
-          : std::max(plan_.first_window,
-                     2 * std::lround((mixing.drifting ? 1.2 : window_growth) *
-                                     (is_inherited
-                                          ? std::min(length, 2 * Index(region_.slowest_time) + 8)
-                                          : length) /
-                                     2)));
+  const auto twice_the_time = static_cast<Index>(2 * region_.slowest_time);
+  if (is_last_window_) {
+    start_window(std::max(shortest_window, twice_the_time));
+    return false;
+  }
+  const Index needed = is_inherited ? std::min(length, twice_the_time + first_window) : length;
+  if (needed >= longest_window) return true;
+  const double growth = mixing.drifting ? growth_while_drifting : window_growth;
+  start_window(std::max(first_window, 2 * std::lround(growth * needed / 2)));
   return false;
 }
 
@@ -161,7 +142,6 @@ void Learning::leave_out_other_regions(const Target& target, std::vector<bool>& 
 
 void LearningPlan::persist(Archive& archive) {
   archive("effective_draws", effective_draws);
-  archive("first_window", first_window);
   archive("follows_the_highest", follows_the_highest);
 }
 

@@ -8,7 +8,6 @@ namespace radonflow {
 
 struct LearningPlan {
   double effective_draws = 0;  ///< that the region is later to give, for its slowest coordinate
-  Index first_window = 8;      ///< transitions
 
   /// Where the chains lie in several regions, it stays in the highest, or else in the fullest. One
   /// region among several must not follow a few chains to a higher neighbour.

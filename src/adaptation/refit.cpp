@@ -1,11 +1,10 @@
 #include "adaptation/refit.hpp"
 
 #include <cmath>
-#include <numeric>
+#include <tuple>
 
 #include "adaptation/tail_probes.hpp"
 #include "backend/products.hpp"
-#include "base/knob.hpp"
 #include "core/particles.hpp"
 #include "core/statistics.hpp"
 
@@ -15,27 +14,37 @@ namespace {
 using backend::product;
 using backend::transposed;
 
-constexpr double clear_gain = 0.9;  // the ratio of misfits for which a richer map is taken
+constexpr double clear_gain = 0.9;    // the ratio of misfits for which a richer map is taken
+constexpr double needs_radial = 0.3;  // the share of the affine misfit that the others may leave
 constexpr double negligible_misfit = 0.3;
 constexpr Index draws_for_each_coefficient = 4;
 // A fit with p coefficients a coordinate and n draws takes about as long as n p² / 20 gradients of
 // a cheap model.
 constexpr double fitting_per_gradient = 20, cheap_fit = 56;
-#define probe_share KNOB(PS, 0.3)
+constexpr double probe_share = 0.3;              // of the draws
+constexpr double far_out = 3, moved_tail = 3.5;  // standard deviations
+// Heavier tails magnify the scores' noise, so a map that has seen more of them may be this much
+// worse.
+constexpr double newer_tails = 1.3;
 
 bool nonlinear_map_may_pay(double misfit, double excess, Index dim) {
   return misfit > negligible_misfit && excess > 2 * graph_cost(dim) + std::min(100.0 * dim, 5000.0);
+}
+
+Index most_coefficients(Index draws, double excess) {
+  const double affordable =
+      cheap_fit + std::sqrt(fitting_per_gradient * std::max(excess, 0.0) / draws);
+  return std::min<Index>(draws / draws_for_each_coefficient, affordable);
 }
 
 /// Whether some scale's 0.1% point under the new map lies far beyond that under the old one.
 bool opens_a_tail(const Map& old_map, const Map& map, Index dim) {
   const std::vector<Index> scales = map.scales();
   Matrix z = Matrix::Zero(2 * std::ssize(scales), dim);
-  for (Index i = 0; i < z.rows(); ++i) z(i, scales[i / 2]) = i % 2 == 0 ? 3 : -3;
+  for (Index i = 0; i < z.rows(); ++i) z(i, scales[i / 2]) = i % 2 == 0 ? far_out : -far_out;
   const Matrix old_z = old_map.points_from_target(map.points_to_target(z));
   Index opened = 0;
-  for (Index i = 0; i < z.rows(); ++i)
-    opened += !(std::abs(old_z(i, scales[i / 2])) < KNOB(OPEN, 4));
+  for (Index i = 0; i < z.rows(); ++i) opened += !(std::abs(old_z(i, scales[i / 2])) < moved_tail);
   return opened > z.rows() / 16;  // among many, some move by chance
 }
 
@@ -46,62 +55,79 @@ Particles mingled(Particles draws, Particles more, Random random) {
   return rows_of(draws, {order.begin(), order.end()});
 }
 
+/// Holds the best of the maps that it is offered, by their misfit at held-out points.
+class Contest {
+ public:
+  Contest(Map& map, Particles held_out)
+      : map_(map), held_out_(std::move(held_out)), first_(map.misfit(held_out_)), best_(first_) {}
+
+  /// It wins if its misfit is under this ratio to the best so far. Returns that misfit.
+  double offer(Map map, double ratio) {
+    const double misfit = map.misfit(held_out_);
+    if (misfit < ratio * best_) std::tie(map_, best_) = std::pair(std::move(map), misfit);
+    return misfit;
+  }
+
+  [[nodiscard]] double best() const { return best_; }
+  [[nodiscard]] double gain() const { return best_ / first_; }
+
+ private:
+  Map& map_;
+  Particles held_out_;
+  double first_, best_;
+};
+
+/// Offers a triangular map alone, and with a whitening of what it leaves.
+void offer_triangular(Contest& contest, double ratio, Particles draws,
+                      const std::vector<Family>& families, Index most_coefficients) {
+  const Triangular triangular = Triangular::fit(draws, families, most_coefficients);
+  contest.offer(Map({}, triangular), ratio);
+  Whitening rest;
+  rest.fit(draws, false);
+  rest.recentre(rest.way_to_the_centre(draws, std::sqrt(draws.points.cols())));
+  contest.offer(Map(rest, triangular), clear_gain);
+}
+
+Map radial_map(Whitening whitening, const Particles& draws) {
+  fit_elliptical(whitening, draws);
+  return Map(whitening, {}, Radial::fit(Map(whitening).from_target(draws)));
+}
+
 }  // namespace
 
-Progress refit(Region& region, SplitDraws draws, double excess, const Target& target,
+Progress refit(Region& region, const SplitDraws& draws, double excess, const Target& target,
                const Budget& budget, Random random) {
   const Index dim = target.dim();
-  const Particles plain = draws.training;
-  const std::vector<Index> scales = region.map.scales();
-  const Index probe_count = probe_share * plain.points.rows();
-  TailProbes held_out_probes;
-  const Particles plain_held_out = draws.held_out;
-  if (!scales.empty() && !draws.are_drifting && budget.allows(2 * probe_cost * probe_count)) {
-    const TailProbes probes = probe_tails(plain, probe_count, region.map, target, random.stream(0));
-    draws.training = mingled(plain, probes.points, random.stream(1));
-    held_out_probes =
-        probe_tails(draws.held_out, std::min(probe_count / 3, draws.held_out.points.rows()),
-                    region.map, target, random.stream(2));
-    append(draws.held_out, held_out_probes.points);
-  }
   const Map old_map = region.map;
-  const double before = region.map.misfit(draws.held_out);
-  double best = before;
-  const auto consider = [&](Map map, double needed_ratio) {
-    const double misfit = map.misfit(draws.held_out);
-    if (getenv("RF_LOG"))
-      fprintf(stderr, " [%s %.3g vs %.3g]", map.is_affine() ? "affine" : "tri", misfit, best);
-    if (!(misfit < needed_ratio * best)) return;
-    region.map = std::move(map);
-    best = misfit;
-  };
-  region.affine.fit(plain, region.is_walled);
-  if (!region.is_walled)
-    region.affine.recentre(region.affine.way_to_the_centre(plain, std::sqrt(dim)));
-  // At a wall the scores, and so the misfit, say nothing of the width.
-  consider(Map(region.affine), region.is_walled ? HUGE_VAL : 1);
+  const bool has_scales = !old_map.scales().empty();
+  TailProbes training_probes, probes;
+  if (has_scales && !draws.are_drifting &&
+      budget.allows(probe_cost * probe_share *
+                    (draws.training.points.rows() + draws.held_out.points.rows()))) {
+    training_probes = probe_tails(draws.training, probe_share, old_map, target, random.stream(0));
+    probes = probe_tails(draws.held_out, probe_share, old_map, target, random.stream(1));
+  }
+  const auto fits_the_probes = [&] { return probes.are_fitted_by(region.map, draws.held_out); };
+  Contest contest(region.map, mingled(draws.held_out, probes.points, random.stream(2)));
 
-  const Index count = draws.training.points.rows();
-  const bool may_pay = scales.empty()
-                           ? nonlinear_map_may_pay(best, excess, dim)
-                           : best > negligible_misfit / 2 ||
-                                 !held_out_probes.are_fitted_by(region.map, plain_held_out);
+  // At a wall the scores, and so the misfit, say nothing of the width.
+  region.affine.fit(draws.training, region.is_walled);
+  if (!region.is_walled)
+    region.affine.recentre(region.affine.way_to_the_centre(draws.training, std::sqrt(dim)));
+  const double affine_misfit = contest.offer(Map(region.affine), region.is_walled ? HUGE_VAL : 1);
+
+  const bool may_pay = has_scales ? contest.best() > negligible_misfit / 2 || !fits_the_probes()
+                                  : nonlinear_map_may_pay(contest.best(), excess, dim);
   if (region.is_walled || !may_pay || !budget.allows(graph_cost(dim)))
-    return {best / before, false};
-  const Index supported = count / draws_for_each_coefficient;
-  const auto affordable = static_cast<Index>(
-      cheap_fit + std::sqrt(fitting_per_gradient * std::max(excess, 0.0) / count));
-  const auto families = find_families(target, plain, std::min(supported, 3 * affordable));
-  Particles& images = draws.training;
-  const Triangular triangular =
-      Triangular::fit(images, families, draws.are_drifting ? 0 : std::min(supported, affordable));
-  consider(Map({}, triangular), region.map.is_affine() ? clear_gain : KNOB(NEWER, 1.3));
-  Whitening rest;
-  rest.fit(images, false);
-  rest.recentre(rest.way_to_the_centre(images, std::sqrt(dim)));
-  consider(Map(rest, triangular), clear_gain);
-  return {best / before, opens_a_tail(old_map, region.map, dim) ||
-                             !held_out_probes.are_fitted_by(region.map, plain_held_out)};
+    return {contest.gain(), false};
+  Particles training = mingled(draws.training, training_probes.points, random.stream(3));
+  const Index most = most_coefficients(training.points.rows(), excess);
+  offer_triangular(contest, has_scales ? newer_tails : clear_gain, std::move(training),
+                   find_families(target, draws.training, most), draws.are_drifting ? 0 : most);
+  const bool was_radial = !has_scales && !old_map.is_affine();
+  if (dim > 1 && (was_radial || contest.best() > needs_radial * affine_misfit))
+    contest.offer(radial_map(region.affine, draws.training), clear_gain);
+  return {contest.gain(), opens_a_tail(old_map, region.map, dim) || !fits_the_probes()};
 }
 
 // The direction comes from the training draws and its spread from the others, or noise would pass

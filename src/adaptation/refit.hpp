@@ -19,7 +19,7 @@ struct Progress {
 /// Refits `region.affine`, and replaces `region.map` if another is clearly better. A nonlinear one
 /// is tried only if it could save enough of the `excess` gradients that the region would cost over
 /// a Gaussian.
-Progress refit(Region& region, SplitDraws draws, double excess, const Target& target,
+Progress refit(Region& region, const SplitDraws& draws, double excess, const Target& target,
                const Budget& budget, Random random);
 
 /// The standard deviation along the widest direction, or 1 if that is more.

@@ -3,29 +3,32 @@
 #include <cmath>
 #include <numeric>
 
-#include "base/knob.hpp"
 #include "core/particles.hpp"
 #include "core/statistics.hpp"
 
 namespace radonflow {
 namespace {
 
-#define nearest KNOB(PN, 1.8)
-#define furthest KNOB(PF, 4.2)
-#define deepest_fall KNOB(PD, 12)
-#define telling_fall KNOB(PT, 6)
-#define settled_pull KNOB(PP, 0.3)
+constexpr double nearest = 1.8, furthest = 4.4;  // standard deviations under the map
+// Falls of the log density. A probe is worth fitting down to the first, and its place holds enough
+// mass to matter down to the second, which N(0, 1) reaches at its 0.03% point.
+constexpr double deepest_fall = 12, telling_fall = 6;
+// Misfits beyond the usual one: the first calls for a Newton step, and the second bars chains.
+constexpr double settled_pull = 0.3, barring_misfit = 0.7;
+constexpr double tolerable_poor_share = 0.1;
 // Beyond this multiple of the usual misfit, a probe would only mislead a fit.
-#define wildest KNOB(WP, 20)
+constexpr double wildest = 20;
 
 Vector misfits_of(const Particles& z) { return (z.points + z.scores).rowwise().norm(); }
 
 }  // namespace
 
-TailProbes probe_tails(const Particles& draws, Index count, const Map& map, const Target& target,
+TailProbes probe_tails(const Particles& draws, double share, const Map& map, const Target& target,
                        Random random) {
   const std::vector<Index> scales = map.scales();
   const TargetIn mapped(map, target);
+  const auto count = static_cast<Index>(share * draws.points.rows());
+  if (count == 0) return {};
   std::vector<Index> rows(count), moved(count);
   std::iota(rows.begin(), rows.end(), 0);
   const Particles sources = map.from_target(rows_of(draws, rows));
@@ -67,7 +70,7 @@ TailProbes probe_tails(const Particles& draws, Index count, const Map& map, cons
   const Vector misfits = misfits_of(probes);
   Vector falls = sources.log_density - probes.log_density;
   for (Index i = 0; i < count; ++i)
-    falls[i] -= std::max(0.0, pull(probes, i, i).squaredNorm() - usual * usual) * KNOB(NG, 0.5);
+    falls[i] -= std::max(0.0, pull(probes, i, i).squaredNorm() - usual * usual) / 2;
   rows.clear();
   for (Index i = 0; i < count; ++i) {
     if (falls[i] < deepest_fall && misfits[i] < wildest * (1 + usual)) rows.push_back(i);
@@ -80,9 +83,8 @@ bool TailProbes::are_fitted_by(const Map& map, const Particles& draws) const {
   const double usual = quantile(misfits_of(map.from_target(draws)), 0.5);
   const Eigen::ArrayXd misfits = misfits_of(map.from_target(points));
   const auto is_telling = falls.array() < telling_fall;
-  const Index poor = (is_telling && !(misfits < KNOB(FA, 0.7) + 2 * usual)).count();
-  if (getenv("RF_LOG")) fprintf(stderr, " poor %ld/%ld", poor, is_telling.count());
-  return poor <= KNOB(FS, 0.1) * is_telling.count();
+  const Index poor = (is_telling && !(misfits < barring_misfit + 2 * usual)).count();
+  return poor <= tolerable_poor_share * is_telling.count();
 }
 
 }  // namespace radonflow

@@ -19,8 +19,8 @@ struct TailProbes {
 /// The most gradients that `probe_tails` takes for each probe.
 constexpr Index probe_cost = 3;
 
-/// From the first `count` of the draws. Probes where the target has no mass are left out.
-TailProbes probe_tails(const Particles& draws, Index count, const Map& map, const Target& target,
+/// From the first `share` of the draws. Probes where the target has no mass are left out.
+TailProbes probe_tails(const Particles& draws, double share, const Map& map, const Target& target,
                        Random random);
 
 }  // namespace radonflow

@@ -46,12 +46,17 @@ struct TailShape {
   double shift = 0, scale = 1, skew = 0, rate = 1, left = 1, right = 1;
 };
 
-/// Each changes one coordinate in place, with the scores and the log density.
+/// The first four each change one coordinate in place, with the scores and the log density.
 struct MapLoops {
   void (*conditional_to_target)(const ConditionalView&, PointColumns);
   void (*conditional_from_target)(const ConditionalView&, PointColumns);
   void (*tail_to_target)(const TailShape&, std::ptrdiff_t coordinate, PointColumns);
   void (*tail_from_target)(const TailShape&, std::ptrdiff_t coordinate, PointColumns);
+
+  /// One form of so many terms, at `count` points whose coordinates lie `stride` apart.
+  void (*form_values)(const std::ptrdiff_t* inputs, const double* coefficients,
+                      std::ptrdiff_t terms, const double* points, std::ptrdiff_t stride,
+                      std::ptrdiff_t count, double* values);
 };
 
 }  // namespace radonflow::backend

@@ -5,7 +5,6 @@
 #include "backend/products.hpp"
 #include "balancing/marginals.hpp"
 #include "balancing/products.hpp"
-#include "base/knob.hpp"
 #include "core/checks.hpp"
 
 namespace radonflow {
@@ -14,7 +13,7 @@ using namespace balancing;
 
 namespace {
 
-#define product_weight KNOB(PW, 0.15)
+constexpr double product_weight = 0.15;
 
 // A large row adds more to every mismatch, so exchanges favour small ones unless their sizes are
 // matched too. That pull is of a fixed strength, against errors that grow as √n.
@@ -23,8 +22,7 @@ void add_joint_terms(const MatrixView& z, const Vector& shares, const IndexVecto
   Matrix sizes(z.rows(), 2);
   sizes << z.cwiseAbs().rowwise().maxCoeff(), z.rowwise().norm();
   terms.push_back(std::make_unique<MarginalMismatch>(sizes, shares, line, n, 3 / std::sqrt(n)));
-  if (z.cols() * z.cols() > n || product_weight == 0)
-    return;  // more products than this cannot be matched
+  if (z.cols() * z.cols() > n) return;  // more products than this cannot be matched
   const Matrix weighted = shares.asDiagonal() * z;
   terms.push_back(std::make_unique<ProductMismatch>(
       z(line, Eigen::indexing::all), backend::product(backend::transposed(weighted), z), n,
@@ -53,10 +51,13 @@ IndexVector balanced_rows(const MatrixView& columns, const VectorView& weights, 
   terms.push_back(std::move(marginals));
   if (whitened.cols() > 1) add_joint_terms(whitened, shares, line, n, terms);
 
+  // Among many columns no row is much better than the next, so fewer are looked at.
+  const Index haste = columns.cols() > 100 ? 4 : 1;
   const Index attempts = 256 + 3 * std::min(n, line.size() - n) / 2;
-  Exchanges exchanges(std::move(line), n, std::move(terms),
-                      {.attempts = attempts, .chosen = 64, .spare = 384, .tolerance = 0.7},
-                      random.stream(2));
+  Exchanges exchanges(
+      std::move(line), n, std::move(terms),
+      {.attempts = attempts, .chosen = 64 / haste, .spare = 384 / haste, .tolerance = 0.7},
+      random.stream(2));
   while (exchanges.advance()) {
   }
   return exchanges.chosen();

@@ -4,7 +4,6 @@
 #include <cmath>
 #include <numeric>
 
-#include "base/knob.hpp"
 #include "core/statistics.hpp"
 #include "maps/conditional_misfit.hpp"
 
@@ -19,6 +18,8 @@ constexpr Index most_drivers = 5, least_room = 3;
 // Each coefficient also fits noise, and draws are correlated. It must pay this many times what one
 // would gain by chance on independent ones.
 constexpr double chance_margin = 4;
+constexpr double tolerance_share = 0.125;  // of the least gain, at which a fit stops
+constexpr double strong_slope = 0.03;  // of the log scale, for each standard deviation of a driver
 
 void insert_zeros(Conditional& row, Index place, const std::vector<Index>& inputs) {
   const Index count = std::ssize(inputs);
@@ -41,11 +42,18 @@ class Growth {
     best_.add_form(Role::log_scale, 0, {});
     best_.add_form(Role::mean, 0, parents);
     best_.coefficients[0] = -std::log(quantile(scores.cwiseAbs(), 0.68) + 0.01);
-    cost_ = misfit_.fit(best_, 4, limits.least_gain / KNOB(TOL, 8));
+    cost_ = misfit_.fit(best_, 4, limits.least_gain * tolerance_share);
   }
 
   [[nodiscard]] const Conditional& best() const { return best_; }
   [[nodiscard]] bool has_room() const { return cost_ > limits_.least_gain; }
+
+  /// If not, what is left is the conditional's own skew, which no more terms would explain.
+  [[nodiscard]] bool is_strongly_driven() const {
+    const Form& form = best_.form(Role::log_scale);
+    return best_.forms.size() > 2 ||
+           best_.coefficients.segment(form.first + 1, form.count - 1).norm() > strong_slope;
+  }
 
   bool add_driver() {
     if (std::ssize(drivers_) == most_drivers) return false;
@@ -89,7 +97,7 @@ class Growth {
     if (!keep_if_better(std::move(trial), 12)) return false;
     trial = best_;
     trial.add_form(Role::bump_mean, gates_++, affordable_inputs());
-    keep_if_better(std::move(trial), 8);
+    if (has_room()) keep_if_better(std::move(trial), 8);
     return true;
   }
 
@@ -100,17 +108,6 @@ class Growth {
       Conditional trial = best_;
       trial.add_form(Role::mean_by_parent, driver, affordable_inputs());
       keep_if_better(std::move(trial), 2);
-    }
-  }
-
-  void print() {
-    fprintf(stderr, "\n  row %ld cost %.4f parents %zu:", best_.coordinate, cost_, parents_.size());
-    const char* names[] = {"gate", "l", "soft", "m", "sm", "gm", "bm", "mx"};
-    for (auto f : best_.forms) {
-      fprintf(stderr, " %s%ld(", names[int(f.role)], f.argument);
-      for (Index k = f.first; k < f.first + f.count && (int(f.role) < 3); ++k)
-        fprintf(stderr, "%ld:%.2f ", k == f.first ? -1 : best_.inputs[k], best_.coefficients[k]);
-      fprintf(stderr, "%ld)", f.count);
     }
   }
 
@@ -140,7 +137,7 @@ class Growth {
     const Index added = trial.coefficients.size() - best_.coefficients.size();
     if (std::ssize(trial.forms) > ConditionalView::most_forms || price_of(added) > cost_)
       return false;
-    const double cost = misfit_.fit(trial, steps, limits_.least_gain / KNOB(TOL, 8));
+    const double cost = misfit_.fit(trial, steps, limits_.least_gain * tolerance_share);
     if (!(cost < cost_ - price_of(added))) return false;
     best_ = std::move(trial);
     cost_ = cost;
@@ -185,7 +182,7 @@ Conditional fit_conditional(const MatrixView& points, const VectorView& scores, 
   Growth growth(points, scores, coordinate, parents, limits);
   while (growth.has_room() && growth.add_driver()) {
   }
-  if (limits.most_coefficients == 0) return growth.best();
+  if (limits.most_coefficients == 0 || !growth.is_strongly_driven()) return growth.best();
   if (growth.has_room() && growth.add_gate()) {
     while (growth.has_room() && growth.add_driver()) {
     }
@@ -194,7 +191,6 @@ Conditional fit_conditional(const MatrixView& points, const VectorView& scores, 
   growth.add_products();
   while (growth.has_room() && growth.add_gate()) {
   }
-  if (getenv("RF_ROWS")) growth.print();
   return growth.best();
 }
 

@@ -4,7 +4,7 @@
 #include <span>
 
 #include "backend/elementwise.hpp"
-#include "base/knob.hpp"
+#include "backend/map_steps.hpp"
 
 namespace radonflow {
 
@@ -24,8 +24,9 @@ const Vector& ConditionalMisfit::residuals(const Vector& coefficients) {
   for (Index f = 0; f < std::ssize(row_->forms); ++f) {
     const auto [role, argument, first, count] = row_->forms[f];
     Array& value = values_[f];
-    value.setConstant(n, coefficients[first]);
-    for (Index k = first + 1; k < first + count; ++k) value += coefficients[k] * x(row_->inputs[k]);
+    value.resize(n);
+    backend::map_loops().form_values(&row_->inputs[first], &coefficients[first], count,
+                                     points_.data(), points_.outerStride(), n, value.data());
     switch (role) {
       case Role::gate: {
         auto& [open, bump, softplus, pull] = gates_[argument];
@@ -114,8 +115,7 @@ void ConditionalMisfit::jacobian(const Vector& /*coefficients*/, const Vector& w
 ConditionalMisfit::Driver ConditionalMisfit::best_driver(const Conditional& row,
                                                          const std::vector<Index>& parents) {
   row_ = &row;
-  const Array errors = residuals(row.coefficients),
-              weights = (1 + errors.square()).pow(KNOB(CAUCHY, 1) ? -1 : -0.5);
+  const Array errors = residuals(row.coefficients), weights = (1 + errors.square()).inverse();
   const backend::Form& log_scale = row.form(Role::log_scale);
   const auto scalers = std::span(row.inputs).subspan(log_scale.first + 1, log_scale.count - 1);
   Driver best;

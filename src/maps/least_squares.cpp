@@ -5,7 +5,6 @@
 
 #include "backend/elementwise.hpp"
 #include "backend/products.hpp"
-#include "base/knob.hpp"
 
 namespace radonflow {
 namespace {
@@ -28,8 +27,7 @@ void gram_of(const MatrixView& rows, Matrix& gram) {
 double robust_cost(const VectorView& residuals) {
   Vector costs = residuals.cwiseAbs2();
   backend::apply_log1p(costs);
-  const double cost =
-      KNOB(CAUCHY, 1) ? costs.mean() : 2 * ((1 + residuals.array().square()).sqrt() - 1).mean();
+  const double cost = costs.mean();
   return std::isfinite(cost) ? cost : HUGE_VAL;
 }
 
@@ -44,8 +42,7 @@ double LeastSquares::minimise(Vector& parameters, int most_steps, double toleran
   thread_local backend::Scratch scratch;
   Matrix gram;
   for (int step = 0; step < most_steps && cost > tolerance && cost < HUGE_VAL; ++step) {
-    Vector weights = (1 + errors->array().square()).rsqrt();
-    if (!KNOB(CAUCHY, 1)) weights = weights.cwiseSqrt();
+    const Vector weights = (1 + errors->array().square()).rsqrt();
     auto rows = scratch.matrix(size + 1, count);
     jacobian(parameters, weights, rows.topRows(size));
     rows.row(size) = errors->cwiseProduct(weights);

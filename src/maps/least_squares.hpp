@@ -1,5 +1,5 @@
 // Robust nonlinear least squares by Levenberg–Marquardt steps. A residual e costs
-// 2 (√(1 + e²) − 1): its square while it is small, but no one draw can rule the fit.
+// log(1 + e²): its square while it is small, but no one draw can rule the fit.
 #pragma once
 
 #include "radonflow/arrays.hpp"

@@ -15,10 +15,12 @@ constexpr Index most_marginals = 256;  // using them takes d² for each point
 Particles Map::from_target(Particles x) const {
   triangular_.from_target(x.points, x.scores, x.log_density);
   whitening_.from_target(x.points, x.scores, x.log_density);
+  radial_.from_target(x.points, x.scores, x.log_density);
   return x;
 }
 
 Particles Map::to_target(Particles z) const {
+  radial_.to_target(z.points, z.scores, z.log_density);
   whitening_.to_target(z.points, z.scores, z.log_density);
   triangular_.to_target(z.points, z.scores, z.log_density);
   return z;
@@ -27,6 +29,7 @@ Particles Map::to_target(Particles z) const {
 void Map::points_to_target(const MatrixView& z, const MatrixSpan& x) const {
   Particles none;
   backend::copy_rows(z, x);
+  radial_.to_target(x, none.scores, none.log_density);
   whitening_.to_target(x, none.scores, none.log_density);
   triangular_.to_target(x, none.scores, none.log_density);
 }
@@ -57,7 +60,9 @@ void Map::evaluate(const Target& target, const MatrixView& z, VectorSpan log_den
   target.evaluate(x, log_density, scores);
   Matrix no_points;
   triangular_.from_target(x, scores, log_density);
-  whitening_.from_target(no_points, scores, log_density);
+  whitening_.from_target(radial_.is_identity() ? MatrixSpan(no_points) : MatrixSpan(x), scores,
+                         log_density);
+  radial_.from_target(x, scores, log_density);
   for (const Index i : lost) log_density[i] = -HUGE_VAL;
   spare = std::move(scratch);
 }
@@ -89,6 +94,7 @@ Marginals Map::marginals(Index dim) const {
 }
 
 void Map::persist(Archive& archive) {
+  archive("radial", radial_);
   archive("whitening", whitening_);
   archive("triangular", triangular_);
 }

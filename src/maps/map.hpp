@@ -1,7 +1,9 @@
 // The bijection from the coordinates z in which chains and flows work to the target's own: a
-// whitening, and then a triangular map. Under a good one the target is near N(0, I).
+// radial stretch, a whitening and a triangular map, any of which may be the identity. Under a good
+// one the target is near N(0, I).
 #pragma once
 
+#include "maps/radial.hpp"
 #include "maps/triangular.hpp"
 #include "maps/whitening.hpp"
 #include "radonflow/flow.hpp"
@@ -12,10 +14,12 @@ class Map {
  public:
   /// The identity.
   Map() = default;
-  explicit Map(Whitening whitening, Triangular triangular = {})
-      : whitening_(std::move(whitening)), triangular_(std::move(triangular)) {}
+  explicit Map(Whitening whitening, Triangular triangular = {}, Radial radial = {})
+      : radial_(radial), whitening_(std::move(whitening)), triangular_(std::move(triangular)) {}
 
-  [[nodiscard]] bool is_affine() const { return triangular_.is_identity(); }
+  [[nodiscard]] bool is_affine() const {
+    return triangular_.is_identity() && radial_.is_identity();
+  }
 
   [[nodiscard]] std::vector<Index> scales() const { return triangular_.scales(); }
 
@@ -43,6 +47,7 @@ class Map {
   void persist(Archive& archive);
 
  private:
+  Radial radial_;
   Whitening whitening_;
   Triangular triangular_;
 };

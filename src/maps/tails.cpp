@@ -3,7 +3,6 @@
 #include <cmath>
 
 #include "backend/map_steps.hpp"
-#include "base/knob.hpp"
 #include "maps/least_squares.hpp"
 #include "maps/marginal_law.hpp"
 
@@ -16,7 +15,7 @@ constexpr Index parameter_count = 6;
 constexpr double least_power = 0.4;
 constexpr double chance_gain = 1.5;  // over the noise
 // The bins dwell on the tails, so a gain there counts for less than one over the draws.
-#define tail_price KNOB(TP, 3)
+constexpr double tail_price = 3;
 
 /// Zero parameters give the identity. The first two are the value and the log slope at z = 0.
 backend::TailShape shape_of(const Vector& parameters) {
@@ -82,17 +81,7 @@ std::optional<backend::TailShape> fit_tails(const VectorView& values, const Vect
   const double slope = (law.values[high] - law.values[low]) / (law.z[high] - law.z[low]);
   Vector parameters{{law.values[low] - slope * law.z[low], std::log(slope), 0, 0, 0, 0}};
   const double before = robust_cost(law.values - law.z);
-  if (getenv("RF_CURVE") && before > 0.1) {
-    for (Index k = 0; k < curve.values.size(); ++k)
-      fprintf(stderr, " %.2f:%.2f", curve.values[k], curve.scores[k]);
-    fprintf(stderr, "\n z %.2f %.2f", law.z[0], law.z[1]);
-  }
   const double after = TailMisfit(std::move(law)).minimise(parameters, 40, least_gain / 200);
-  if (getenv("RF_ROWS")) {
-    auto s = shape_of(parameters);
-    fprintf(stderr, "\n  tail %.4f -> %.4f noise %.3f rate %.2f left %.2f right %.2f skew %.2f",
-            before, after, curve.noise, s.rate, s.left, s.right, s.skew);
-  }
   if (!(after < before / 2)) return {};
   return shape_of(parameters);
 }

@@ -7,7 +7,6 @@
 #include "backend/map_steps.hpp"
 #include "backend/rows.hpp"
 #include "backend/threads.hpp"
-#include "base/knob.hpp"
 #include "core/statistics.hpp"
 #include "maps/tails.hpp"
 
@@ -16,8 +15,8 @@ namespace {
 
 // The mean of |score + z|² that all the coordinates together may leave unexplained. Below it one
 // leap gives a nearly independent draw.
-#define negligible_misfit KNOB(NM, 0.04)
-#define greatest_least_gain KNOB(GL, 0.004)
+constexpr double negligible_misfit = 0.04;
+constexpr double greatest_least_gain = 0.004;
 // Scores leave little noise, so a fit with few coefficients needs few of the draws.
 constexpr Index least_draws = 384, draws_for_each_parent = 96;
 
@@ -48,7 +47,7 @@ std::vector<Index> well_placed(const Matrix& points, const Matrix& scores,
     misfits += (points.row(j) + scores.row(j)).array().square();
     squares += points.row(j).array().square();
   }
-  const double most_misfit = KNOB(WM, 0.5) + KNOB(WQ, 3) * quantile(misfits, 0.7);
+  const double most_misfit = 0.5 + 3 * quantile(misfits, 0.7);
   const double most_square = std::pow(std::sqrt(quantile(squares, 0.7)) + 2, 2);
   std::vector<Index> columns;
   for (Index i = 0; i < points.cols(); ++i) {

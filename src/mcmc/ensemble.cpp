@@ -1,5 +1,4 @@
 #include "mcmc/ensemble.hpp"
-#include "base/knob.hpp"
 
 namespace radonflow {
 namespace {
@@ -10,20 +9,21 @@ constexpr Index halved_over_most_leaps = 8;
 constexpr Index leaps_at_a_time = 16, trajectories_for_each_adaptation = 16;
 // Among walls, a trajectory that gets through about half the time moves furthest.
 constexpr double best_wall_rate = 0.55;
+constexpr double widest_energy_range = 20;
 
 }  // namespace
 
 Stride Tuning::stride(Index chains) const {
-  return {Vector::Constant(chains, std::min(step_size, KNOB(CAP_STEP, 9))),
-          reach * shortest_duration, reach * longest_duration * width * KNOB(DUR, 1), most_leaps,
-          halved_over_most_leaps * most_leaps};
+  return {Vector::Constant(chains, step_size), reach * shortest_duration,
+          reach * longest_duration * width,    most_leaps,
+          halved_over_most_leaps * most_leaps, energy_range};
 }
 
 Ensemble::Ensemble(Particles chains, Tuning tuning, Mode mode)
     : hamiltonian_(std::move(chains)),
       tuning_(tuning),
       mode_(mode),
-      adapter_(tuning.rejection_goal * KNOB(RG, 1)),
+      adapter_(tuning.rejection_goal),
       trace_(this->chains().points.rows(), this->chains().points.cols()) {}
 
 void Ensemble::extend(Index transitions, Index most_rows) {
@@ -54,6 +54,8 @@ void Ensemble::note(const Outcome& outcome) {
   tally_.diverged += outcome.ending == Ending::diverged;
   tally_.walled += outcome.ending == Ending::walled;
   tally_.undefined += outcome.ending == Ending::undefined;
+  if (mode_ == Mode::adapting && outcome.met_a_jump)
+    tuning_.energy_range = std::min(1.2 * tuning_.energy_range, widest_energy_range);
   ++recent_;
   if (outcome.ending == Ending::walled || outcome.ending == Ending::undefined) {
     ++recent_walls_;
@@ -79,6 +81,7 @@ void Tuning::persist(Archive& archive) {
   archive("reach", reach);
   archive("rejection_goal", rejection_goal);
   archive("most_leaps", most_leaps);
+  archive("energy_range", energy_range);
 }
 
 void Tally::persist(Archive& archive) {

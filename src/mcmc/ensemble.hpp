@@ -15,6 +15,9 @@ struct Tuning {
   double reach = 1;  ///< shortens trajectories among walls
   double rejection_goal = 0.2;
   Index most_leaps = 512;
+  /// A well-tuned trajectory's energy ranges over about 1, and much more means an unstable step.
+  /// No step is short enough for a jump in the density, so jumps widen this.
+  double energy_range = 2.5;
 
   [[nodiscard]] Stride stride(Index chains) const;
   void persist(Archive& archive);

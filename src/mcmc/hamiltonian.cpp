@@ -4,18 +4,17 @@
 
 #include "backend/map_steps.hpp"
 #include "backend/threads.hpp"
-#include "base/knob.hpp"
 #include "core/particles.hpp"
 
 namespace radonflow {
 namespace {
 
-// A well-tuned trajectory's energy ranges over about 2. Much more means that the step is unstable.
-#define widest_energy_range KNOB(DELTA, 2.5)
 constexpr double hopeless_energy = 200;
 // A sound step is shorter than this in every coordinate.
 constexpr double longest_sound_step = 5;
-constexpr Index most_halvings = 7;
+constexpr Index most_halvings = 7, telling_halvings = 3;
+// A trajectory may fall short of its duration by this share of a step, to spare a leap.
+constexpr double spared_share = 0.15;
 
 }  // namespace
 
@@ -61,7 +60,10 @@ const std::vector<Outcome>& Hamiltonian::leap(const Target& target, const Stride
   for (Index slot = busy - 1; slot >= 0; --slot) {
     if (!endings_[slot]) continue;
     Flight& flight = flights_[slot];
-    outcomes_.push_back({flight.chain, *endings_[slot], flight.halvings, flight.acceptance});
+    outcomes_.push_back({flight.chain, *endings_[slot], flight.halvings, flight.acceptance,
+                         flight.halvings >= telling_halvings && flight.checked < 0 &&
+                             *endings_[slot] == Ending::sound &&
+                             flight.range() > stride.energy_range});
     if (endings_[slot] == Ending::undefined) undefined_at_ = moving_.points.row(slot);
     flight.leaps = 0;
     if (--flight.transitions_left > 0) continue;
@@ -76,11 +78,9 @@ const std::vector<Outcome>& Hamiltonian::leap(const Target& target, const Stride
 void Hamiltonian::begin(Index slot, const Stride& stride, Random random) {
   Flight& flight = flights_[slot];
   const double duration = std::lerp(stride.shortest, stride.longest, random.uniform());
-  double longest_step = stride.step_sizes[flight.chain];
-  for (int k = 0; k < 3 && stride.most_halved_leaps > 0 && random.uniform() < KNOB(FINE, 0); ++k)
-    longest_step /= 2;
+  const double longest_step = stride.step_sizes[flight.chain];
   flight.leaps =
-      std::clamp<double>(std::ceil(duration / longest_step - 0.15), 1, stride.most_leaps);
+      std::clamp<double>(std::ceil(duration / longest_step - spared_share), 1, stride.most_leaps);
   flight.step = std::min(longest_step, duration / flight.leaps);
   flight.halvings = 0;
   flight.checked = -1;
@@ -112,7 +112,7 @@ std::optional<Ending> Hamiltonian::judge(Index slot, double kinetic, const Strid
   }
   flight.least_energy = std::min(flight.least_energy, energy);
   flight.most_energy = std::isfinite(energy) ? std::max(flight.most_energy, energy) : HUGE_VAL;
-  const bool is_unstable = flight.most_energy - flight.least_energy > widest_energy_range;
+  const bool is_unstable = flight.range() > stride.energy_range;
   --flight.leaps_left;
 
   if (goes_back) {

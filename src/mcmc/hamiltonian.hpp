@@ -21,6 +21,7 @@ struct Stride {
   double shortest, longest;  ///< a trajectory's duration is uniform between these
   Index most_leaps;          ///< before any halving
   Index most_halved_leaps;   ///< zero never halves
+  double energy_range;       ///< beyond which a trajectory is redone
   /// Forgives an energy error of this share of the rise in log density. The chains then reach the
   /// bulk much sooner, but their law is no longer the target.
   double leniency = 0;
@@ -39,6 +40,7 @@ struct Outcome {
   Ending ending;
   Index halvings;
   double acceptance;  ///< the probability, with the step that was used in the end
+  bool met_a_jump;  ///< whether the energy ranged too widely however short the step, but not wildly
 };
 
 class Hamiltonian {
@@ -74,6 +76,7 @@ class Hamiltonian {
     double start_energy = 0, least_energy = 0, most_energy = 0, acceptance = 0, threshold = 0;
 
     [[nodiscard]] double current_step() const;
+    [[nodiscard]] double range() const { return most_energy - least_energy; }
     void persist(Archive& archive);
   };
 

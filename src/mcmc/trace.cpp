@@ -1,6 +1,5 @@
 #include "mcmc/trace.hpp"
 
-#include "backend/rows.hpp"
 #include "backend/threads.hpp"
 #include "core/particles.hpp"
 
@@ -21,12 +20,8 @@ void Trace::reserve(Index transitions, Index most_rows) {
 }
 
 void Trace::resize(Index rows) {
-  const Index kept = std::min(rows, this->rows());
-  for (Matrix* matrix : {&stored_.points, &stored_.scores}) {
-    Matrix resized = large_matrix(rows, matrix->cols());
-    if (kept > 0) backend::copy_rows(matrix->topRows(kept), resized.topRows(kept));
-    *matrix = std::move(resized);
-  }
+  stored_.points.conservativeResize(rows, Eigen::NoChange);
+  stored_.scores.conservativeResize(rows, Eigen::NoChange);
   stored_.log_density.conservativeResize(rows);
 }
 
@@ -54,7 +49,7 @@ Particles Trace::recent_means() const {
 }
 
 Particles Trace::take() {
-  if (stored_.points.rows() != rows()) resize(rows());
+  resize(rows());
   stored_.weights.setConstant(rows(), 1.0 / rows());
   counts_.setZero();
   return std::move(stored_);

@@ -1,12 +1,10 @@
 #include "sampler/drawing.hpp"
 
 #include <cmath>
-#include <cstdio>
 #include <numeric>
 #include <utility>
 
 #include "backend/rows.hpp"
-#include "base/knob.hpp"
 #include "base/normal.hpp"
 #include "core/capped_target.hpp"
 #include "core/checks.hpp"
@@ -27,12 +25,12 @@ constexpr double roomy_size = 3e5;
 // δ of the mass, five standard deviations out, spoils a variance as having 1/(300 δ²) draws would.
 constexpr double tolerable_divergences = 7e-4;
 constexpr double least_rejection_goal = 0.02;
-#define suspect_tail KNOB(ST, 0.45)
-constexpr double far_tail = 2.65;
+// Beyond this many standard deviations lie 0.4% of the draws, a dozen or more. A tail that has
+// under this share of its due is suspect.
+constexpr double far_tail = 2.65, suspect_tail = 0.55;
 constexpr Index most_tail_lessons = 3;
 constexpr double least_wall_rate = 5e-4;
 constexpr double unexpected_cost = 4;  // as a multiple of the plan
-
 constexpr double unaided_share = 0.6;  // of the worst quantity's goal, before control variates
 
 /// A few draws decide a variance under heavy tails, so its error is itself noisy, and counts half.
@@ -127,15 +125,6 @@ std::optional<Harvest> Drawing::step(const Target& target, const Budget& budget,
   if (ensemble_.trace().rows() == 0) throw OutOfGradients();
   judge_new_draws(target);
   const double factor = shortfall();
-  if (getenv("RF_LOG"))
-    fprintf(stderr,
-            "pool %ld rows %ld spent %ld step %.3f leaps %.1f halved %.3f div %ld shortfall %.2f "
-            "worth %.0f %.0f %.0f worst %.0f\n",
-            ensemble_.trace().transitions(), ensemble_.trace().rows(), budget.spent(),
-            region_.tuning.step_size, tally.share(tally.gradients), tally.share(tally.halved),
-            tally.diverged, factor, 1 / harvest_.reference.own_errors()[0],
-            1 / harvest_.reference.own_errors()[1], 1 / harvest_.reference.own_errors()[2],
-            1 / harvest_.reference.worst_own_error());
   if (!finding && !ensemble_.is_cut_short()) {
     if (relearns(factor, budget)) return {};
     if (factor > 1 && tally.share(tally.diverged) <= tolerable_divergences) {
@@ -225,7 +214,6 @@ double Drawing::emptiest_tail() const {
     least =
         std::min(least, (seen + std::log(scales.size())) / expected);  // the least of many is less
   }
-  if (getenv("RF_LOG")) fprintf(stderr, "emptiest tail %.2f of %zu\n", least, scales.size());
   return least;
 }
 

@@ -6,17 +6,16 @@
 #include "backend/rows.hpp"
 #include "backend/sort.hpp"
 #include "backend/threads.hpp"
-#include "base/knob.hpp"
 
 namespace radonflow {
 namespace {
 
 constexpr Index strip = 16;  // marginals that are scanned together
 // In few dimensions the flow's random directions already settle the radius.
-#define least_radial_dim Index(KNOB(RD, 8))
+constexpr Index least_radial_dim = 8;
 
 /// A flow with its few cells says little of this many particles at each end.
-Index held_count(Index n) { return std::min<Index>(n / 8, 1 + std::sqrt(n) / KNOB(HC, 12)); }
+Index held_count(Index n) { return std::min<Index>(n / 8, 1 + std::sqrt(n) / 12); }
 
 /// The least few values of each of some columns, and of minus each, with their rows.
 class Extremes {
@@ -62,11 +61,15 @@ Index rank_in_cell(Index k, double ratio, Random& random) {
 
 }  // namespace
 
-Outskirts::Outskirts(const MatrixView& draws, const Matrix& directions, Index n, Random random)
-    : directions_(directions), places_(2 * draws.cols(), held_count(n)) {
+Outskirts::Outskirts(const Particles& weighted, const Matrix& directions, Index n,
+                     bool trusts_the_flow, Random random)
+    : directions_(directions),
+      places_(2 * weighted.points.cols(), held_count(n)),
+      trusts_the_flow_(trusts_the_flow) {
+  const Matrix& draws = weighted.points;
   const double ratio = static_cast<double>(draws.rows()) / n;
   const Matrix along = projected(draws, directions);
-  const MatrixView marginals = along.size() > 0 ? MatrixView(along) : draws;
+  const MatrixView marginals = along.size() > 0 ? along : draws;
   const Index count = places_.cols();
   backend::parallel_blocks(
       count > 0 ? draws.cols() : 0, strip, 2.0 * draws.rows(), [&](Index left, Index width) {
@@ -83,6 +86,7 @@ Outskirts::Outskirts(const MatrixView& draws, const Matrix& directions, Index n,
   backend::sort(squares.data(), squares.size(), sorted.data());
   radii_.resize(n);
   for (Index k = 0; k < n; ++k) radii_[k] = std::sqrt(sorted[rank_in_cell(k, ratio, random)]);
+  radii_ *= std::sqrt(n * weighted.weights.dot(squares) / radii_.squaredNorm());
 }
 
 void Outskirts::hold(MatrixSpan points) const {
@@ -92,9 +96,8 @@ void Outskirts::hold(MatrixSpan points) const {
     IndexVector order(n);
     backend::row_dots(points, points, squares);
     backend::sort(squares.data(), n, sorted.data(), order.data());
-    // The flow knows the mean square better than the pool does, so only the shape is the pool's.
-    factors(order) =
-        radii_.cwiseQuotient(sorted.cwiseSqrt()) * std::sqrt(sorted.sum() / radii_.squaredNorm());
+    factors(order) = radii_.cwiseQuotient(sorted.cwiseSqrt()) *
+                     (trusts_the_flow_ ? std::sqrt(sorted.sum() / radii_.squaredNorm()) : 1);
     backend::scale_rows(points, factors, points);
   }
   if (count == 0) return;
@@ -123,6 +126,7 @@ void Outskirts::hold(MatrixSpan points) const {
 void Outskirts::persist(Archive& archive) {
   archive("directions", directions_);
   archive("places", places_);
+  archive("trusts_the_flow", trusts_the_flow_);
   archive("radii", radii_);
 }
 

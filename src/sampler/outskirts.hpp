@@ -2,8 +2,8 @@
 // level between (k − 1)/n and k/n. So the tails are right on average, however far out.
 #pragma once
 
-#include "radonflow/archive.hpp"
 #include "radonflow/random.hpp"
+#include "radonflow/solver.hpp"
 
 namespace radonflow {
 
@@ -12,8 +12,10 @@ class Outskirts {
   Outskirts() = default;
 
   /// For n particles, from `draws` of the target near N(0, I). `directions` has a unit row for each
-  /// marginal, or none where those lie along the axes.
-  Outskirts(const MatrixView& draws, const Matrix& directions, Index n, Random random);
+  /// marginal, or none where those lie along the axes. In many dimensions the radii are held too,
+  /// up to a common factor if it `trusts_the_flow` for that.
+  Outskirts(const Particles& draws, const Matrix& directions, Index n, bool trusts_the_flow,
+            Random random);
 
   /// Moves the outermost of the particles there.
   void hold(MatrixSpan points) const;
@@ -23,7 +25,8 @@ class Outskirts {
  private:
   Matrix directions_;
   Matrix places_;  // for each marginal the lowest, ascending, and then minus the highest
-  Vector radii_;   // of all the particles, ascending
+  bool trusts_the_flow_ = false;
+  Vector radii_;  // of all the particles, ascending
 };
 
 }  // namespace radonflow

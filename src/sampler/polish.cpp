@@ -3,30 +3,30 @@
 #include <cmath>
 
 #include "backend/rows.hpp"
-#include "base/knob.hpp"
 #include "core/particles.hpp"
 #include "solvers/tuned_flow.hpp"
 
 namespace radonflow {
 namespace {
 
-#define steps_in_a_round Index(KNOB(INNER, 4))
-#define usual_steps Index(KNOB(STEPS, 8))
+constexpr Index rounds = 2;
 constexpr double coolest = 0.05;
+
+/// In few dimensions a step takes little time, and oblique directions go on gaining.
+Index usual_steps(Index dim) { return rounds * std::clamp<Index>(160 / dim, 4, 16); }
 
 }  // namespace
 
 Polish::Polish(const Pool& pool, std::optional<Index> steps, Random random)
     : map_(pool.harvest.map),
       marginals_(map_.marginals(pool.rows.points.cols())),
-      outskirts_(pool.harvest.draws.points, marginals_.directions, pool.rows.points.rows(), random),
+      outskirts_(pool.harvest.draws, marginals_.directions, pool.rows.points.rows(),
+                 !pool.are_rows_balanced, random),
       particles_(map_.from_target(pool.rows)),
       evaluated_(particles_),
-      total_steps_(steps.value_or(usual_steps)) {}
+      total_steps_(steps.value_or(usual_steps(pool.rows.points.cols()))) {}
 
-Index Polish::cost(std::optional<Index> steps) {
-  return (steps.value_or(usual_steps) + steps_in_a_round - 1) / steps_in_a_round;
-}
+Index Polish::cost(std::optional<Index> steps) { return std::min(steps.value_or(rounds), rounds); }
 
 void Polish::step(Flow& flow, const Target& target, Random random) {
   const Index n = particles_.points.rows(), dim = target.dim();
@@ -43,9 +43,9 @@ void Polish::step(Flow& flow, const Target& target, Random random) {
   Matrix &points = particles_.points, &scores = particles_.scores;
   backend::advance(scores, 1, points, scores);  // the rest
   backend::add_scaled_rows(points, velocity_, factors, points);
-  if (KNOB(HOLD, 1)) outskirts_.hold(points);
+  outskirts_.hold(points);
   backend::advance(scores, -1, points, scores);
-  if (++steps_ % steps_in_a_round == 0 || finished()) evaluate(target);
+  if (++steps_ == total_steps_ / rounds || finished()) evaluate(target);
 }
 
 // A particle that has left the support goes back to where it was.

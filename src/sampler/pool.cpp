@@ -6,7 +6,6 @@
 #include "backend/products.hpp"
 #include "backend/rows.hpp"
 #include "balancing/balanced_rows.hpp"
-#include "base/knob.hpp"
 #include "core/particles.hpp"
 
 namespace radonflow {
@@ -14,11 +13,13 @@ namespace {
 
 // A flow's error in one coordinate is that of independent draws times the variance of score + z.
 // These bound the largest such variance, for a flow that needs no balanced start, and for any.
-#define smooth_roughness KNOB(SR, 0.05)
-#define greatest_roughness KNOB(GR, 1)
+constexpr double smooth_roughness = 0.05;
+constexpr double greatest_roughness = 1;
 // Errors that no longer matter, as shares of those of independent draws. Within them the flow is
 // preferred, since it also spreads the particles evenly in ways that marginals do not show.
-const Errors negligible{0.03, 0.08, 0.12};
+const Errors negligible{0.03, 0.08, 0.16};
+// How much of a disagreement may be put down to the draws: more, the less a flow could be off.
+constexpr double least_chance = 0.12, most_chance = 0.5;
 constexpr Index oblique_count = 16;
 
 /// A rejected move repeats a draw. Its weight goes to one copy, so that no point is chosen twice.
@@ -53,8 +54,9 @@ Pool::Pool(Harvest draws, Index n, Random random)
   const Particles& z = harvest.draws;
   backend::ColumnMoments moments;
   moments.measure(z.points, z.scores, z.weights);
-  roughness_ =
-      (moments.variance() + moments.score_variance() + 2 * moments.covariance()).maxCoeff();
+  roughness_ = (moments.variance() + moments.score_variance() + 2 * moments.covariance())
+                   .cwiseAbs()
+                   .maxCoeff();
   harvest.draws.weights = weights_without_repeats(harvest);
   rows.points.resize(n, 0);
 
@@ -101,24 +103,15 @@ bool Pool::approves(const Particles& particles, const Target& target) const {
   const auto found =
       reference.compare(judged_columns(target, particles.points, particles.log_density),
                         particles.weights, rival.maxCoeff());
-  const Errors by_chance = (1.5 * reference.own_errors())
-                               .min((0.12 + 0.5 / std::max(1.0, KNOB(BC, 20) * roughness_)) / n);
-  if (getenv("RF_LOG"))
-    fprintf(
-        stderr,
-        "flow rough %.3f worst %.2f avg %.3f %.3f %.3f rows %.3f %.3f %.3f own %.3f %.3f %.3f\n",
-        roughness_, found.worst, n * found.average[0], n * found.average[1], n * found.average[2],
-        n * rows_errors[0], n * rows_errors[1], n * rows_errors[2], n * reference.own_errors()[0],
-        n * reference.own_errors()[1], n * reference.own_errors()[2]);
+  const Errors by_chance =
+      (1.5 * reference.own_errors())
+          .min((least_chance + most_chance * std::min(1.0, smooth_roughness / roughness_)) / n);
   if (found.worst > 1 || (found.average > by_chance + rival).any()) return false;
 
   // In the joint law it need only be as good as independent draws.
   const Reference joint(joint_columns(harvest.draws.points), Matrix());
   const auto jointly = joint.compare(
       joint_columns(harvest.map.points_from_target(particles.points)), particles.weights, 1 / n);
-  if (getenv("RF_LOG"))
-    fprintf(stderr, "joint worst %.2f avg %.3f %.3f %.3f\n", jointly.worst, n * jointly.average[0],
-            n * jointly.average[1], n * jointly.average[2]);
   return jointly.worst <= 1 && (jointly.average < 2 * joint.own_errors() + 1.5 / n).all();
 }
 

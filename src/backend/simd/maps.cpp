@@ -28,6 +28,26 @@ struct Gate {
   }
 };
 
+template <class Coordinate>
+Lanes form_at(const Index* inputs, const double* coefficients, Index terms, const Coordinate& x) {
+  Lanes even = broadcast(coefficients[0]), odd{};  // two sums hide the latency of one
+  Index k = 1;
+  for (; k + 1 < terms; k += 2) {
+    odd += coefficients[k] * x(inputs[k]);
+    even += coefficients[k + 1] * x(inputs[k + 1]);
+  }
+  if (k < terms) odd += coefficients[k] * x(inputs[k]);
+  return even + odd;
+}
+
+void form_values(const Index* inputs, const double* coefficients, Index terms, const double* points,
+                 Index stride, Index count, double* values) {
+  for_each_vector(count, [&](auto get, auto put) {
+    put(values,
+        form_at(inputs, coefficients, terms, [&](Index j) { return get(points + j * stride); }));
+  });
+}
+
 // With a the score of x, once the coordinates that depend on it are held at their y, each parent's
 // score gains a ∂x/∂parent + ∂l/∂parent.
 template <bool to_target>
@@ -38,10 +58,8 @@ void conditional(const ConditionalView& row, PointColumns at) {
     Lanes values[ConditionalView::most_forms], mean{}, scaled_mean{}, log_scale{};
     for (Index f = 0; f < row.form_count; ++f) {
       const auto [role, argument, first, count] = row.forms[f];
-      Lanes value = broadcast(row.coefficients[first]);
-      for (Index k = first + 1; k < first + count; ++k)
-        value += row.coefficients[k] * x(row.inputs[k]);
-      values[f] = value;
+      const Lanes value = values[f] =
+          form_at(row.inputs + first, row.coefficients + first, count, x);
       switch (role) {
         case Role::gate:
           gates[argument].set(value);
@@ -164,6 +182,7 @@ void tail(const TailShape& shape, Index coordinate, PointColumns at) {
 
 }  // namespace
 
-RADONFLOW_PROVIDE(MapLoops, conditional<true>, conditional<false>, tail<true>, tail<false>)
+RADONFLOW_PROVIDE(MapLoops, conditional<true>, conditional<false>, tail<true>, tail<false>,
+                  form_values)
 
 }  // namespace radonflow::backend
