@@ -112,12 +112,16 @@ void Stages::draw(const Target& target, const Settings& settings, const Budget& 
     if (harvest_) atlas = touring_->tour().atlas();
   } else {
     harvest_ = drawing_->step(target, own, random);
-    if (harvest_) atlas.charts.emplace_back().region.map = harvest_->map;
+    if (harvest_) {
+      Region& region = atlas.charts.emplace_back().region;
+      region.affine = drawing_->region().affine;
+      region.map = harvest_->map;
+    }
     if (!harvest_) show(drawing_->region());
   }
   if (!harvest_) return;
   if (settings.wants_evidence && !harvest_->finding)
-    weighing_.emplace(std::move(atlas), *harvest_, budget);
+    weighing_.emplace(std::move(atlas), *harvest_, target, budget, random.stream(-2));
   touring_.reset();
   drawing_.reset();
 }

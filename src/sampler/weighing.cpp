@@ -2,12 +2,16 @@
 
 #include <cmath>
 
+#include "adaptation/refit.hpp"
+#include "core/particles.hpp"
 #include "core/statistics.hpp"
 
 namespace radonflow {
 namespace {
 
-constexpr Index batch = 512;
+constexpr Index batch = 256, most_training_draws = 1024;
+constexpr double fair_variance = 0.1;  // of log r, at which a thousand draws give an error of 0.005
+constexpr double worth_of_a_sharper_map = 1e5;  // in gradients
 constexpr double negligible_error = 0.002;
 constexpr double least_overlap = 30;  // in draws, below which the stated error is itself a guess
 
@@ -18,35 +22,65 @@ double relative_variance(const Vector& terms) {
 
 }  // namespace
 
-Weighing::Weighing(Atlas atlas, const Harvest& harvest, const Budget& budget)
-    : atlas_(std::move(atlas)), chains_(harvest.chains), most_proposals_(share * budget.spent()) {
+Weighing::Weighing(Atlas atlas, const Harvest& harvest, const Target& target, const Budget& budget, Random random) : atlas_(std::move(atlas)), chains_(harvest.chains), most_proposals_(share * budget.spent()) {
   const double log_total = log_row_sums(atlas_.log_masses().transpose())[0];
   for (Chart& chart : atlas_.charts) chart.log_mass -= log_total;
-  const Particles x =
-      harvest.map.to_target({harvest.draws.points, {}, harvest.draws.log_density, {}});
+  const Particles x = harvest.map.to_target(harvest.draws);
   pooled_ = x.log_density - log_row_sums(atlas_.log_terms(x.points));
+  if (atlas_.size() > 1 || harvest.meets_walls || variance(pooled_) < fair_variance) return;
+  const Index before = budget.spent();
+  sharpen(x, target, budget.less(budget.left() - std::min(budget.left(), most_proposals_) / 4), random);
+  most_proposals_ -= budget.spent() - before;
+}
+
+// A map that is good enough for chains may be poor for a bridge. So a quarter of the chains train
+// the best that they can, and are left out if it is worth that.
+void Weighing::sharpen(const Particles& draws, const Target& target, const Budget& budget,
+                       Random random) {
+  std::vector<Index> training, held_out, rest;
+  const Index trainers = chains_ / 4;
+  for (Index row = 0; row < pooled_.size(); ++row) {
+    if (row % chains_ >= trainers) rest.push_back(row);
+  }
+  for (const Index row : random.permutation(pooled_.size())) {
+    if (row % chains_ >= trainers || std::ssize(training) >= most_training_draws) continue;
+    (row % chains_ % 4 == 0 ? held_out : training).push_back(row);
+  }
+  Atlas sharper = atlas_;
+  refit(sharper.charts[0].region, {rows_of(draws, training), rows_of(draws, held_out)},
+        worth_of_a_sharper_map, target, budget, random.stream(0));
+  const Vector ratios = (draws.log_density - sharper.log_terms(draws.points).col(0))(rest);
+  if (!(variance(ratios) < 0.7 * variance(pooled_))) return;
+  atlas_ = std::move(sharper);
+  pooled_ = ratios;
+  chains_ -= trainers;
 }
 
 bool Weighing::step(const Target& target, const Budget& budget, Random random) {
-  const Index count = std::min({batch, most_proposals_ - proposed_.size(), budget.left()});
-  if (count == 0) return false;
+  const Index count = std::min({batch, most_proposals_ - proposed_.size(), budget.left()}) / 2 * 2;
+  if (count <= 0) return false;
   const Vector log_masses = atlas_.log_masses();
   IndexVector owners(count);
   for (Index& owner : owners) owner = choose(log_masses, random);
-  const Particles x =
-      atlas_.evaluated_at(target, random.normal_matrix(count, target.dim()), owners);
+  Matrix z = random.normal_matrix(count, target.dim());
+  for (Index i = 1; i < count && mirrors_; i += 2) {
+    z.row(i) = -z.row(i - 1);
+    owners[i] = owners[i - 1];
+  }
+  const Particles x = atlas_.evaluated_at(target, z, owners);
   const Eigen::ArrayXd ratios = x.log_density - log_row_sums(atlas_.log_terms(x.points));
   proposed_.conservativeResize(proposed_.size() + count);
   proposed_.tail(count) = ratios.isFinite().select(ratios, -HUGE_VAL);
-  if (proposed_.size() < 2 * std::max(judged_, batch)) return true;
-  judged_ = proposed_.size();
+  if (proposed_.size() < 2 * judged_) return true;
   const Bridge found = bridge();
-  return found.pooled_variance + found.proposed_variance > negligible_error * negligible_error;
+  if (judged_ == 0) mirrors_ = found.pairs_cancel;
+  judged_ = proposed_.size();
+  return judged_ < 4 * batch || found.variance > negligible_error * negligible_error;
 }
 
 Weighing::Bridge Weighing::bridge() const {
-  // The chains' draws are taken to be worth half their number.
-  const double log_odds = std::log(pooled_.size() / 2.0 / proposed_.size());
+  // The chains' draws are taken to be worth half their number, and mirrored ones twice theirs.
+  const double log_odds = std::log(pooled_.size() / (mirrors_ ? 4.0 : 2.0) / proposed_.size());
   double log_value = quantile(pooled_, 0.5);
   Vector from_pool, from_atlas;
   for (int iteration = 0; iteration < 200; ++iteration) {
@@ -58,21 +92,24 @@ Weighing::Bridge Weighing::bridge() const {
   }
   const Vector of_chains =
       column_means(from_pool.reshaped<Eigen::RowMajor>(Eigen::AutoSize, chains_));
-  return {log_value, relative_variance(of_chains), relative_variance(from_atlas), from_atlas.sum()};
+  const double of_pairs = relative_variance(from_atlas.reshaped(2, Eigen::AutoSize).colwise().mean());
+  return {log_value, relative_variance(of_chains) + of_pairs, from_atlas.sum(),
+          of_pairs < relative_variance(from_atlas)};
 }
 
 std::optional<Estimate> Weighing::log_integral() const {
   if (proposed_.size() < least_overlap) return {};
-  const auto [log_value, pooled_variance, proposed_variance, overlap] = bridge();
-  if (!(overlap >= least_overlap)) return {};
-  const double rounding = 1e-11 * (1 + std::abs(log_value));
-  return Estimate{log_value, std::sqrt(pooled_variance + proposed_variance) + rounding};
+  const Bridge found = bridge();
+  if (!(found.overlap >= least_overlap)) return {};
+  const double rounding = 1e-11 * (1 + std::abs(found.log_value));
+  return Estimate{found.log_value, std::sqrt(found.variance) + rounding};
 }
 
 void Weighing::persist(Archive& archive) {
   archive("atlas", atlas_);
   archive("pooled", pooled_);
   archive("proposed", proposed_);
+  archive("mirrors", mirrors_);
   archive("chains", chains_);
   archive("most_proposals", most_proposals_);
   archive("judged", judged_);

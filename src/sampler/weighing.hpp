@@ -12,10 +12,11 @@ namespace radonflow {
 class Weighing {
  public:
   /// It adds at most this share to a run's gradients.
-  static constexpr double share = 0.18;
+  static constexpr double share = 0.19;
 
   Weighing() = default;
-  Weighing(Atlas atlas, const Harvest& harvest, const Budget& budget);
+  Weighing(Atlas atlas, const Harvest& harvest, const Target& target, const Budget& budget,
+           Random random);
 
   /// Evaluates a batch of the atlas's draws. Returns false once more would not help.
   bool step(const Target& target, const Budget& budget, Random random);
@@ -27,12 +28,15 @@ class Weighing {
 
  private:
   struct Bridge {
-    double log_value, pooled_variance, proposed_variance, overlap;
+    double log_value, variance, overlap;
+    bool pairs_cancel;  // whether the terms of a pair of the atlas's draws err in opposite ways
   };
   [[nodiscard]] Bridge bridge() const;
+  void sharpen(const Particles& draws, const Target& target, const Budget& budget, Random random);
 
   Atlas atlas_;
   Vector pooled_, proposed_;  // log r at each kind of draw
+  bool mirrors_ = true;  // whether the atlas's draws come in pairs z and −z, which cancels skewness
   Index chains_ = 0, most_proposals_ = 0, judged_ = 0;
 };
 
