@@ -103,6 +103,11 @@ def pair(dim, distance, sds, weights=None):
     return mixture(np.outer([-0.5, 0.5], distance * np.eye(dim)[0]), sds, weights)
 
 
+def askew(dim, width):
+    """A narrow mode 6 away from a wide one, where no symmetry leads to it."""
+    return mixture(np.pad([[-3, 0], [0.6, 4.8]], [(0, 0), (0, dim - 2)]), [1, width])
+
+
 def marked(dim, distance, sds, pattern):
     """Modes too far apart to find, and an `init` that repeats this pattern of their centres."""
     means = np.outer(np.arange(len(sds)), np.full(dim, distance))
@@ -129,7 +134,8 @@ FIRST = {
     "central_spike_9": partial(nested, 9, [1, 0.1], [0.5, 0.5]),
     "three_scales_5": partial(nested, 5, [0.05, 1, 20], [0.3, 0.4, 0.3]),
     "narrow_neighbour_2": partial(pair, 2, 6, [1, 0.03]),
-    "narrow_neighbour_1": partial(pair, 1, 6, [1, 0.01]),
+    "narrow_neighbour_1": partial(mixture, [[-1], [5]], [1, 0.01]),
+    "narrow_and_askew_2": partial(askew, 2, 0.03),
     "unequal_pair_10": partial(pair, 10, 8, [0.7, 1.5], [0.6, 0.4]),
     "light_pair_64": partial(pair, 64, 12, [1, 1], [0.95, 0.05]),
     "overlapping_pair_3": partial(pair, 3, 3.5, [1, 0.6]),

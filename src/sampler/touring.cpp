@@ -11,7 +11,7 @@ constexpr Index least_chains = 64, chains_for_each_region = 3, first_window = 12
 constexpr Index least_transitions = 200;  // that the budget is to leave each chain
 // A stuck chain looks like one independent draw, so each must be worth many.
 constexpr double least_worth_of_a_chain = 12;
-constexpr Index roominess = 4;  // draws kept, as a multiple of the fewest that leave a choice
+constexpr Index roominess = 3;  // draws kept, as a multiple of the fewest that leave a choice
 // Flips go on if they take a chain to another mode in this share of the transitions.
 constexpr double useful_flips = 2e-3;
 constexpr Index flips_at_a_time = 16;

@@ -19,8 +19,20 @@ constexpr double deepest_fall = 50, fall_for_each_dimension = 8;
 // any spike that is a thirtieth as wide as the first region in two dimensions, or a 300th in one.
 constexpr double sweep_end = 3.3;
 constexpr Index sweep_points[] = {800, 7000};
-constexpr Index sweep_stretch = 512, rough_places = 8;
+constexpr Index sweep_stretch = 512, places_to_climb_from = 6;
 constexpr double least_roughness = 0.02;
+
+// In more dimensions so few points would meet only a neighbour that climbs find anyway.
+constexpr Index screened_points = 600, most_screened_dim = 8;
+
+/// The rows whose last entries are highest.
+Matrix highest_few(const Matrix& rows) {
+  std::vector<Index> order(rows.rows());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, std::greater(), [&](Index i) { return rows(i, rows.cols() - 1); });
+  order.resize(std::min(rows.rows(), places_to_climb_from));
+  return rows(order, Eigen::seqN(0, rows.cols()));
+}
 
 struct Ray {
   Vector direction;
@@ -101,6 +113,24 @@ Sightings walk_rays(const Target& target, const Terrain& terrain, const Budget& 
   return seen;
 }
 
+Matrix screen_the_outskirts(const Target& target, const Terrain& terrain, const Budget& budget,
+                            Random random) {
+  const Index dim = target.dim(), count = std::min(screened_points, budget.left() / 3);
+  if (dim <= 2 || dim > most_screened_dim || count == 0) return Matrix(0, dim);
+  Matrix z = random.normal_matrix(count, dim).rowwise().normalized();
+  for (auto row : z.rowwise()) row *= std::sqrt(dim) + std::lerp(2.0, 7.0, random.uniform());
+  const Map map(terrain.shape);
+  const Particles tried = evaluated(target, terrain.clamped(map.points_to_target(z)));
+  const Particles seen = map.from_target(tried);
+  Matrix strange(0, dim + 1);
+  for (Index i = 0; i < count; ++i) {
+    const double homewards = -seen.points.row(i).normalized().dot(seen.scores.row(i).normalized());
+    if (homewards < 0.5 && std::isfinite(seen.log_density[i]))
+      append_rows(strange, (Matrix(1, dim + 1) << tried.points.row(i), -homewards).finished());
+  }
+  return highest_few(strange).leftCols(dim);
+}
+
 Sweep::Sweep(Index dim, Index allowed)
     : count_(dim > 2 ? 0 : std::min(sweep_points[dim - 1], allowed)), rough_(0, dim + 1) {}
 
@@ -133,11 +163,7 @@ Matrix Sweep::step(const Target& target, const Terrain& terrain) {
     row << tried.points.row(steeper), roughness;
     append_rows(rough_, row);
   }
-  std::vector<Index> order(rough_.rows());
-  std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, std::greater(), [&](Index i) { return rough_(i, dim); });
-  order.resize(std::min<Index>(rough_.rows(), rough_places));
-  rough_ = rough_(order, Eigen::seqN(0, dim + 1)).eval();
+  rough_ = highest_few(rough_);
   return rough_.topLeftCorner(finished() ? rough_.rows() : 0, dim);
 }
 

@@ -1,4 +1,4 @@
-// Two looks around the first region for what climbs from random starts would miss.
+// Looks around the first region for what climbs from random starts would miss.
 #pragma once
 
 #include "search/sketch.hpp"
@@ -16,6 +16,11 @@ struct Sightings {
 /// where a wider region surrounds the first, though no valley parts them.
 Sightings walk_rays(const Target& target, const Terrain& terrain, const Budget& budget,
                     Random random);
+
+/// In a few dimensions, some of the points just outside the first region can fall on the foot of a
+/// narrow neighbour. Returns those whose scores point least homewards, as starts for climbs.
+Matrix screen_the_outskirts(const Target& target, const Terrain& terrain, const Budget& budget,
+                            Random random);
 
 /// In one or two dimensions, points can cover the space. A spike that is a share s as wide as the
 /// first region rises above its tail within an angle of about s, at any distance. So the points lie

@@ -12,8 +12,9 @@ namespace radonflow {
 namespace {
 
 // Gradients for climbs and sketches.
-constexpr Index calm_allowance = 600, allowance_for_each_summit = 2000;
-constexpr Index troubled_allowance = 20'000, most_for_summits = 100'000;
+constexpr Index calm_allowance = 500, allowance_for_each_summit = 2000;
+constexpr Index most_for_summits = 100'000;
+Index troubled_allowance(Index dim) { return std::min(5000 * std::sqrt(dim), 20'000.0); }
 
 constexpr Index telling_summits = 4;  // so many are a sign of very many
 constexpr Index most_regions = 160;   // 5! labellings can be listed, and 6! cannot
@@ -78,7 +79,7 @@ bool Search::work(const Target& target, const Budget& budget, Random random) {
     if (!budget.allows(sweep_.cost())) return false;
     scouts_.add(sweep_.step(target, terrain_), Scouts::Errand::spike);
   } else if (is_troubled() && !has_tempered_ && budget.allows(least_tempering_cost) &&
-             (effort_ > troubled_allowance / 4 || found_.is_crowded)) {
+             (effort_ > troubled_allowance(target.dim()) / 4 || found_.is_crowded)) {
     start_tempering();
   } else if (summit_count_ >= telling_summits && !has_tried_neighbours_) {
     try_neighbours();
@@ -99,9 +100,10 @@ void Search::probe(const Target& target, const Budget& budget, Random random) {
   has_probed_ = true;
   if (budget.allows(Terrain::plateau_cost))
     terrain_.find_plateau(target, atlas().charts[0].region.chains, random.stream(0));
-  if (terrain_.has_plateau()) allowance_ = std::max(allowance_, troubled_allowance);
+  if (terrain_.has_plateau()) allowance_ = std::max(allowance_, troubled_allowance(target.dim()));
   const Sightings seen = walk_rays(target, terrain_, budget, random.stream(1));
   scouts_.add(seen.starts, Scouts::Errand::hunch);
+  scouts_.add(screen_the_outskirts(target, terrain_, budget, random.stream(2)), Scouts::Errand::hunch);
   if (seen.shell) leads_.push_back(*seen.shell);
   sweep_ = Sweep(target.dim(), budget.left() / 3);
 }
@@ -249,7 +251,7 @@ void Search::add_region(Chart chart) {
   found_.is_crowded |= atlas().size() > most_regions;
   if (!matters && (is_troubled() || !others_matter())) return;
   last_discovery_ = effort_;
-  allowance_ = std::max(allowance_, 2 * effort_ + troubled_allowance);
+  allowance_ = std::max(allowance_, 2 * effort_ + troubled_allowance(terrain_.centre.size()));
 }
 
 // The reference covers every summit so far, and the usual starts.
