@@ -20,6 +20,7 @@ from benchmarks.search.families import (
 
 TIMES = np.arange(1, 9.0)
 NOISE = np.array([1, -1, 0.5, -0.5, 0, 1, -1, 0.3])
+GUMBEL = stats.gumbel_r(), lambda x: np.exp(-np.maximum(x, -300)) - 1
 STUDENT = stats.t(4), lambda x: -5 * x / (4 + x * x)
 
 
@@ -95,6 +96,53 @@ def islands():
     return on_grid(fn, [np.linspace(-6, 6, 12_001)], label=lambda x: x[:, 0] > 0)
 
 
+def saturation(upper):
+    """The half-way point of y = 2t / (K + t), whose likelihood is flat for large K."""
+
+    def model(half):
+        return 2 * TIMES / (half + TIMES), [-2 * TIMES / (half + TIMES) ** 2]
+
+    fn = least_squares(model, model(3.0)[0] + 0.1 * NOISE, 0.1)
+    return on_grid(fn, [np.geomspace(1e-2, upper, 100_000)], (0, upper))
+
+
+def bump(reach):
+    """The place of a peak in a spectrum, whose likelihood is flat on both sides."""
+
+    def model(place):
+        fitted = np.exp(-((TIMES - place) ** 2) / 2)
+        return fitted, [(TIMES - place) * fitted]
+
+    fn = least_squares(model, model(4.3)[0] + 0.05 * NOISE, 0.05)
+    return on_grid(fn, [np.linspace(3, 6, 10_000)], (-reach, reach))
+
+
+def two_decays():
+    """Two rates that can be exchanged, either of which can also run off to a plateau."""
+
+    def model(first, second):
+        parts = 3 * np.exp(-first * TIMES), 3 * np.exp(-second * TIMES)
+        return sum(parts), [-TIMES * part for part in parts]
+
+    fn = least_squares(model, model(0.2, 1.2)[0] + 0.05 * NOISE, 0.05)
+    return on_grid(fn, [np.geomspace(0.1, 1e4, 2500)] * 2, (0, 1e4), lambda x: x[:, 0] < x[:, 1])
+
+
+def eggbox():
+    def fn(x):
+        base = 2 + np.cos(x / 2).prod(1, keepdims=True)
+        return base[:, 0] ** 5, -2.5 * base**4 * np.sin(x / 2) * np.cos(x[:, ::-1] / 2)
+
+    axes = [np.linspace(0, 10 * np.pi, 1600)] * 2
+    return on_grid(fn, axes, (0, 10 * np.pi), lambda x: np.round(x / (2 * np.pi)) @ [1, 6])
+
+
+def crossed(dim):
+    """Two long Gaussians with one centre, at right angles."""
+    variances = np.r_[9, np.full(dim - 1, 0.02)]
+    return mixture(np.zeros((2, dim)), [np.diag(variances), np.diag(variances[::-1])], [0.65, 0.35])
+
+
 def nested(dim, sds, weights):
     return mixture(np.zeros((len(sds), dim)), sds, weights)
 
@@ -154,4 +202,28 @@ FIRST = {
     "islands": islands,
 }
 
-CASES = FIRST
+# These were written once it was fixed.
+LATER = {
+    "saturation_1e8": partial(saturation, 1e8),
+    "bump_in_a_huge_interval": partial(bump, 1e10),
+    "two_decays": two_decays,
+    "tilted_wells_48": partial(chain, wells(15, -6), 48),
+    "opposed_wells_12": partial(chain, wells(10, 0.3), 12, -1.5),
+    "ferromagnet_24": partial(chain, wells(6, 0.02), 24, 2.5),
+    "ising_6x6": partial(ising, 6, 0.45, 0.02),
+    "ripples_5": partial(chain, ripples(10, 0.6), 5, reach=4),
+    "wide_component_40": partial(nested, 40, [1, 2], [0.7, 0.3]),
+    "central_spike_24": partial(nested, 24, [1, 0.3], [0.8, 0.2]),
+    "shifted_wide_component_12": partial(mixture, [[0] * 12, [2] * 12], [1, 5], [0.8, 0.2]),
+    "crossed_needles_6": partial(crossed, 6),
+    "scattered_6": partial(scattered, 6, 10, 12, 5, 4),
+    "scattered_32": partial(scattered, 32, 3, 9, 6, 2),
+    "skewed_twins_20": partial(twins, GUMBEL, 20, 8, 0.6),
+    "three_marks_30": partial(marked, 30, 50, [1, 0.5, 2], [0, 0, 0, 1, 0, 2]),
+    "sparse_frequency": partial(frequency, 8, 0.3, 200),
+    "close_means": partial(mixture_means, [-1, 0.5, 3]),
+    "labellings_6_of_8": partial(labellings, 3, 8, 1),
+    "eggbox": eggbox,
+}
+
+CASES = FIRST | LATER

@@ -22,14 +22,17 @@ double relative_variance(const Vector& terms) {
 
 }  // namespace
 
-Weighing::Weighing(Atlas atlas, const Harvest& harvest, const Target& target, const Budget& budget, Random random) : atlas_(std::move(atlas)), chains_(harvest.chains), most_proposals_(share * budget.spent()) {
+Weighing::Weighing(Atlas atlas, const Harvest& harvest, const Target& target, const Budget& budget,
+                   Random random)
+    : atlas_(std::move(atlas)), chains_(harvest.chains), most_proposals_(share * budget.spent()) {
   const double log_total = log_row_sums(atlas_.log_masses().transpose())[0];
   for (Chart& chart : atlas_.charts) chart.log_mass -= log_total;
   const Particles x = harvest.map.to_target(harvest.draws);
   pooled_ = x.log_density - log_row_sums(atlas_.log_terms(x.points));
   if (atlas_.size() > 1 || harvest.meets_walls || variance(pooled_) < fair_variance) return;
   const Index before = budget.spent();
-  sharpen(x, target, budget.less(budget.left() - std::min(budget.left(), most_proposals_) / 4), random);
+  sharpen(x, target, budget.less(budget.left() - std::min(budget.left(), most_proposals_) / 4),
+          random);
   most_proposals_ -= budget.spent() - before;
 }
 
@@ -92,7 +95,8 @@ Weighing::Bridge Weighing::bridge() const {
   }
   const Vector of_chains =
       column_means(from_pool.reshaped<Eigen::RowMajor>(Eigen::AutoSize, chains_));
-  const double of_pairs = relative_variance(from_atlas.reshaped(2, Eigen::AutoSize).colwise().mean());
+  const double of_pairs =
+      relative_variance(from_atlas.reshaped(2, Eigen::AutoSize).colwise().mean());
   return {log_value, relative_variance(of_chains) + of_pairs, from_atlas.sum(),
           of_pairs < relative_variance(from_atlas)};
 }

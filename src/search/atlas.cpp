@@ -51,9 +51,16 @@ Vector log_row_sums(const Matrix& terms) {
 }
 
 Chart::Chart(Region given) : region(std::move(given)) {
-  const Vector ratios = log_ratios(region.map.from_target(region.chains));
+  const Particles z = region.map.from_target(region.chains);
+  const Vector ratios = log_ratios(z);
+  const Index dim = z.points.cols();
   log_mass = quantile(ratios, 0.5);
   spread = (quantile(ratios, 0.8) - quantile(ratios, 0.2)) / 1.68;
+  // A map that fits worse than this would excuse any density, and its chains' z² means nothing.
+  const double widest_spread = 2 + std::sqrt(dim) / 2;
+  if (spread <= widest_spread) return;
+  spread = widest_spread;
+  log_mass = std::min(log_mass, quantile(z.log_density, 0.5) + dim / 2.0 + log_normaliser(dim));
 }
 
 Vector Chart::centre() const {

@@ -12,6 +12,9 @@ Vector log_ratios(const Particles& z);
 /// log Σ exp of each row.
 Vector log_row_sums(const Matrix& terms);
 
+/// Values of a coordinate that differ by so many of a region's widths belong to different modes.
+constexpr double distinct_widths = 4;
+
 struct Chart {
   Region region;
   double log_mass = 0;  ///< the median of log p − log q_k

@@ -29,7 +29,8 @@ constexpr Index screened_points = 600, most_screened_dim = 8;
 Matrix highest_few(const Matrix& rows) {
   std::vector<Index> order(rows.rows());
   std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, std::greater(), [&](Index i) { return rows(i, rows.cols() - 1); });
+  std::ranges::stable_sort(order, std::greater(),
+                           [&](Index i) { return rows(i, rows.cols() - 1); });
   order.resize(std::min(rows.rows(), places_to_climb_from));
   return rows(order, Eigen::seqN(0, rows.cols()));
 }

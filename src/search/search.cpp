@@ -6,6 +6,7 @@
 #include "base/require.hpp"
 #include "core/particles.hpp"
 #include "core/statistics.hpp"
+#include "search/breeding.hpp"
 #include "search/separation.hpp"
 
 namespace radonflow {
@@ -18,7 +19,7 @@ Index troubled_allowance(Index dim) { return std::min(5000 * std::sqrt(dim), 20'
 
 constexpr Index telling_summits = 4;  // so many are a sign of very many
 constexpr Index most_regions = 160;   // 5! labellings can be listed, and 6! cannot
-constexpr Index most_summits = 512, most_light_charts = 16, tolerated_false_leads = 1;
+constexpr Index most_summits = 512, most_light_charts = 16;
 constexpr Index troubled_width = 64, tempered_particles = 256, least_tempering_cost = 20'000;
 constexpr Index most_verified_dim = 8;  // in more, a few draws of a fair map can miss its mass
 constexpr double rivalry = 4;  // in a crowd, only summits within so many nats of the best count
@@ -82,14 +83,12 @@ bool Search::work(const Target& target, const Budget& budget, Random random) {
              (effort_ > troubled_allowance(target.dim()) / 4 || found_.is_crowded)) {
     start_tempering();
   } else if (summit_count_ >= telling_summits && !has_tried_neighbours_) {
-    try_neighbours();
+    has_tried_neighbours_ = true;
+    scouts_.add(neighbours_of(atlas().heaviest(), found_.summits), Scouts::Errand::hunch);
   } else if (!scouts_.is_idle() || (effort_ < allowance_ && !found_.is_crowded)) {
     if (!budget.allows(width())) return false;
-    const Index ruled_out = scouts_.ruled_out();
     scout(target, random);
     effort_ += budget.spent() - before;
-    // Where a start can be ruled out at a glance, it pays to try more.
-    if (others_matter()) effort_ -= (scouts_.ruled_out() - ruled_out) / 2;
   } else {
     return false;
   }
@@ -103,70 +102,21 @@ void Search::probe(const Target& target, const Budget& budget, Random random) {
   if (terrain_.has_plateau()) allowance_ = std::max(allowance_, troubled_allowance(target.dim()));
   const Sightings seen = walk_rays(target, terrain_, budget, random.stream(1));
   scouts_.add(seen.starts, Scouts::Errand::hunch);
-  scouts_.add(screen_the_outskirts(target, terrain_, budget, random.stream(2)), Scouts::Errand::hunch);
+  scouts_.add(screen_the_outskirts(target, terrain_, budget, random.stream(2)),
+              Scouts::Errand::hunch);
   if (seen.shell) leads_.push_back(*seen.shell);
   sweep_ = Sweep(target.dim(), budget.left() / 3);
 }
 
 void Search::scout(const Target& target, Random random) {
   const bool takes_more = effort_ < allowance_ && !found_.is_crowded && sweep_.finished();
-  const Matrix spare = random_starts(takes_more ? scouts_.vacancies(width()) : 0, random);
+  const Index count = takes_more ? scouts_.vacancies(width()) : 0, ruled_out = scouts_.ruled_out();
+  const Matrix spare = is_troubled() ? bred_starts(atlas(), found_.summits, terrain_, count, random)
+                                     : terrain_.scatter(count, random);
   for (Lead& lead : scouts_.step(target, terrain_, atlas(), spare, width()))
     leads_.push_back(std::move(lead));
-}
-
-// Once there are several summits, most starts take after them. Some lie as far from the origin as
-// a summit does. Others are a point of a region, with a few coordinates, or half of them, taken
-// from a summit or exchanged with each other.
-Matrix Search::random_starts(Index count, Random random) const {
-  Matrix starts = terrain_.scatter(count, random.stream(0));
-  const Index dim = starts.cols();
-  for (Index i = 0; i < count && is_troubled() && dim > 1; ++i) {
-    const Index source = random.below(3);
-    if (source == 0) continue;
-    const Vector other = found_.summits.row(random.below(found_.summits.rows()));
-    if (source == 1) {
-      starts.row(i) = terrain_.origin.transpose() + (other - terrain_.origin).norm() /
-                                                        std::sqrt(dim) *
-                                                        random.normal_matrix(1, dim);
-      continue;
-    }
-    const Chart& parent =
-        random.below(2) == 0 ? atlas().heaviest() : atlas().charts[random.below(atlas().size())];
-    Vector child =
-        parent.region.chains.points.row(random.below(parent.region.chains.points.rows()));
-    const Index kind = random.below(3);
-    for (Index k = kind == 0 ? dim / 2 : 1 + random.below(2); k > 0; --k) {
-      const Index j = random.below(dim);
-      if (kind == 1) {
-        std::swap(child[j], child[random.below(dim)]);
-      } else {
-        child[j] = other[j];
-      }
-    }
-    starts.row(i) = child;
-  }
-  return terrain_.clamped(std::move(starts));
-}
-
-// A local search among very many optima: the best so far, with one coordinate from another summit.
-void Search::try_neighbours() {
-  has_tried_neighbours_ = true;
-  const Chart& best = atlas().heaviest();
-  const Vector centre = best.centre();
-  for (Index j = 0; j < centre.size(); ++j) {
-    const double near = 4 * best.region.affine.scale()[j];
-    Vector below = centre, above = centre;  // the nearest on each side
-    below[j] = -HUGE_VAL;
-    above[j] = HUGE_VAL;
-    for (const double value : found_.summits.col(j)) {
-      if (value < centre[j] - near) below[j] = std::max(below[j], value);
-      if (value > centre[j] + near) above[j] = std::min(above[j], value);
-    }
-    for (const Vector& start : {below, above}) {
-      if (start.allFinite()) scouts_.add(start.transpose(), Scouts::Errand::hunch);
-    }
-  }
+  // Where a start can be ruled out at a glance, it pays to try more.
+  if (others_matter()) effort_ -= (scouts_.ruled_out() - ruled_out) / 2;
 }
 
 bool Search::is_worth_a_sketch(const Lead& lead) const {
@@ -180,8 +130,7 @@ bool Search::is_worth_a_sketch(const Lead& lead) const {
   if (is_among(followed_, lead.point, 0.5)) return false;
   if (!lead.is_summit && lead.is_marked && !is_troubled()) return true;
   // Climbs that stop short in a funnel's neck, or on a long ridge, all stop in different places.
-  if (!lead.is_summit)
-    return fall < usual_fall(dim) && (false_leads_ < tolerated_false_leads || others_matter());
+  if (!lead.is_summit) return fall < usual_fall(dim) && (!has_been_misled_ || others_matter());
   // A lower summit may still hold mass if it is wider. A climb gives only a hint of its width,
   // which is trusted once many sketches have shown nothing.
   const bool is_strict = light_.size() == most_light_charts;
@@ -204,7 +153,7 @@ void Search::follow(const Target& target, const Lead& lead, const Budget& budget
     is_new = is_apart(target, chart, matters, first, budget, random.stream(-1));
   }
   if (!is_new) {
-    ++false_leads_;
+    has_been_misled_ |= !lead.is_summit && !lead.is_shell;
     if (!lead.is_shell && followed_.rows() < most_summits)
       append_rows(followed_, lead.point.transpose());
   } else if (has_mass && verdict == unbounded) {
@@ -345,7 +294,7 @@ void Search::persist(Archive& archive) {
   archive("scouts", scouts_);
   archive("tempering", tempering_);
   archive("leads", leads_);
-  archive("false_leads", false_leads_);
+  archive("has_been_misled", has_been_misled_);
   archive("summit_count", summit_count_);
   archive("spent", spent_);
   archive("effort", effort_);

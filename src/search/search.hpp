@@ -46,13 +46,13 @@ class Search {
   bool work(const Target& target, const Budget& budget, Random random);
   void probe(const Target& target, const Budget& budget, Random random);
   void scout(const Target& target, Random random);
-  [[nodiscard]] Matrix random_starts(Index count, Random random) const;
+
   [[nodiscard]] bool is_worth_a_sketch(const Lead& lead) const;
   void follow(const Target& target, const Lead& lead, const Budget& budget, Random random);
   [[nodiscard]] bool is_among(const Matrix& points, const Vector& point, double widths) const;
   void note_summit(const Vector& point);
   void add_region(Chart chart);
-  void try_neighbours();
+
   void start_tempering();
   void end_tempering();
   [[nodiscard]] bool others_matter() const;
@@ -63,7 +63,7 @@ class Search {
   Found found_;
   Atlas light_;  // some of the hills that hold no mass
   Terrain terrain_;
-  Matrix followed_;  // the leads so far, while they are few
+  Matrix followed_;  // the leads that came to nothing
   double least_share_ = 0;
   Index chains_ = 0;
   bool has_probed_ = false, has_tempered_ = false, has_tried_neighbours_ = false;
@@ -71,7 +71,8 @@ class Search {
   Scouts scouts_;
   std::optional<Tempering> tempering_;
   std::vector<Lead> leads_;
-  Index false_leads_ = 0, summit_count_ = 1;
+  bool has_been_misled_ = false;  // by a climb that stopped short of a summit
+  Index summit_count_ = 1;
   // Gradients: in all, on climbs and sketches, and what those may take.
   Index spent_ = 0, effort_ = 0, allowance_ = 0;
   Index last_discovery_ = -1;  // the effort at which the latest region was found

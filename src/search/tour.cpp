@@ -14,7 +14,7 @@ constexpr Index charts_of_a_crowd = 4;
 constexpr Index most_leaps = 48, most_halved_leaps = 128;
 constexpr double rejection_goal = 0.25;
 constexpr Index mirrors_for_each_coordinate = 32;
-constexpr double far = 4;  // in widths of a region
+
 constexpr Index held_out_period = 4;
 
 /// The target as each chain of `hamiltonian` sees it, under its own chart.
@@ -57,7 +57,8 @@ Atlas landmarks(Atlas crowd, const Vector& widths) {
   Atlas few;
   for (Chart& chart : crowd.charts) {
     const auto is_near = [&](const Chart& kept) {
-      return ((kept.centre() - chart.centre()).array().abs() > far * widths.array()).count() <= 2;
+      return ((kept.centre() - chart.centre()).array().abs() > distinct_widths * widths.array())
+                 .count() <= 2;
     };
     if (few.size() < charts_of_a_crowd && std::ranges::none_of(few.charts, is_near))
       few.charts.push_back(std::move(chart));
@@ -107,7 +108,7 @@ void Tour::place_mirrors(const Matrix& summits, Random random) {
     for (Index k = 0; k < 64 * mirrors_for_each_coordinate; ++k) {
       const double a = summits(random.below(summits.rows()), j);
       const double b = summits(random.below(summits.rows()), j);
-      if (std::abs(a - b) > far * widths_[j]) midpoints.push_back((a + b) / 2);
+      if (std::abs(a - b) > distinct_widths * widths_[j]) midpoints.push_back((a + b) / 2);
     }
     if (midpoints.empty()) continue;
     mirrored.push_back(j);
@@ -196,7 +197,7 @@ Index Tour::flip(const Target& target, Index mirror, Random random) {
   Index leavers = 0;
   for (Index i = 0; const Index c : chosen) {
     if (std::log(random.uniform()) < ends.log_density[i] - chains_.log_density[c]) {
-      leavers += std::abs(ends.points(i, j) - chains_.points(c, j)) > far * widths_[j];
+      leavers += std::abs(ends.points(i, j) - chains_.points(c, j)) > distinct_widths * widths_[j];
       copy_row(ends, i, chains_, c);
     }
     ++i;
