@@ -1,6 +1,7 @@
 #include "search/scouts.hpp"
 
 #include <cmath>
+#include <utility>
 
 #include "core/particles.hpp"
 
@@ -13,6 +14,7 @@ constexpr Index oldest = 40, patience = 4;
 // By then, one that has risen so little in its last steps is taken to be near a summit.
 constexpr Index last_steps = 12;
 constexpr double stalled_rise = 1;
+constexpr double telling_surprise = 20;
 
 }  // namespace
 
@@ -60,6 +62,12 @@ std::vector<Lead> Scouts::step(const Target& target, const Terrain& terrain, con
     auto& [start, errand, age, earlier_level, climber] = out_[i];
     const bool is_new = age++ == 0, rises = is_new || whitened.log_density[i] > climber.level();
     if (is_new && !std::isfinite(whitened.log_density[i])) continue;
+    if (reading.surprise[i] > std::max(greatest_surprise_, telling_surprise) &&
+        std::abs(tried.log_density[i] - terrain.usual_level) < usual_fall(dim)) {
+      greatest_surprise_ = reading.surprise[i];
+      strangest_ = {tried.points.row(i), tried.log_density[i],
+                    std::min(std::sqrt(dim) / whitened.scores.row(i).norm(), 1e3)};
+    }
     if (is_new && errand == Errand::chance && reading.is_predicted[i]) {
       ++ruled_out_;
       continue;
@@ -87,6 +95,11 @@ std::vector<Lead> Scouts::step(const Target& target, const Terrain& terrain, con
   return leads;
 }
 
+std::optional<Lead> Scouts::take_strangest() {
+  greatest_surprise_ = 0;
+  return std::exchange(strangest_, {});
+}
+
 void Scouts::Scout::persist(Archive& archive) {
   archive("start", start);
   archive("errand", errand);
@@ -98,6 +111,8 @@ void Scouts::Scout::persist(Archive& archive) {
 void Scouts::persist(Archive& archive) {
   archive("waiting", waiting_);
   archive("out", out_);
+  archive("strangest", strangest_);
+  archive("greatest_surprise", greatest_surprise_);
   archive("starts", starts_);
   archive("ruled_out", ruled_out_);
 }

@@ -26,6 +26,10 @@ class Scouts {
   std::vector<Lead> step(const Target& target, const Terrain& terrain, const Atlas& known,
                          const Matrix& spare, Index width);
 
+  /// Of the points that scouts have passed at a usual level, the one that the known regions
+  /// explained worst. A region may have no summit of its own, as where two ridges cross.
+  std::optional<Lead> take_strangest();
+
   [[nodiscard]] bool is_idle() const { return waiting_.empty() && out_.empty(); }
   [[nodiscard]] bool has_duty() const;  ///< whether any stray or mark is yet to be climbed from
   [[nodiscard]] Index vacancies(Index width) const {
@@ -48,6 +52,8 @@ class Scouts {
   };
 
   std::vector<Scout> waiting_, out_;
+  std::optional<Lead> strangest_;
+  double greatest_surprise_ = 0;
   Index starts_ = 0, ruled_out_ = 0;
 };
 

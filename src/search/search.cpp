@@ -15,6 +15,7 @@ namespace {
 // Gradients for climbs and sketches.
 constexpr Index calm_allowance = 500, allowance_for_each_summit = 2000;
 constexpr Index most_for_summits = 100'000;
+constexpr Index longest_listing = 300'000;  // regions that still turn up by then are a crowd
 Index troubled_allowance(Index dim) { return std::min(5000 * std::sqrt(dim), 20'000.0); }
 
 constexpr Index telling_summits = 4;  // so many are a sign of very many
@@ -89,6 +90,9 @@ bool Search::work(const Target& target, const Budget& budget, Random random) {
     if (!budget.allows(width())) return false;
     scout(target, random);
     effort_ += budget.spent() - before;
+  } else if (const auto strangest = scouts_.take_strangest();
+             strangest && !found_.is_crowded && budget.allows(sketch_cost(target.dim()))) {
+    follow(target, *strangest, budget, random);
   } else {
     return false;
   }
@@ -183,6 +187,7 @@ void Search::note_summit(const Vector& point) {
 }
 
 void Search::add_region(Chart chart) {
+  terrain_.include(chart.centre());
   const double excess = chart.log_mass - atlas().heaviest().log_mass;
   const bool matters = excess + chart.slack() > std::log(least_share_);
   if (excess > 0) terrain_.usual_level = quantile(chart.region.chains.log_density, 0.5);
@@ -200,6 +205,7 @@ void Search::add_region(Chart chart) {
   found_.is_crowded |= atlas().size() > most_regions;
   if (!matters && (is_troubled() || !others_matter())) return;
   last_discovery_ = effort_;
+  found_.is_crowded |= effort_ > longest_listing;
   allowance_ = std::max(allowance_, 2 * effort_ + troubled_allowance(terrain_.centre.size()));
 }
 
@@ -216,20 +222,12 @@ void Search::start_tempering() {
   has_tempered_ = true;
 }
 
-// A particle that the atlas does not explain may climb home, and yet lie in a wide region. So the
-// most surprising one is also sketched where it stands.
 void Search::end_tempering() {
   has_tried_neighbours_ = false;
   const Particles& cold = found_.population = tempering_->particles();
   scouts_.add(distinct_rows(tempering_->keepsakes()), Scouts::Errand::hunch);
   scouts_.add(distinct_rows(cold.points), Scouts::Errand::hunch);
   tempering_.reset();
-  if (cold.points.rows() == 0) return;
-  Index row = 0;
-  if (!(atlas().read(cold.points, cold.log_density).surprise.maxCoeff(&row) > 0)) return;
-  const double slope = Map(terrain_.shape).from_target(rows_of(cold, {row})).scores.norm();
-  leads_.push_back({cold.points.row(row), cold.log_density[row],
-                    std::min(std::sqrt(cold.points.cols()) / slope, 1e3)});
 }
 
 bool Search::others_matter() const {

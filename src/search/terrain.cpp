@@ -34,9 +34,15 @@ Terrain::Terrain(const Target& target, const Chart& first, const Matrix& starts)
   const Vector point = first.region.chains.points.row(0);
   const Matrix seen = target.constrain(point.transpose());
   hidden = point.unaryExpr([&](double value) { return (seen.array() == value).any() ? 0.0 : 1.0; });
+  lower = upper = centre;
+  include(centre);
+  for (const auto& start : starts.rowwise()) include(start.transpose());
+}
+
+void Terrain::include(const VectorView& point) {
   const Vector margin = (hidden.array() > 0).select(hidden_stride * hidden, HUGE_VAL);
-  lower = starts.colwise().minCoeff().transpose().cwiseMin(centre) - margin;
-  upper = starts.colwise().maxCoeff().transpose().cwiseMax(centre) + margin;
+  lower = lower.cwiseMin(point - margin);
+  upper = upper.cwiseMax(point + margin);
 }
 
 void Terrain::find_plateau(const Target& target, const Particles& chains, Random random) {

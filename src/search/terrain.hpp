@@ -28,6 +28,9 @@ struct Terrain {
   static constexpr Index plateau_cost = 96;
   [[nodiscard]] bool has_plateau() const { return flat.sum() > 0; }
 
+  /// Widens the range to the surroundings of a point that is known to be sensible.
+  void include(const VectorView& point);
+
   /// Points far and wide, on the first region's scale or on the target's own.
   [[nodiscard]] Matrix scatter(Index count, Random random) const;
 
