@@ -12,6 +12,7 @@ namespace {
 constexpr double negligible_log_share = -10, even_visits = 0.25;
 // A density this many nats above a chart's is still one that its chains would find by themselves.
 constexpr double least_tolerance = 2;
+constexpr double fair_spread = 1.5;  // in a few dimensions
 
 double log_normaliser(Index dim) { return dim * std::log(2 * std::numbers::pi) / 2; }
 
@@ -75,9 +76,9 @@ void Chart::verify(const Target& target, Random random) {
   const Vector ratios = log_ratios(
       evaluated(TargetIn(region.map, target), random.normal_matrix(verifying_cost, target.dim())));
   const double sampled = log_row_sums(ratios.transpose())[0] - std::log(verifying_cost);
-  if (!std::isfinite(sampled) || log_mass - sampled < least_tolerance + spread * spread) return;
-  log_mass = sampled;
-  spread = 0;
+  const bool overstates = std::isfinite(sampled) && log_mass - sampled > least_tolerance + slack();
+  if (overstates) log_mass = sampled;
+  if (overstates || spread > fair_spread) spread = 0;
 }
 
 void Chart::persist(Archive& archive) {
