@@ -35,8 +35,8 @@ struct Chart {
   [[nodiscard]] Matrix near_centre() const;
 
   /// A map that is far from its chains, as an ellipse is from a ring, overstates the mass, and
-  /// would seem to explain everything. Its own draws show that, and then give the mass instead. Neither
-  /// such a map nor one that fits its chains loosely is then allowed any tolerance.
+  /// would seem to explain everything. Its own draws show that, and then give the mass instead.
+  /// Neither such a map nor one that fits its chains loosely is then allowed any tolerance.
   void verify(const Target& target, Random random);
   static constexpr Index verifying_cost = 64;
 
