@@ -70,12 +70,16 @@ def estimate_cells(fits, laws):
 def posterior_cells(fits, reference):
     names = [name for name in reference["variables"] if name in fits[0].draws]
     means, sds, kurtoses = (
-        np.concatenate([np.ravel(reference["variables"][name][key]) for name in names]).astype(float)
+        np.concatenate([np.ravel(reference["variables"][name][key]) for name in names]).astype(
+            float
+        )
         for key in ("mean", "sd", "kurtosis")
     )
     kept = (sds > 0) & np.isfinite(kurtoses)
     tables = [fit.summary(names)[kept] for fit in fits]
-    return moment_cells(tables, means[kept], sds[kept], reference["effective_draws"], kurtoses[kept])
+    return moment_cells(
+        tables, means[kept], sds[kept], reference["effective_draws"], kurtoses[kept]
+    )
 
 
 def main():
@@ -86,13 +90,18 @@ def main():
     parser.add_argument("--max-gradients", type=int)
     options = parser.parse_args()
     warnings.simplefilter("ignore", rf.ConvergenceWarning)
+    np.seterr(over="ignore")  # SciPy integrates far into the tails
 
     def runs(target):
         cap = options.max_gradients
-        fits = [rf.sample(target, options.n, seed=s, max_gradients=cap) for s in range(options.seeds)]
+        fits = [
+            rf.sample(target, options.n, seed=s, max_gradients=cap) for s in range(options.seeds)
+        ]
         return fits, f"{np.mean([fit.converged for fit in fits]):.0%}"
 
-    print_header("Target", "Converged", "Means", "Slowest", "Sds", "Means' worth", "Smooth", "Indicator")
+    print_header(
+        "Target", "Converged", "Means", "Slowest", "Sds", "Means' worth", "Smooth", "Indicator"
+    )
     for name, (target, laws) in ({} if options.folders else EXACT).items():
         fits, converged = runs(target)
         means, sds = np.array([(law.mean(), law.std()) for law in laws]).T

@@ -17,6 +17,7 @@ constexpr std::array levels{0.05, 0.25, 0.5, 0.75, 0.95};
 constexpr Index level_count = levels.size();
 constexpr Index judged = 2 + level_count;
 constexpr double greatest_kurtosis = 200;  // beyond it, a few draws decide the moments
+constexpr double widest_for_tails = 1.7;
 constexpr Index rows_for_thresholds = 509;
 
 }  // namespace
@@ -67,6 +68,10 @@ Reference::Reference(const MatrixView& columns, const MatrixView& weights)
   const Matrix variances = column_variances(estimates).reshaped<Eigen::RowMajor>(judged + 1, m);
   expected_ = means.topRows(judged);
   moment_errors_ = (variances.topRows(2) / (estimates.rows() - 1)).cwiseSqrt();
+  // A pool that has missed a heavy tail understates both a variance and its error. So that error
+  // is widened by as much as var z² exceeds a Gaussian's.
+  moment_errors_.row(1).array() *=
+      ((means.row(judged).array() - 1) / 2).max(1.0).min(widest_for_tails);
   precisions_.setZero(judged, m);
   own_errors_.setZero(judged, m);
   for (Index j = 0; j < m; ++j) {

@@ -19,7 +19,7 @@ constexpr double rung_ratio = 16;
 constexpr Index axis_rungs = 32, ridge_rungs = 9;
 constexpr double telling_fall = 0.5;
 
-/// A rising density need only go on until a bounded parameter overflows.
+/// The density need only hold up until a bounded parameter overflows.
 bool never_falls(const Target& target, const Particles& base, const Vector& way, Index rungs) {
   Matrix ladder(rungs, way.size());
   for (Index k = 0; k < rungs; ++k)
@@ -27,8 +27,8 @@ bool never_falls(const Target& target, const Particles& base, const Vector& way,
   const Vector levels = evaluated(target, ladder).log_density;
   for (Index k = 0; k < rungs; ++k) {
     if (levels[k] >= base.log_density[0] - telling_fall) continue;
-    return !std::isfinite(levels[k]) && base.scores.row(0).dot(way) > telling_fall &&
-           target.constrain(ladder.row(k)).cwiseAbs().maxCoeff() > 1e300;
+    return !std::isfinite(levels[k]) &&
+           (target.constrain(ladder.row(k)).array().abs() > 1e300).any();
   }
   return true;
 }

@@ -21,6 +21,7 @@ constexpr const char* wall_obstacle = "the density has a wall, where flows are b
 
 constexpr Index least_for_each_chain = 32, least_flow_steps = 4;
 constexpr Index extras_ratio = 10;  // each check or probe may take one part in so many of the cap
+constexpr Index rows_for_each_chain = 8;  // of `init`, among which it finds a start
 constexpr Index first_look = 500, least_look = 300;
 
 /// Evenly spaced rows, which repeat if there are too few.
@@ -28,6 +29,10 @@ std::vector<Index> spaced(Index count, Index rows) {
   std::vector<Index> chosen(count);
   for (Index i = 0; i < count; ++i) chosen[i] = i * rows / count;
   return chosen;
+}
+
+Matrix at_most(Index count, const Matrix& points) {
+  return points(spaced(std::min(count, points.rows()), points.rows()), Eigen::indexing::all);
 }
 
 Index named_flow_cost(const SampleOptions& options) {
@@ -95,7 +100,7 @@ bool Sampler::warms_up(const SampleOptions& options) {
 Index Sampler::least_gradients(const SampleOptions& options) {
   const Settings settings(options);
   return (warms_up(options) ? least_for_each_chain * settings.chains : 2 * settings.n_particles) +
-         (options.method ? named_flow_cost(options) + Settings::spare_gradients : 0);
+         (options.method ? named_flow_cost(options) + Settings::spare_gradients(options) : 0);
 }
 
 void Sampler::step(State& state) {
@@ -125,8 +130,9 @@ void Sampler::start(State& state, const Target& target, Random random) {
   const auto if_affordable = [&](auto work) { try_within(extra, target, state.n_gradients, work); };
   if (warms_up_) {
     Matrix& init = options_.init;
-    if (init.rows() > extra) init = init(spaced(extra, init.rows()), Eigen::indexing::all).eval();
-    show(state, find_starts(target, init, settings_.chains, random));
+    init = at_most(extra, init);
+    show(state, find_starts(target, at_most(rows_for_each_chain * settings_.chains, init),
+                            settings_.chains, random));
     if (init.size() > 0 && (state.points.rowwise() - state.points.row(0)).isZero(0)) {
       try_within(3 * extra, target, state.n_gradients, [&](const Target& capped) {
         show(state, scattered(capped, state, random.stream(-1)));
@@ -147,7 +153,8 @@ void Sampler::start(State& state, const Target& target, Random random) {
     });
   }
   if (warms_up_) {
-    if (options_.evidence) std::ignore = target_.dropped_constant(state.points);  // may refuse
+    if (options_.evidence)  // it may refuse
+      std::ignore = target_.dropped_constant(at_most(Settings::constant_rows, state.points));
     // Among walls, the rows that are returned must be evaluated once more.
     const bool seeks_walls = may_fall_back_ && cap_ > 3 * settings_.n_particles;
     stages_ = Stages(state, options_.init, settings_, seeks_walls);
@@ -253,8 +260,8 @@ void Sampler::add_findings(State& state) const {
                        (options_.max_gradients && doubt == Doubt::no_mixing) ||
                        state.n_gradients > 0.8 * warm_up_cap_;
   if (pool_.finding && ran_out)
-    state.message +=
-        text(". Raise max_gradients from ", settings_.most_gradients + Settings::spare_gradients);
+    state.message += text(". Raise max_gradients from ",
+                          settings_.most_gradients + Settings::spare_gradients(options_));
   if (state.converged() || pool_.regions > 1) state.message += ". " + pool_.search_note;
   if (!options_.evidence || pool_.finding) return;
   if (!pool_.log_integral) {
@@ -262,7 +269,8 @@ void Sampler::add_findings(State& state) const {
     return;
   }
   state.log_evidence = pool_.log_integral;
-  state.log_evidence->value += target_.dropped_constant(pool_.rows.points);
+  state.log_evidence->value +=
+      target_.dropped_constant(at_most(Settings::constant_rows, pool_.rows.points));
 }
 
 Particles Sampler::regions() const {

@@ -30,8 +30,13 @@ struct Settings {
   // The shares of the gradients by which each stage must have ended.
   static constexpr double settled_by = 0.45, searched_by = 0.6;
 
-  // Left unspent, so that a checkpoint can be tested against the target within the cap.
-  static constexpr Index spare_gradients = 4;
+  static constexpr Index constant_rows = 16;  ///< at which the target gives its dropped constant
+
+  /// What the run leaves for evaluations that it does not count: two that test a checkpoint against
+  /// the target and two that write one, and four at each of those rows.
+  static Index spare_gradients(const SampleOptions& options) {
+    return 4 + (options.evidence ? 4 * constant_rows : 0);
+  }
 
   Index n_particles;
   Index chains;  ///< the fewest from which errors can be judged, or enough to fill a batch
@@ -44,7 +49,7 @@ struct Settings {
         // About what NUTS spends at its greatest depth, with four chains of 2000 iterations.
         most_gradients(
             options.max_gradients.value_or(std::max<Index>(8'000'000, 4000 * n_particles)) -
-            spare_gradients),
+            spare_gradients(options)),
         wants_evidence(options.evidence) {}
 
   /// For a region with this share of the mass. The draws must be worth several times the

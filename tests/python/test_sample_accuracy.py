@@ -163,6 +163,29 @@ def test_an_unused_parameter_is_named(lower):
     assert fit.summary()["mcse_mean"].isna().all()
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_a_product_of_positive_parameters_is_a_ridge(seed):
+    def fn(x):
+        miss = 2 - x.prod(axis=1)
+        return -2 * miss**2, 4 * miss[:, None] * x[:, ::-1]
+
+    with pytest.warns(rf.ConvergenceWarning, match="flat ridge along a and b,"):
+        rf.sample(rf.Target(fn, 2, bounds=(0, None), names=["a", "b"]), seed=seed)
+
+
+def test_the_scale_at_a_neck_is_named():
+    def fn(x):  # a funnel that narrows too fast for any map to follow
+        v, rest = x[:, 1], x[:, [0, 2, 3]]
+        cube, slope = v**3 + np.sin(3 * v), 3 * v**2 + 3 * np.cos(3 * v)
+        z = rest * np.exp(-cube)[:, None]
+        squares = (z**2).sum(axis=1)
+        scores = np.insert(-z * np.exp(-cube)[:, None], 1, (squares - 3) * slope - v, axis=1)
+        return -(v**2 + squares) / 2 - 3 * cube, scores
+
+    with pytest.warns(rf.ConvergenceWarning, match="(set by|in) (a, |a and )?scale"):
+        rf.sample(rf.Target(fn, 4, names=["a", "scale", "b", "c"]), max_gradients=200_000)
+
+
 def test_what_parts_the_modes_is_named():
     fit = rf.sample(rf.Target(two_modes, 2, names=["same", "sign"]))
     assert fit.message.endswith("The modes differ most in sign")
