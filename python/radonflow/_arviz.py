@@ -54,7 +54,7 @@ def annotations_of(source: Any) -> Annotations:
     groups = {}
     for name in names:
         dataset = source[name]
-        if name == "posterior" or name.startswith("warmup"):
+        if name in ("posterior", "accuracy") or name.startswith("warmup"):  # errors go stale
             continue
         if "prior" in name or not set(rows) & set(dataset.dims):
             groups[name] = _group_of(dataset, [])

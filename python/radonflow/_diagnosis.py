@@ -25,7 +25,7 @@ def with_names(target: Target, message: str, shown: Callable[[str], str] = str) 
         points[1, j] = 0.5
         before, after = target.native.constrain(points)[:, : len(labels)]
         moves = np.nan_to_num(np.abs(after - before))
-        return shown(shifted(labels[np.argmax(moves >= moves.max() / 2)], 0))
+        return shown(shifted(labels[int(np.argmax(moves >= moves.max() / 2))], 0))
 
     return message if target.parameter_labels() is None else _COORDINATE.sub(name, message)
 

@@ -195,18 +195,15 @@ class Result:
         return errors_of(table.values, self.weights, judged[:3], self.estimate)
 
     def _with_accuracy(self, annotations: Annotations) -> Annotations:
-        """An input's errors are not those of its compressed draws, so they are never kept."""
-        groups = {name: group for name, group in annotations.groups.items() if name != "accuracy"}
-        if self.accuracy:
-            errors = self._errors(self._chosen(None))
-            posterior = annotations.posterior
-            shapes = shapes_of(self.draws)
-            groups["accuracy"] = Group(
-                unpack(errors, shapes),
-                {name: ["statistic", *posterior.axes_of(name, shapes[name])] for name in shapes},
-                {**posterior.coords, "statistic": np.array(STATISTICS)},
-            )
-        return replace(annotations, groups=groups)
+        if not self.accuracy:
+            return annotations
+        posterior, shapes = annotations.posterior, shapes_of(self.draws)
+        errors = Group(
+            unpack(self._errors(self._chosen(None)), shapes),
+            {name: ["statistic", *posterior.axes_of(name, shapes[name])] for name in shapes},
+            {**posterior.coords, "statistic": np.array(STATISTICS)},
+        )
+        return replace(annotations, groups={**annotations.groups, "accuracy": errors})
 
     @overload
     def plot(self, kind: Literal["animation"]) -> "FuncAnimation": ...  # type: ignore[overload-overlap]

@@ -34,23 +34,28 @@ std::string Finding::describe() const {
   const auto naming = [&](const char* lead) {
     return coordinates.empty() ? "" : lead + listed(coordinates);
   };
+  const auto neck_or = [&](const char* remedy) {
+    return necks.empty() ? remedy
+                         : text(". There is a neck whose width is set by ", listed(necks),
+                                ": try a non-centred parameterisation, or a prior that keeps the "
+                                "scale from zero");
+  };
   switch (doubt) {
     case Doubt::none:
       break;
     case Doubt::no_mixing:
-      return text("the chains did not mix", naming(", least of all in "),
-                  ". The target may be improper or very badly shaped: try firmer priors, or "
-                  "another parameterisation");
+      return text(
+          "the chains did not mix", naming(", least of all in "),
+          neck_or(". The target may be improper or very badly shaped: try firmer priors, or "
+                  "another parameterisation"));
     case Doubt::slow_mixing:
       return text("the chains are worth only ", std::round(amount), " independent draws",
-                  naming(", and mix most slowly in "));
+                  naming(", and mix most slowly in "), neck_or(""));
     case Doubt::divergences:
-      return text(
-          std::round(1000 * amount) / 10,
-          "% of trajectories diverge even with short steps, so the chains may miss a "
-          "narrow region",
-          naming(" whose width is set by "),
-          ". Try a non-centred parameterisation, or a prior that keeps the scale from zero");
+      return text(std::round(1000 * amount) / 10,
+                  "% of trajectories diverge even with short steps, so the chains may miss a "
+                  "narrow region",
+                  neck_or(". Try another parameterisation"));
     case Doubt::flat_parameter:
       return text("the target is improper: its density never falls", naming(" along "),
                   ". Such a parameter is unused, or the data do not bound it. Give it a proper "

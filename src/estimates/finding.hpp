@@ -25,6 +25,7 @@ struct Finding {
   Doubt doubt = Doubt::none;
   double amount = 0;
   std::vector<Index> coordinates{};  ///< those to blame, if they are known
+  std::vector<Index> necks{};        ///< scales at whose small values the density is steep
 
   explicit operator bool() const { return doubt != Doubt::none; }
 
@@ -35,6 +36,7 @@ struct Finding {
     archive("doubt", doubt);
     archive("amount", amount);
     archive("coordinates", coordinates);
+    archive("necks", necks);
   }
 };
 

@@ -10,17 +10,20 @@
 namespace radonflow {
 namespace {
 
-/// In a neck the scores are steepest, so its scale goes with their size.
+/// In a neck the scores are steepest, so its scale correlates with the logarithm of their size.
 std::vector<Index> necks(const Pool& pool) {
+  constexpr double telling_correlation = 0.5;
   const Particles& rows = pool.rows;
   const Vector units = column_variances(rows.points).cwiseSqrt();
   Vector steepness = (rows.scores * units.asDiagonal()).rowwise().norm().array().log1p();
   steepness.array() -= steepness.mean();
+  steepness /= steepness.norm() * std::sqrt(steepness.size());
   const Vector links = (centred(rows.points).transpose() * steepness).cwiseQuotient(units);
   const std::vector<Index> scales = pool.harvest.map.scales();
   Vector blame = scales.empty() ? links : Vector::Zero(links.size());
   blame(scales) = links(scales);
-  return foremost(blame.cwiseAbs(), 0.7);
+  blame = blame.cwiseAbs();
+  return foremost((blame.array() > telling_correlation).select(blame, 0), 0.7);
 }
 
 }  // namespace
@@ -41,7 +44,8 @@ void state_accuracy(State& state, const Harvest& harvest, const Target& target) 
 
 Finding blamed(const Pool& pool) {
   Finding finding = pool.finding;
-  if (finding.doubt == Doubt::divergences) finding.coordinates = necks(pool);
+  if (finding.doubt == Doubt::divergences || (finding && !pool.harvest.map.scales().empty()))
+    finding.necks = necks(pool);
   if (finding.doubt == Doubt::no_mixing || finding.doubt == Doubt::slow_mixing) {
     const Matrix points = pool.harvest.map.points_to_target(pool.harvest.draws.points);
     finding.coordinates = foremost(nested_r_hat(points).array() - 1, 0.5);

@@ -182,7 +182,7 @@ def test_the_scale_at_a_neck_is_named():
         scores = np.insert(-z * np.exp(-cube)[:, None], 1, (squares - 3) * slope - v, axis=1)
         return -(v**2 + squares) / 2 - 3 * cube, scores
 
-    with pytest.warns(rf.ConvergenceWarning, match="(set by|in) (a, |a and )?scale"):
+    with pytest.warns(rf.ConvergenceWarning, match="neck whose width is set by scale:"):
         rf.sample(rf.Target(fn, 4, names=["a", "scale", "b", "c"]), max_gradients=200_000)
 
 
