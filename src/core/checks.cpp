@@ -1,5 +1,6 @@
 #include "core/checks.hpp"
 
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -31,7 +32,10 @@ void require_memory(double bytes, std::string_view work, std::string_view advice
     const double machine = static_cast<double>(sysconf(_SC_PHYS_PAGES)) * sysconf(_SC_PAGESIZE);
     double container = 0;
     std::ifstream("/sys/fs/cgroup/memory.max") >> container;
-    return container > 0 ? std::min(machine, container) : machine;
+    rlimit process{RLIM_INFINITY, RLIM_INFINITY};
+    getrlimit(RLIMIT_AS, &process);
+    return std::min(
+        {machine, container > 0 ? container : machine, static_cast<double>(process.rlim_cur)});
   }();
   require(bytes < 0.9 * limit, work, " needs ", std::ceil(bytes / 1e8) / 10,
           " GB of memory, too much for the ", std::floor(limit / 1e8) / 10, " GB here",

@@ -32,7 +32,7 @@ RECEIVED = {
     rf.Estimate: [],
     rf.InputWarning: [],
     rf.Kernel: [],
-    rf.Result: ["columns", "table"],
+    rf.Result: ["columns", "table", "flat_frame"],
     rf.Run: ["keep"],
     rf.Study: [],
     rf.Trajectory: ["of_frames"],

@@ -1,6 +1,8 @@
 """What `sample` says of its accuracy and its failures, and how it keeps to a budget and a guess."""
 
 import json
+import subprocess
+import sys
 import warnings
 
 import numpy as np
@@ -218,3 +220,11 @@ def test_the_command_line_takes_a_budget_and_a_guess(tmp_path):
         done = CliRunner().invoke(main, [str(word) for word in (*words, "-o", out)])
         assert done.exit_code == 0, done.output
         assert rf.load(out).n_gradients <= 5000
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces this limit")
+def test_a_job_beyond_the_process_limit_says_what_was_too_large():
+    script = 'ulimit -v 4000000; exec "$0" -m radonflow sample gaussian --dim 2000 -n 20000'
+    done = subprocess.run(["sh", "-c", script, sys.executable], capture_output=True, text=True)
+    assert done.returncode == 2
+    assert "sampling 20000 particles in 2000 dimensions needs" in done.stderr

@@ -73,8 +73,8 @@ class Output:
 
     def _write(self, result: Result, table: Table | None, frame: Any) -> None:
         try:
-            if self.chosen_format == "result":
-                result.save(self.path, "result")
+            if self.chosen_format == "result" or (self.chosen_format == "netcdf" and not table):
+                result.save(self.path, self.chosen_format)
             else:
                 write_table(self.path, table or result.table(), self.chosen_format, frame)
         except BrokenPipeError:
