@@ -1,5 +1,8 @@
 #include "estimates/accuracy.hpp"
 
+#include <cmath>
+#include <numbers>
+
 #include "core/statistics.hpp"
 
 namespace radonflow {
@@ -28,6 +31,9 @@ Matrix monte_carlo_errors(const Reference& reference, const MatrixView& values,
                           const VectorView& weights) {
   // Errors from 16 groups follow Student's law, whose 97.5% point is this much above the normal's.
   constexpr double widening = 1.09;
+  // Variances lean most on control variates. Each half's are fitted on the other half, so the two
+  // share an error that the groups do not show, and that can be as large as the one they do.
+  constexpr double sd_widening = std::numbers::sqrt2;
   const Eigen::RowVectorXd means = weights.transpose() * values;
   Eigen::RowVectorXd variances = Eigen::RowVectorXd::Zero(values.cols());
   for (Index i = 0; i < values.rows(); ++i)
@@ -37,7 +43,7 @@ Matrix monte_carlo_errors(const Reference& reference, const MatrixView& values,
   for (Index j = 0; j < values.cols(); ++j) {
     const auto [mean, sd] = reference.mean_and_sd(j);
     errors(0, j) = std::hypot(widening * mean.standard_error, means[j] - mean.value);
-    errors(1, j) = std::hypot(widening * sd.standard_error, std::sqrt(variances[j]) - sd.value);
+    errors(1, j) = std::hypot(sd_widening * sd.standard_error, std::sqrt(variances[j]) - sd.value);
   }
   return errors;
 }
