@@ -14,6 +14,8 @@ namespace {
 
 // Gradients for climbs and sketches.
 constexpr Index calm_allowance = 500, allowance_for_each_summit = 2000;
+// A basin may span under one in 400 of the orders of magnitude that are tried on a plateau.
+constexpr Index plateau_allowance = 25'000;
 constexpr Index most_for_summits = 100'000;
 constexpr Index longest_listing = 300'000;  // regions that still turn up by then are a crowd
 Index troubled_allowance(Index dim) { return std::min(5000 * std::sqrt(dim), 20'000.0); }
@@ -103,7 +105,7 @@ void Search::probe(const Target& target, const Budget& budget, Random random) {
   has_probed_ = true;
   if (budget.allows(Terrain::plateau_cost))
     terrain_.find_plateau(target, atlas().charts[0].region.chains, random.stream(0));
-  if (terrain_.has_plateau()) allowance_ = std::max(allowance_, troubled_allowance(target.dim()));
+  if (terrain_.has_plateau()) allowance_ = std::max(allowance_, plateau_allowance);
   const Sightings seen = walk_rays(target, terrain_, budget, random.stream(1));
   scouts_.add(seen.starts, Scouts::Errand::hunch);
   scouts_.add(screen_the_outskirts(target, terrain_, budget, random.stream(2)),
@@ -131,7 +133,7 @@ bool Search::is_worth_a_sketch(const Lead& lead) const {
   const Vector level = Vector::Constant(1, lead.level);
   if (atlas().read(lead.point.transpose(), level).surprise[0] < 0) return false;
   if (light_.read(lead.point.transpose(), level).surprise[0] < 0) return false;
-  if (is_among(followed_, lead.point, 0.5)) return false;
+  if (is_among(followed_, lead.point, std::min(lead.width, 1.0) / 2)) return false;
   if (!lead.is_summit && lead.is_marked && !is_troubled()) return true;
   // Climbs that stop short in a funnel's neck, or on a long ridge, all stop in different places.
   if (!lead.is_summit) return fall < usual_fall(dim) && (!has_been_misled_ || others_matter());
