@@ -19,8 +19,8 @@ constexpr double needs_radial = 0.3;  // the share of the affine misfit that the
 constexpr double negligible_misfit = 0.3;
 constexpr Index draws_for_each_coefficient = 4;
 // A fit with p coefficients a coordinate and n draws takes about as long as n p² / 20 gradients of
-// a cheap model.
-constexpr double fitting_per_gradient = 20, cheap_fit = 56;
+// a cheap model. Up to `cheap_fit`, d p² takes too little time to matter.
+constexpr double fitting_per_gradient = 20, cheap_fit = 9e4, fewest_coefficients = 22;
 constexpr double probe_share = 0.3;              // of the draws
 constexpr double far_out = 3, moved_tail = 3.5;  // standard deviations
 // Heavier tails magnify the scores' noise, so a map that has seen more of them may be this much
@@ -31,9 +31,10 @@ bool nonlinear_map_may_pay(double misfit, double excess, Index dim) {
   return misfit > negligible_misfit && excess > 2 * graph_cost(dim) + std::min(100.0 * dim, 5000.0);
 }
 
-Index most_coefficients(Index draws, double excess) {
+Index most_coefficients(Index draws, Index dim, double excess) {
   const double affordable =
-      cheap_fit + std::sqrt(fitting_per_gradient * std::max(excess, 0.0) / draws);
+      std::clamp(std::sqrt(cheap_fit / dim), fewest_coefficients, 2.5 * fewest_coefficients) +
+      std::sqrt(fitting_per_gradient * std::max(excess, 0.0) / draws);
   return std::min<Index>(draws / draws_for_each_coefficient, affordable);
 }
 
@@ -121,7 +122,7 @@ Progress refit(Region& region, const SplitDraws& draws, double excess, const Tar
   if (region.is_walled || !may_pay || !budget.allows(graph_cost(dim)))
     return {contest.gain(), false};
   Particles training = mingled(draws.training, training_probes.points, random.stream(3));
-  const Index most = most_coefficients(training.points.rows(), excess);
+  const Index most = most_coefficients(training.points.rows(), dim, excess);
   offer_triangular(contest, has_scales ? newer_tails : clear_gain, std::move(training),
                    find_families(target, draws.training, most), draws.are_drifting ? 0 : most);
   const bool was_radial = !has_scales && !old_map.is_affine();

@@ -26,7 +26,8 @@ constexpr double roomy_size = 3e5;
 constexpr double tolerable_divergences = 7e-4;
 constexpr double least_rejection_goal = 0.02;
 // Beyond this many standard deviations lie 0.4% of the draws, a dozen or more. A tail that has
-// under this share of its due is suspect.
+// under this share of its due is suspect. After a lesson it is more likely that the map overdoes
+// the tail.
 constexpr double far_tail = 2.65, suspect_tail = 0.55;
 constexpr Index most_tail_lessons = 3;
 constexpr double least_wall_rate = 5e-4;
@@ -221,8 +222,9 @@ bool Drawing::relearns(double shortfall, const Budget& budget) {
   const Tally& tally = ensemble_.tally();
   const bool diverges = tally.share(tally.diverged) > tolerable_divergences &&
                         region_.tuning.rejection_goal > least_rejection_goal;
-  const bool misses_a_tail =
-      shortfall <= 1 && emptiest_tail() < suspect_tail && relearnt_tails_++ < most_tail_lessons;
+  const bool misses_a_tail = shortfall <= 1 && relearnt_tails_ < most_tail_lessons &&
+                             emptiest_tail() < suspect_tail / (1 + relearnt_tails_);
+  relearnt_tails_ += misses_a_tail;
   const double cost = shortfall * tally.gradients;
   const bool is_dear = shortfall > 2 && cost > unexpected_cost * planned_cost_;
   if (!(diverges || is_dear || misses_a_tail) || !budget.allows(3 * tally.gradients)) return false;
