@@ -20,8 +20,9 @@ constexpr Index most_window_rows = 2048, held_out_period = 4;
 // Learning may take this share of what the draws are expected to cost, or the smaller one once two
 // fits in a row have lowered the misfit by less than a tenth.
 constexpr double learning_share = 0.3, idle_learning_share = 0.08, useful_fit = 0.9;
-constexpr double tail_allowance = 4;   // more gradients for each effective draw, while a tail opens
+constexpr double tail_allowance = 5;   // gradients for each effective draw, to learn the tails
 constexpr double gaussian_cost = 1.5;  // for each effective draw, as short windows measure it
+constexpr double least_resolved_time = 1.6;
 constexpr double walled_rate = 0.05;
 constexpr Index transitions_for_each_time = 4;  // in a window in which the chains have mixed
 
@@ -89,7 +90,10 @@ bool Learning::end_window(const Target& target, const Budget& budget, Random ran
   // A few chains may leak to another region in every window, so only the rest are judged.
   region_.is_mixed =
       !is_slow() && !mixing.drifting && 4 * count_of(kept) > 3 * trace.chains() && windows_ > 1;
-  region_.slowest_time = mixing.slowest_time * trace.spacing();
+  // Thinned draws that seem independent give only a bound.
+  const bool is_unresolved = trace.spacing() > 1 && mixing.slowest_time < least_resolved_time;
+  region_.slowest_time = std::min(mixing.slowest_time * trace.spacing(),
+                                  is_unresolved ? region_.slowest_time : HUGE_VAL);
   region_.replace_chains(kept);
 
   const double cost = plan_.effective_draws * region_.leaps * region_.slowest_time;
@@ -102,10 +106,10 @@ bool Learning::end_window(const Target& target, const Budget& budget, Random ran
   if (!region_.is_walled) region_.tuning.width = widest_spread(parts, region_.map);
 
   const double share = idle_fits_ < 2 ? learning_share : idle_learning_share;
-  is_last_window_ =
-      region_.is_mixed &&
-      !(progress.opens_a_tail && spent_ < cost + tail_allowance * plan_.effective_draws) &&
-      spent_ >= std::min(share * cost, cost - plan_.effective_draws);
+  const bool works_on_a_tail = progress.opens_a_tail || (progress.misfits_a_tail && idle_fits_ < 2);
+  is_last_window_ = region_.is_mixed &&
+                    !(works_on_a_tail && spent_ < tail_allowance * plan_.effective_draws) &&
+                    spent_ >= std::min(share * cost, cost - plan_.effective_draws);
   // The last window only tunes the step to the last map, and parts any copies.
   const auto twice_the_time = static_cast<Index>(2 * region_.slowest_time);
   if (is_last_window_) {

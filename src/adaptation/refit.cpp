@@ -120,7 +120,7 @@ Progress refit(Region& region, const SplitDraws& draws, double excess, const Tar
   const bool may_pay = has_scales ? contest.best() > negligible_misfit / 2 || !fits_the_probes()
                                   : nonlinear_map_may_pay(contest.best(), excess, dim);
   if (region.is_walled || !may_pay || !budget.allows(graph_cost(dim)))
-    return {contest.gain(), false};
+    return {contest.gain(), false, false};
   Particles training = mingled(draws.training, training_probes.points, random.stream(3));
   const Index most = most_coefficients(training.points.rows(), dim, excess);
   offer_triangular(contest, has_scales ? newer_tails : clear_gain, std::move(training),
@@ -128,7 +128,7 @@ Progress refit(Region& region, const SplitDraws& draws, double excess, const Tar
   const bool was_radial = !has_scales && !old_map.is_affine();
   if (dim > 1 && (was_radial || contest.best() > needs_radial * affine_misfit))
     contest.offer(radial_map(region.affine, draws.training), clear_gain);
-  return {contest.gain(), opens_a_tail(old_map, region.map, dim) || !fits_the_probes()};
+  return {contest.gain(), opens_a_tail(old_map, region.map, dim), !fits_the_probes()};
 }
 
 // The direction comes from the training draws and its spread from the others, or noise would pass

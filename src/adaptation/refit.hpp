@@ -14,6 +14,7 @@ struct SplitDraws {
 struct Progress {
   double misfit_ratio;  ///< of the new map to the old
   bool opens_a_tail;    ///< whether the new map reaches where the old one kept the chains from
+  bool misfits_a_tail;  ///< whether it still fits some tail too poorly for chains to enter
 };
 
 /// Refits `region.affine`, and replaces `region.map` if another is clearly better. A nonlinear one

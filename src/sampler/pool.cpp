@@ -70,7 +70,7 @@ Pool::Pool(Harvest draws, Index n, Random random)
   }
   take_rows(Eigen::Map<IndexVector>(distinct.data(), n));
   // Each column that the rows must match leaves them fewer ways to match the others.
-  rows_errors = Errors(0.01, 0.01, std::min(0.3, 0.01 * std::sqrt(harvest.columns.cols()))) / n;
+  rows_errors = Errors(0.2, 0.6, 1) * std::min(0.4, 0.02 * std::sqrt(harvest.columns.cols())) / n;
 }
 
 // Chains that are stuck may leave fewer than n distinct draws, which are then repeated.
