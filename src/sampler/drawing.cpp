@@ -28,7 +28,7 @@ constexpr double least_rejection_goal = 0.02;
 // Beyond this many standard deviations lie 0.4% of the draws, a dozen or more. A tail that has
 // under this share of its due is suspect. After a lesson it is more likely that the map overdoes
 // the tail.
-constexpr double far_tail = 2.65, suspect_tail = 0.55;
+constexpr double far_tail = 2.65, suspect_tail = 0.7;
 constexpr Index most_tail_lessons = 3;
 constexpr double least_wall_rate = 5e-4;
 constexpr double unexpected_cost = 4;  // as a multiple of the plan
@@ -212,8 +212,8 @@ double Drawing::emptiest_tail() const {
   for (const Index j : scales) {
     const double seen =
         std::min((z.col(j).array() < -far_tail).count(), (z.col(j).array() > far_tail).count());
-    least =
-        std::min(least, (seen + std::log(scales.size())) / expected);  // the least of many is less
+    least = std::min(least, (seen + std::log(scales.size()) * std::sqrt(expected) / 1.5) /
+                                expected);  // the least of many is less
   }
   return least;
 }
@@ -222,8 +222,8 @@ bool Drawing::relearns(double shortfall, const Budget& budget) {
   const Tally& tally = ensemble_.tally();
   const bool diverges = tally.share(tally.diverged) > tolerable_divergences &&
                         region_.tuning.rejection_goal > least_rejection_goal;
-  const bool misses_a_tail = shortfall <= 1 && relearnt_tails_ < most_tail_lessons &&
-                             emptiest_tail() < suspect_tail / (1 + relearnt_tails_);
+  const bool misses_a_tail =
+      shortfall <= 1 && relearnt_tails_ < most_tail_lessons && emptiest_tail() < suspect_tail;
   relearnt_tails_ += misses_a_tail;
   const double cost = shortfall * tally.gradients;
   const bool is_dear = shortfall > 2 && cost > unexpected_cost * planned_cost_;
