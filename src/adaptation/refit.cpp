@@ -21,7 +21,10 @@ constexpr Index draws_for_each_coefficient = 4;
 // A fit with p coefficients a coordinate and n draws takes about as long as n p² / 20 gradients of
 // a cheap model. Up to `cheap_fit`, d p² takes too little time to matter.
 constexpr double fitting_per_gradient = 20, cheap_fit = 9e4, fewest_coefficients = 22;
-constexpr double probe_share = 0.3;              // of the draws
+constexpr double probe_share = 0.3;  // of the draws
+// Two fits to few draws can agree on a tail that is far too light.
+constexpr Index draws_for_a_neck = 700;
+constexpr double neck_slope = 0.25;
 constexpr double far_out = 3, moved_tail = 3.5;  // standard deviations
 // Heavier tails magnify the scores' noise, so a map that has seen more of them may be this much
 // worse.
@@ -108,7 +111,10 @@ Progress refit(Region& region, const SplitDraws& draws, double excess, const Tar
     training_probes = probe_tails(draws.training, probe_share, old_map, target, random.stream(0));
     probes = probe_tails(draws.held_out, probe_share, old_map, target, random.stream(1));
   }
-  const auto fits_the_probes = [&] { return probes.are_fitted_by(region.map, draws.held_out); };
+  const auto fits_the_probes = [&] {
+    return probes.are_fitted_by(region.map, draws.held_out) &&
+           training_probes.are_fitted_by(region.map, draws.held_out);
+  };
   Contest contest(region.map, mingled(draws.held_out, probes.points, random.stream(2)));
 
   // At a wall the scores, and so the misfit, say nothing of the width.
@@ -117,7 +123,8 @@ Progress refit(Region& region, const SplitDraws& draws, double excess, const Tar
     region.affine.recentre(region.affine.way_to_the_centre(draws.training, std::sqrt(dim)));
   const double affine_misfit = contest.offer(Map(region.affine), region.is_walled ? HUGE_VAL : 1);
 
-  const bool may_pay = has_scales ? contest.best() > negligible_misfit / 2 || !fits_the_probes()
+  const bool may_pay = has_scales ? contest.best() > negligible_misfit / 2 ||
+                                        !old_map.scales(neck_slope).empty() || !fits_the_probes()
                                   : nonlinear_map_may_pay(contest.best(), excess, dim);
   if (region.is_walled || !may_pay || !budget.allows(graph_cost(dim)))
     return {contest.gain(), false, false};
@@ -128,7 +135,10 @@ Progress refit(Region& region, const SplitDraws& draws, double excess, const Tar
   const bool was_radial = !has_scales && !old_map.is_affine();
   if (dim > 1 && (was_radial || contest.best() > needs_radial * affine_misfit))
     contest.offer(radial_map(region.affine, draws.training), clear_gain);
-  return {contest.gain(), opens_a_tail(old_map, region.map, dim), !fits_the_probes()};
+  const bool knows_too_little =
+      draws.training.points.rows() < draws_for_a_neck && !region.map.scales(neck_slope).empty();
+  return {contest.gain(), knows_too_little || opens_a_tail(old_map, region.map, dim),
+          !fits_the_probes()};
 }
 
 // The direction comes from the training draws and its spread from the others, or noise would pass

@@ -13,7 +13,8 @@ struct SplitDraws {
 
 struct Progress {
   double misfit_ratio;  ///< of the new map to the old
-  bool opens_a_tail;    ///< whether the new map reaches where the old one kept the chains from
+  bool opens_a_tail;    ///< whether the new map reaches, or may yet, where the old one kept the
+                        ///< chains from
   bool misfits_a_tail;  ///< whether it still fits some tail too poorly for chains to enter
 };
 

@@ -21,7 +21,9 @@ class Map {
     return triangular_.is_identity() && radial_.is_identity();
   }
 
-  [[nodiscard]] std::vector<Index> scales() const { return triangular_.scales(); }
+  [[nodiscard]] std::vector<Index> scales(double least_slope = Triangular::telling_slope) const {
+    return triangular_.scales(least_slope);
+  }
 
   /// The scores and the log density may be empty.
   [[nodiscard]] Particles from_target(Particles x) const;

@@ -18,9 +18,8 @@ namespace {
 constexpr double negligible_misfit = 0.04;
 constexpr double greatest_least_gain = 0.004;
 // Scores leave little noise, so a fit with few coefficients needs few of the draws.
-constexpr Index least_draws = 384, draws_for_each_parent = 96;
+constexpr Index least_draws = 384, draws_for_each_parent = 96, least_tail_draws = 16;
 
-constexpr double telling_slope = 0.1;  // of a log width, for each standard deviation of its scale
 constexpr double heavy_power = 1.5;
 
 /// Families in rounds, each of which has no child left in a later one.
@@ -37,24 +36,26 @@ std::vector<std::vector<const Family*>> in_rounds(const std::vector<Family>& fam
   return rounds;
 }
 
-/// The columns at which the conditionals fit about as well as elsewhere. At the others, the scores
-/// of the scales say more of that misfit than of their own law.
-std::vector<Index> well_placed(const Matrix& points, const Matrix& scores,
-                               const std::vector<Index>& scales) {
-  Eigen::ArrayXd misfits = Eigen::ArrayXd::Zero(points.cols()), squares = misfits;
-  for (Index j = 0; j < points.rows() && !scales.empty(); ++j) {
-    if (std::ranges::binary_search(scales, j)) continue;
-    misfits += (points.row(j) + scores.row(j)).array().square();
-    squares += points.row(j).array().square();
+/// How well the conditionals fit at each column, by the coordinates that are not scales.
+struct Placement {
+  std::vector<Index> columns;  ///< those where they fit about as well as elsewhere
+  Vector misfits;              ///< squared, at those
+
+  Placement(const Matrix& points, const Matrix& scores, const std::vector<Index>& scales) {
+    Eigen::ArrayXd all = Eigen::ArrayXd::Zero(points.cols()), squares = all;
+    for (Index j = 0; j < points.rows() && !scales.empty(); ++j) {
+      if (std::ranges::binary_search(scales, j)) continue;
+      all += (points.row(j) + scores.row(j)).array().square();
+      squares += points.row(j).array().square();
+    }
+    const double most_misfit = 0.5 + 3 * quantile(all, 0.7);
+    const double most_square = std::pow(std::sqrt(quantile(squares, 0.7)) + 2, 2);
+    for (Index i = 0; i < points.cols(); ++i) {
+      if (all[i] <= most_misfit && squares[i] <= most_square) columns.push_back(i);
+    }
+    misfits = all(columns);
   }
-  const double most_misfit = 0.5 + 3 * quantile(misfits, 0.7);
-  const double most_square = std::pow(std::sqrt(quantile(squares, 0.7)) + 2, 2);
-  std::vector<Index> columns;
-  for (Index i = 0; i < points.cols(); ++i) {
-    if (misfits[i] <= most_misfit && squares[i] <= most_square) columns.push_back(i);
-  }
-  return columns;
-}
+};
 
 Matrix transpose_of(const Matrix& rows) {
   Matrix columns(rows.cols(), rows.rows());
@@ -92,13 +93,15 @@ Triangular Triangular::fit(Particles& draws, const std::vector<Family>& families
     }
   }
 
-  const std::vector<Index> sound = well_placed(points, scores, map.scales());
+  const std::vector<Index> scales = map.scales();
+  const Placement sound(points, scores, scales);
   std::vector<std::optional<backend::TailShape>> shapes(dim);
-  backend::parallel_for(most_coefficients > 0 && sound.size() > 16 ? dim : 0, 20.0 * n,
-                        [&](Index j) {
-                          shapes[j] = fit_tails(points.row(j)(sound).transpose(),
-                                                scores.row(j)(sound).transpose(), least_gain);
-                        });
+  const bool has_tails = most_coefficients > 0 && sound.misfits.size() > least_tail_draws;
+  backend::parallel_for(has_tails ? dim : 0, 20.0 * n, [&](Index j) {
+    shapes[j] = fit_tails(
+        points.row(j)(sound.columns).transpose(), scores.row(j)(sound.columns).transpose(),
+        std::ranges::binary_search(scales, j) ? sound.misfits : Vector(), least_gain);
+  });
   for (Index j = 0; j < dim; ++j) {
     if (!shapes[j]) continue;
     backend::map_loops().tail_from_target(*shapes[j], j, all);
@@ -150,12 +153,12 @@ void Triangular::from_target(MatrixSpan points, MatrixSpan scores, VectorSpan lo
   });
 }
 
-std::vector<Index> Triangular::scales() const {
+std::vector<Index> Triangular::scales(double least_slope) const {
   std::set<Index> found;
   for (const Conditional& row : conditionals_) {
     const backend::Form& form = row.form(backend::Role::log_scale);
     for (Index k = form.first + 1; k < form.first + form.count; ++k) {
-      if (std::abs(row.coefficients[k]) > telling_slope) found.insert(row.inputs[k]);
+      if (std::abs(row.coefficients[k]) > least_slope) found.insert(row.inputs[k]);
     }
   }
   for (const auto& [coordinate, shape] : tails_) {

@@ -11,6 +11,9 @@ namespace radonflow {
 
 class Triangular {
  public:
+  /// Of a log width, for each standard deviation of its scale.
+  static constexpr double telling_slope = 0.1;
+
   /// Fits `draws` in the order of `families`, and replaces them by their images.
   static Triangular fit(Particles& draws, const std::vector<Family>& families,
                         Index most_coefficients);
@@ -22,7 +25,7 @@ class Triangular {
   void from_target(MatrixSpan points, MatrixSpan scores, VectorSpan log_density) const;
 
   /// The coordinates that set others' widths, and those with heavy tails, ascending.
-  [[nodiscard]] std::vector<Index> scales() const;
+  [[nodiscard]] std::vector<Index> scales(double least_slope = telling_slope) const;
 
   void persist(Archive& archive);
 

@@ -26,8 +26,7 @@ constexpr double roomy_size = 3e5;
 constexpr double tolerable_divergences = 7e-4;
 constexpr double least_rejection_goal = 0.02;
 // Beyond this many standard deviations lie 0.4% of the draws, a dozen or more. A tail that has
-// under this share of its due is suspect. After a lesson it is more likely that the map overdoes
-// the tail.
+// under this share of its due is suspect.
 constexpr double far_tail = 2.65, suspect_tail = 0.7;
 constexpr Index most_tail_lessons = 3;
 constexpr double least_wall_rate = 5e-4;
