@@ -27,8 +27,8 @@ constexpr double tolerable_divergences = 7e-4;
 constexpr double least_rejection_goal = 0.02;
 // Beyond this many standard deviations lie 0.4% of the draws, a dozen or more. A tail that has
 // under this share of its due is suspect.
-constexpr double far_tail = 2.65, suspect_tail = 0.7;
-constexpr Index most_tail_lessons = 3;
+constexpr double far_tail = 2.65, suspect_tail = 0.45;
+constexpr Index most_tail_lessons = 2;
 constexpr double least_wall_rate = 5e-4;
 constexpr double unexpected_cost = 4;  // as a multiple of the plan
 constexpr double unaided_share = 0.6;  // of the worst quantity's goal, before control variates
