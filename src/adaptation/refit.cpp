@@ -24,7 +24,6 @@ constexpr double fitting_per_gradient = 20, cheap_fit = 9e4, fewest_coefficients
 constexpr double probe_share = 0.3;  // of the draws
 // Two fits to few draws can agree on a tail that is far too light.
 constexpr Index draws_for_a_neck = 700;
-constexpr double neck_slope = 0.25;
 constexpr double far_out = 3, moved_tail = 3.5;  // standard deviations
 // Heavier tails magnify the scores' noise, so a map that has seen more of them may be this much
 // worse.
@@ -124,7 +123,8 @@ Progress refit(Region& region, const SplitDraws& draws, double excess, const Tar
   const double affine_misfit = contest.offer(Map(region.affine), region.is_walled ? HUGE_VAL : 1);
 
   const bool may_pay = has_scales ? contest.best() > negligible_misfit / 2 ||
-                                        !old_map.scales(neck_slope).empty() || !fits_the_probes()
+                                        !old_map.scales(Triangular::neck_slope).empty() ||
+                                        !fits_the_probes()
                                   : nonlinear_map_may_pay(contest.best(), excess, dim);
   if (region.is_walled || !may_pay || !budget.allows(graph_cost(dim)))
     return {contest.gain(), false, false};
@@ -135,8 +135,8 @@ Progress refit(Region& region, const SplitDraws& draws, double excess, const Tar
   const bool was_radial = !has_scales && !old_map.is_affine();
   if (dim > 1 && (was_radial || contest.best() > needs_radial * affine_misfit))
     contest.offer(radial_map(region.affine, draws.training), clear_gain);
-  const bool knows_too_little =
-      draws.training.points.rows() < draws_for_a_neck && !region.map.scales(neck_slope).empty();
+  const bool knows_too_little = draws.training.points.rows() < draws_for_a_neck &&
+                                !region.map.scales(Triangular::neck_slope).empty();
   return {contest.gain(), knows_too_little || opens_a_tail(old_map, region.map, dim),
           !fits_the_probes()};
 }

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "base/normal.hpp"
 #include "core/particles.hpp"
 #include "core/statistics.hpp"
 
@@ -19,7 +20,29 @@ constexpr double tolerable_poor_share = 0.1;
 // Beyond this multiple of the usual misfit, a probe would only mislead a fit.
 constexpr double wildest = 20;
 
+// Beyond this many standard deviations lie 0.4% of the draws, a dozen or more. A tail that has
+// under this share of its due is suspect, and so many probes weigh it.
+constexpr double far_tail = 2.65, suspect_share = 0.55;
+constexpr Index weighing_probes = 32;
+
 Vector misfits_of(const Particles& z) { return (z.points + z.scores).rowwise().norm(); }
+
+/// The target's density over the map's with a scale at `place`, relative to the draws' own. It errs
+/// on the high side, by all that a Newton step in the other coordinates would promise.
+double density_ratio(const Trace& trace, Index scale, double place, const Target& mapped) {
+  const Matrix sources = trace.points().bottomRows(weighing_probes);
+  Matrix points = sources, rests_before = sources + trace.scores().bottomRows(weighing_probes);
+  points.col(scale).setConstant(place);
+  const Particles moved = evaluated(mapped, std::move(points));
+  Matrix rests = moved.points + moved.scores;
+  rests.col(scale).setZero();
+  rests_before.col(scale).setZero();
+  const Eigen::ArrayXd logs =
+      (moved.log_density - trace.log_density().tail(weighing_probes)).array() +
+      (place * place - sources.col(scale).array().square()) / 2 +
+      (rests.rowwise().squaredNorm() - rests_before.rowwise().squaredNorm()).array() / 2;
+  return std::exp(quantile(logs.isNaN().select(-HUGE_VAL, logs), 0.5));
+}
 
 }  // namespace
 
@@ -76,6 +99,22 @@ TailProbes probe_tails(const Particles& draws, double share, const Map& map, con
     if (falls[i] < deepest_fall && misfits[i] < wildest * (1 + usual)) rows.push_back(i);
   }
   return {map.to_target(rows_of(probes, rows)), falls(rows)};
+}
+
+bool misses_a_tail(const Trace& trace, const Map& map, const Target& target, const Budget& budget) {
+  const double expected = trace.rows() * normal_cdf(-far_tail);
+  const std::vector<Index> scales = map.scales();
+  const double by_chance = std::log(scales.size()) * std::sqrt(expected) / 1.5;  // among many
+  for (const Index scale : scales) {
+    for (const double side : {-1.0, 1.0}) {
+      const double seen = (side * trace.points().col(scale).array() > far_tail).count() + by_chance;
+      if (seen >= suspect_share * expected || !budget.allows(weighing_probes)) continue;
+      const double ratio =
+          density_ratio(trace, scale, side * (far_tail + 0.2), TargetIn(map, target));
+      if (seen + 1 < suspect_share * expected * ratio) return true;
+    }
+  }
+  return false;
 }
 
 bool TailProbes::are_fitted_by(const Map& map, const Particles& draws) const {

@@ -5,6 +5,8 @@
 #pragma once
 
 #include "maps/map.hpp"
+#include "mcmc/budget.hpp"
+#include "mcmc/trace.hpp"
 
 namespace radonflow {
 
@@ -22,5 +24,9 @@ constexpr Index probe_cost = 3;
 /// From the first `share` of the draws. Probes where the target has no mass are left out.
 TailProbes probe_tails(const Particles& draws, double share, const Map& map, const Target& target,
                        Random random);
+
+/// Chains that cannot enter a neck look best of all. This tells whether a scale's tail has far
+/// fewer draws than probes show to be its due.
+bool misses_a_tail(const Trace& trace, const Map& map, const Target& target, const Budget& budget);
 
 }  // namespace radonflow

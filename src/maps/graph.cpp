@@ -43,6 +43,7 @@ double weakest_edge(Index dim) { return 0.03 / std::sqrt(dim); }
 
 std::vector<Index> strongest(const std::unordered_map<Index, Edge>& edges, Index most) {
   std::vector<std::pair<double, Index>> ranked;
+  ranked.reserve(edges.size());
   for (const auto& [other, edge] : edges) ranked.emplace_back(-edge.strength, other);
   std::ranges::sort(ranked);
   std::vector<Index> chosen;

@@ -6,7 +6,6 @@
 
 #include "backend/sort.hpp"
 #include "base/normal.hpp"
-#include "core/statistics.hpp"
 
 namespace radonflow {
 namespace {
@@ -14,8 +13,6 @@ namespace {
 constexpr Index most_bins = 32, least_bin = 8, pieces_in_a_bin = 4;
 constexpr double even_share = 0.25;  // of the bins' widths. The rest follows the arcsine law
 constexpr double extra_fall = 3;     // of the log density, out to the further value
-// The false score is the slope of half the squared misfit, which grows e-fold in under a unit.
-constexpr double distrust = 2, usual_scatter = 1.5;
 constexpr double least_mass = 2e-5;
 
 /// A tail beyond the curve, whose log density falls by pull · u + steepening · u² / 2.
@@ -43,15 +40,13 @@ struct Beyond {
 
 }  // namespace
 
-ScoreCurve::ScoreCurve(const VectorView& all_values, const VectorView& all_scores,
-                       const Vector& misfits) {
+ScoreCurve::ScoreCurve(const VectorView& all_values, const VectorView& all_scores) {
   const Index n = all_values.size(), bins = std::clamp<Index>(n / least_bin, 2, most_bins);
   Vector sorted(n);
   IndexVector order(n);
   backend::sort(all_values.data(), n, sorted.data(), order.data());
   values.resize(bins);
   scores.resize(bins);
-  Vector bin_misfits = Vector::Zero(bins);
   const auto edge = [=](Index bin) {
     const double rise = (1 - std::cos(std::numbers::pi * bin / bins)) / 2;
     return std::lround(std::lerp(rise, 1.0 * bin / bins, even_share) * n);
@@ -61,13 +56,10 @@ ScoreCurve::ScoreCurve(const VectorView& all_values, const VectorView& all_score
     const Vector own = all_scores(order.segment(first, size));
     values[bin] = sorted.segment(first, size).mean();
     scores[bin] = own.mean();
-    if (misfits.size() > 0) bin_misfits[bin] = misfits(order.segment(first, size)).mean();
     if (size < 2) continue;
     const auto steps = (own.tail(size - 1) - own.head(size - 1)).array();
     noise += steps.square().min(4.0).mean() / (2 * size * bins);
   }
-  const double usual = usual_scatter * quantile(bin_misfits, 0.5);
-  scores.array() /= 1 + distrust * (bin_misfits.array() - usual).max(0.0);
 }
 
 NormalScores normal_scores(const ScoreCurve& curve) {

@@ -12,11 +12,7 @@ struct ScoreCurve {
   Vector values, scores;
   double noise = 0;  ///< the mean variance of those scores
 
-  /// Where a map begins to misfit the coordinates that depend on this one, its score shows a wall
-  /// that is not there. So scores count for less as those squared `misfits` rise, if they are
-  /// given.
-  ScoreCurve(const VectorView& all_values, const VectorView& all_scores,
-             const Vector& misfits = {});
+  ScoreCurve(const VectorView& all_values, const VectorView& all_scores);
 };
 
 struct NormalScores {

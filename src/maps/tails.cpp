@@ -65,9 +65,9 @@ class TailMisfit final : public LeastSquares {
 }  // namespace
 
 std::optional<backend::TailShape> fit_tails(const VectorView& values, const VectorView& scores,
-                                            const Vector& misfits, double least_gain) {
+                                            double least_gain) {
   if (!(robust_cost(values + scores) > least_gain)) return {};
-  const ScoreCurve curve(values, scores, misfits);
+  const ScoreCurve curve(values, scores);
   const double price = tail_price * least_gain + chance_gain * curve.noise;
   if (!(robust_cost(curve.values + curve.scores) > price)) return {};
   NormalScores law = normal_scores(curve);

@@ -12,8 +12,7 @@ namespace radonflow {
 /// Fits the law that the mean scores give. Minimising the mean of (score in z + z)² would shrink
 /// any tail where the scores are noisy, as they are in a funnel's neck. There is no shape if it
 /// would gain too little.
-/// `misfits` are as `ScoreCurve` takes them.
 std::optional<backend::TailShape> fit_tails(const VectorView& values, const VectorView& scores,
-                                            const Vector& misfits, double least_gain);
+                                            double least_gain);
 
 }  // namespace radonflow

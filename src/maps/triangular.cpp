@@ -36,26 +36,24 @@ std::vector<std::vector<const Family*>> in_rounds(const std::vector<Family>& fam
   return rounds;
 }
 
-/// How well the conditionals fit at each column, by the coordinates that are not scales.
-struct Placement {
-  std::vector<Index> columns;  ///< those where they fit about as well as elsewhere
-  Vector misfits;              ///< squared, at those
-
-  Placement(const Matrix& points, const Matrix& scores, const std::vector<Index>& scales) {
-    Eigen::ArrayXd all = Eigen::ArrayXd::Zero(points.cols()), squares = all;
-    for (Index j = 0; j < points.rows() && !scales.empty(); ++j) {
-      if (std::ranges::binary_search(scales, j)) continue;
-      all += (points.row(j) + scores.row(j)).array().square();
-      squares += points.row(j).array().square();
-    }
-    const double most_misfit = 0.5 + 3 * quantile(all, 0.7);
-    const double most_square = std::pow(std::sqrt(quantile(squares, 0.7)) + 2, 2);
-    for (Index i = 0; i < points.cols(); ++i) {
-      if (all[i] <= most_misfit && squares[i] <= most_square) columns.push_back(i);
-    }
-    misfits = all(columns);
+/// The columns at which the conditionals fit about as well as elsewhere. At the others, the scores
+/// of the scales say more of that misfit than of their own law.
+std::vector<Index> well_placed(const Matrix& points, const Matrix& scores,
+                               const std::vector<Index>& scales) {
+  Eigen::ArrayXd misfits = Eigen::ArrayXd::Zero(points.cols()), squares = misfits;
+  for (Index j = 0; j < points.rows() && !scales.empty(); ++j) {
+    if (std::ranges::binary_search(scales, j)) continue;
+    misfits += (points.row(j) + scores.row(j)).array().square();
+    squares += points.row(j).array().square();
   }
-};
+  const double most_misfit = 0.5 + 3 * quantile(misfits, 0.7);
+  const double most_square = std::pow(std::sqrt(quantile(squares, 0.7)) + 2, 2);
+  std::vector<Index> columns;
+  for (Index i = 0; i < points.cols(); ++i) {
+    if (misfits[i] <= most_misfit && squares[i] <= most_square) columns.push_back(i);
+  }
+  return columns;
+}
 
 Matrix transpose_of(const Matrix& rows) {
   Matrix columns(rows.cols(), rows.rows());
@@ -93,15 +91,13 @@ Triangular Triangular::fit(Particles& draws, const std::vector<Family>& families
     }
   }
 
-  const std::vector<Index> scales = map.scales();
-  const Placement sound(points, scores, scales);
+  const std::vector<Index> sound = well_placed(points, scores, map.scales());
   std::vector<std::optional<backend::TailShape>> shapes(dim);
-  const bool has_tails = most_coefficients > 0 && sound.misfits.size() > least_tail_draws;
-  backend::parallel_for(has_tails ? dim : 0, 20.0 * n, [&](Index j) {
-    shapes[j] = fit_tails(
-        points.row(j)(sound.columns).transpose(), scores.row(j)(sound.columns).transpose(),
-        std::ranges::binary_search(scales, j) ? sound.misfits : Vector(), least_gain);
-  });
+  backend::parallel_for(most_coefficients > 0 && std::ssize(sound) > least_tail_draws ? dim : 0,
+                        20.0 * n, [&](Index j) {
+                          shapes[j] = fit_tails(points.row(j)(sound).transpose(),
+                                                scores.row(j)(sound).transpose(), least_gain);
+                        });
   for (Index j = 0; j < dim; ++j) {
     if (!shapes[j]) continue;
     backend::map_loops().tail_from_target(*shapes[j], j, all);

@@ -11,8 +11,8 @@ namespace radonflow {
 
 class Triangular {
  public:
-  /// Of a log width, for each standard deviation of its scale.
-  static constexpr double telling_slope = 0.1;
+  /// Slopes of a log width, for each standard deviation of its scale.
+  static constexpr double telling_slope = 0.1, neck_slope = 0.25;
 
   /// Fits `draws` in the order of `families`, and replaces them by their images.
   static Triangular fit(Particles& draws, const std::vector<Family>& families,

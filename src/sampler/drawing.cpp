@@ -4,8 +4,8 @@
 #include <numeric>
 #include <utility>
 
+#include "adaptation/tail_probes.hpp"
 #include "backend/rows.hpp"
-#include "base/normal.hpp"
 #include "core/capped_target.hpp"
 #include "core/checks.hpp"
 #include "core/particles.hpp"
@@ -25,10 +25,7 @@ constexpr double roomy_size = 3e5;
 // δ of the mass, five standard deviations out, spoils a variance as having 1/(300 δ²) draws would.
 constexpr double tolerable_divergences = 7e-4;
 constexpr double least_rejection_goal = 0.02;
-// Beyond this many standard deviations lie 0.4% of the draws, a dozen or more. A tail that has
-// under this share of its due is suspect.
-constexpr double far_tail = 2.65, suspect_tail = 0.45;
-constexpr Index most_tail_lessons = 2;
+constexpr Index most_tail_lessons = 3;
 constexpr double least_wall_rate = 5e-4;
 constexpr double unexpected_cost = 4;  // as a multiple of the plan
 constexpr double unaided_share = 0.6;  // of the worst quantity's goal, before control variates
@@ -71,7 +68,7 @@ Matrix judged_columns(const Target& target, const MatrixView& points,
 
 Drawing::Drawing(Region region, Goal goal, LearningPlan plan, Finding finding)
     : region_(std::move(region)), goal_(goal), plan_(plan) {
-  harvest_.finding = finding;
+  harvest_.finding = std::move(finding);
   start();
 }
 
@@ -126,7 +123,7 @@ std::optional<Harvest> Drawing::step(const Target& target, const Budget& budget,
   judge_new_draws(target);
   const double factor = shortfall();
   if (!finding && !ensemble_.is_cut_short()) {
-    if (relearns(factor, budget)) return {};
+    if (relearns(factor, target, budget)) return {};
     if (factor > 1 && tally.share(tally.diverged) <= tolerable_divergences) {
       extend(ensemble_.trace().transitions() * std::clamp(1.05 * factor, 1.15, 3.0) + 1);
       return {};
@@ -201,32 +198,16 @@ double Drawing::shortfall() {
                    std::min(goal_.sharp * overall(reference.own_errors()), goal_.plenty * error)});
 }
 
-// Chains that cannot enter a neck look best of all. But the map has each scale's tails from the
-// scores of probes, and so tells how many draws should lie there.
-double Drawing::emptiest_tail() const {
-  const MatrixView z = ensemble_.trace().points();
-  const double expected = z.rows() * normal_cdf(-far_tail);
-  const std::vector<Index> scales = region_.map.scales();
-  double least = 1;
-  for (const Index j : scales) {
-    const double seen =
-        std::min((z.col(j).array() < -far_tail).count(), (z.col(j).array() > far_tail).count());
-    least = std::min(least, (seen + std::log(scales.size()) * std::sqrt(expected) / 1.5) /
-                                expected);  // the least of many is less
-  }
-  return least;
-}
-
-bool Drawing::relearns(double shortfall, const Budget& budget) {
+bool Drawing::relearns(double shortfall, const Target& target, const Budget& budget) {
   const Tally& tally = ensemble_.tally();
   const bool diverges = tally.share(tally.diverged) > tolerable_divergences &&
                         region_.tuning.rejection_goal > least_rejection_goal;
-  const bool misses_a_tail =
-      shortfall <= 1 && relearnt_tails_ < most_tail_lessons && emptiest_tail() < suspect_tail;
-  relearnt_tails_ += misses_a_tail;
+  const bool needs_a_lesson = shortfall <= 1 && relearnt_tails_ < most_tail_lessons &&
+                              misses_a_tail(ensemble_.trace(), region_.map, target, budget);
+  relearnt_tails_ += needs_a_lesson;
   const double cost = shortfall * tally.gradients;
   const bool is_dear = shortfall > 2 && cost > unexpected_cost * planned_cost_;
-  if (!(diverges || is_dear || misses_a_tail) || !budget.allows(3 * tally.gradients)) return false;
+  if (!(diverges || is_dear || needs_a_lesson) || !budget.allows(3 * tally.gradients)) return false;
   if (diverges) region_.tuning.rejection_goal /= 3;
   learning_.emplace(std::move(region_), plan_, std::move(ensemble_));
   ensemble_ = {};

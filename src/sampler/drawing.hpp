@@ -49,8 +49,7 @@ class Drawing {
   void require_defined(const Target& target) const;
   void judge_new_draws(const Target& target);
   [[nodiscard]] double shortfall();
-  [[nodiscard]] double emptiest_tail() const;
-  [[nodiscard]] bool relearns(double shortfall, const Budget& budget);
+  [[nodiscard]] bool relearns(double shortfall, const Target& target, const Budget& budget);
 
   Region region_;
   Goal goal_{};

@@ -146,8 +146,8 @@ TEST(Tails, ComeFromNoisyScoresEvenWhereNoValueLies) {
   for (Index k = 0; k < law.z.size(); ++k)
     EXPECT_NEAR(law.z[k], normal_quantile(-std::expm1(-std::exp(law.values[k]))), 0.3);
   EXPECT_LT(law.values[0], -4);
-  EXPECT_TRUE(fit_tails(values, scores, {}, 0.004));
-  EXPECT_FALSE(fit_tails(values, scores - (1 - values.array().exp()).matrix() - values, {}, 0.004));
+  EXPECT_TRUE(fit_tails(values, scores, 0.004));
+  EXPECT_FALSE(fit_tails(values, scores - (1 - values.array().exp()).matrix() - values, 0.004));
 }
 
 TEST(Radial, TamesAMultivariateCauchy) {

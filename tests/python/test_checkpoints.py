@@ -366,14 +366,14 @@ import radonflow as rf
 banana, path = rf.targets.banana(3), sys.argv[1]
 calls = []
 rf.sample(rf.Target(lambda x: calls.append(1) or banana(x), 3), 256)
-slow = rf.Target(lambda x: time.sleep(8 / len(calls)) or banana(x), 3)
+slow = rf.Target(lambda x: time.sleep(12 / len(calls)) or banana(x), 3)
 random, kills = np.random.default_rng(0), 0
 while True:
     if (child := os.fork()) == 0:
         rf.sample(slow, 256, checkpoint=path, resume=True).save(path + ".result")
         os._exit(0)
     if kills < 50:
-        time.sleep(random.uniform(0, 0.3))
+        time.sleep(random.uniform(0, 0.6))
         os.kill(child, signal.SIGKILL)
     if os.waitpid(child, 0)[1] != signal.SIGKILL:
         break

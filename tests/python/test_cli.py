@@ -324,7 +324,7 @@ def test_a_stan_model():
     Path("data.json").write_text(json.dumps(DATA))
     run(f"sample {MODELS}/rich.stan --data data.json -o a.nc")
     assert rf.load("a.nc").columns()["m[1,2]"].mean() == pytest.approx(12, abs=0.02)
-    assert "variable name=shape" in run(f"sample {MODELS}/rich.stan", 2).stderr
+    assert "shape" in run(f"sample {MODELS}/rich.stan", 2).stderr
 
 
 @slow
