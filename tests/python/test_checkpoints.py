@@ -365,18 +365,22 @@ import radonflow as rf
 
 banana, path = rf.targets.banana(3), sys.argv[1]
 calls = []
-rf.sample(rf.Target(lambda x: calls.append(1) or banana(x), 3), 256)
-slow = rf.Target(lambda x: time.sleep(12 / len(calls)) or banana(x), 3)
+whole = rf.sample(rf.Target(lambda x: calls.append(1) or banana(x), 3), 256)
+slow = rf.Target(lambda x: time.sleep(1.5 / len(calls)) or banana(x), 3)
 random, kills = np.random.default_rng(0), 0
 while True:
     if (child := os.fork()) == 0:
         rf.sample(slow, 256, checkpoint=path, resume=True).save(path + ".result")
         os._exit(0)
     if kills < 50:
-        time.sleep(random.uniform(0, 0.6))
+        time.sleep(random.uniform(0, 0.3))
         os.kill(child, signal.SIGKILL)
     if os.waitpid(child, 0)[1] != signal.SIGKILL:
-        break
+        assert np.array_equal(rf.load(path + ".result").points, whole.points)
+        if kills == 50:
+            break
+        os.remove(path)  # it ended too soon, so another run takes the other kills
+        continue
     kills += 1
     steps = rf._checkpoints.Checkpoint.read(path).number("steps") if os.path.exists(path) else 0
     print(steps, flush=True)
