@@ -1,4 +1,4 @@
-"""The defaults of `thin` and `quantize` over many seeds: the joint law, designs and errors."""
+"""The defaults of `thin`, `quantize` and `sample` over many seeds: the joint law, designs and errors."""
 
 from functools import partial
 
@@ -65,6 +65,16 @@ def worth_and_bias(errors):
     return f"{1 / np.mean(errors**2):.3g} ({np.sqrt(max(squared_bias, 0)):.2f})"
 
 
+def worths_of(runs, whole, n):
+    return [
+        worth_and_bias(
+            np.array([(run[name].mean(axis=0) - mean)[sd > 0] for run in runs])
+            * (np.sqrt(n) / sd[sd > 0])
+        )
+        for name, (mean, sd) in whole.items()
+    ]
+
+
 @table
 def joint_law():
     cases = [
@@ -87,14 +97,37 @@ def joint_law():
             print_header("Worth / n (bias in standard errors)", "n", "Method", *whole)
         for compress in (rf.thin, rf.quantize):
             runs = [families(compress(x, n, seed=seed).points) for seed in SEEDS]
-            cells = [
-                worth_and_bias(
-                    np.array([(run[name].mean(axis=0) - mean)[sd > 0] for run in runs])
-                    * (np.sqrt(n) / sd[sd > 0])
-                )
-                for name, (mean, sd) in whole.items()
-            ]
+            cells = worths_of(runs, whole, n)
             print_row(f"{shape}, {dim}-d", str(n), f"`{compress.__name__}`", *cells)
+
+
+@table
+def joint_law_of_sample():
+    cases = [
+        ("Normal", 5, 1024),
+        ("Normal", 30, 1024),
+        ("Normal", 100, 64),
+        ("Banana", 10, 1024),
+        ("Funnel", 10, 1024),
+        ("Student t, df = 5", 10, 1024),
+    ]
+    makers = {
+        "Normal": lambda dim: rf.targets.gaussian(np.zeros(dim)),
+        "Banana": rf.targets.banana,
+        "Funnel": rf.targets.funnel,
+        "Student t, df = 5": lambda dim: rf.targets.student_t(dim, 5),
+    }
+    for number, (shape, dim, n) in enumerate(cases):
+        target = makers[shape](dim)
+        x = target.draw(100 * n, seed=len(SEEDS))  # so no worth can show as much over 100 n
+        families = families_of(x)
+        whole = {name: (v.mean(axis=0), v.std(axis=0)) for name, v in families(x).items()}
+        if number == 0:
+            print_header("Worth / n (bias in standard errors)", "n", "Kept the flow", *whole)
+        fits = [rf.sample(target, n, seed=seed) for seed in SEEDS]
+        kept = sum(fit.method == "radon-sobolev" for fit in fits)
+        cells = worths_of([families(fit.points) for fit in fits], whole, n)
+        print_row(f"{shape}, {dim}-d", str(n), f"{kept} of {len(fits)}", *cells)
 
 
 def ishigami(a, b, c):

@@ -127,27 +127,18 @@ void Learning::leave_out_other_regions(const Target& target, std::vector<bool>& 
   // In many dimensions even a shallow valley can hold chains apart, as shows when they lag.
   const double depth = windows_ > 3 ? 0.5 : 2;
   const Particles means = ensemble_.trace().recent_means();
-  const auto apart_from_highest = [&](const std::vector<bool>& among) {
-    Index best = std::find(among.begin(), among.end(), true) - among.begin();
-    for (Index c = best; c < std::ssize(among); ++c) {
-      if (among[c] && means.log_density[c] > means.log_density[best]) best = c;
-    }
-    return across_a_valley(target, means.points.row(best).transpose(), means.points, depth);
-  };
-  std::vector<bool> apart = apart_from_highest(kept);
-  if (!plan_.follows_the_highest && 2 * count_of(apart) > std::ssize(apart)) {
-    const std::vector<bool> other = apart_from_highest(apart);
-    if (count_of(other) < count_of(apart)) apart = other;
+  Index best = std::find(kept.begin(), kept.end(), true) - kept.begin();
+  for (Index c = best; c < std::ssize(kept); ++c) {
+    if (kept[c] && means.log_density[c] > means.log_density[best]) best = c;
   }
+  const std::vector<bool> apart =
+      across_a_valley(target, means.points.row(best).transpose(), means.points, depth);
   std::vector<bool> together = kept;
   for (Index c = 0; c < std::ssize(apart); ++c) together[c] = kept[c] && !apart[c];
   if (count_of(together) > 0) kept = together;
 }
 
-void LearningPlan::persist(Archive& archive) {
-  archive("effective_draws", effective_draws);
-  archive("follows_the_highest", follows_the_highest);
-}
+void LearningPlan::persist(Archive& archive) { archive("effective_draws", effective_draws); }
 
 void Learning::persist(Archive& archive) {
   archive("region", region_);

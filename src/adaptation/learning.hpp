@@ -1,5 +1,6 @@
 // Learns a region's map and step size in ever longer windows of transitions. It ends when the
-// chains mix within one, and more learning would cost more than it could save.
+// chains mix within one, and more learning would cost more than it could save. Where they lie in
+// several regions, it stays in the highest.
 #pragma once
 
 #include "adaptation/refit.hpp"
@@ -8,10 +9,6 @@ namespace radonflow {
 
 struct LearningPlan {
   double effective_draws = 0;  ///< that the region is later to give, for its slowest coordinate
-
-  /// Where the chains lie in several regions, it stays in the highest, or else in the fullest. One
-  /// region among several must not follow a few chains to a higher neighbour.
-  bool follows_the_highest = true;
 
   void persist(Archive& archive);
 };
