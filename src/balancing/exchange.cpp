@@ -23,12 +23,13 @@ IndexVector random_line(const VectorView& weights, Index n, Index most_spare, Ra
     if (weights[row] > 0) race.emplace_back(-std::log(random.uniform()) / weights[row], row);
   }
   std::vector<std::pair<double, Index>> order = race;
-  std::nth_element(order.begin(), order.begin() + n - 1, order.end());
+  order.emplace_back(-HUGE_VAL, -1);  // it finishes before all, and so is the last if n is 0
+  std::nth_element(order.begin(), order.begin() + n, order.end());
   std::vector<Index> line, others;
   double others_weight = 0;
   for (const auto& entry : race) {
-    (entry <= order[n - 1] ? line : others).push_back(entry.second);
-    if (entry > order[n - 1]) others_weight += weights[entry.second];
+    (entry <= order[n] ? line : others).push_back(entry.second);
+    if (entry > order[n]) others_weight += weights[entry.second];
   }
 
   // Systematic resampling of the others, in random order. With equal weights none repeats.
@@ -61,7 +62,7 @@ Exchanges::Exchanges(IndexVector line, Index n, Mismatches terms, Effort effort,
 }
 
 bool Exchanges::advance() {
-  if (entering_costs_.size() == 0) return false;
+  if (entering_costs_.size() == 0 || leaving_costs_.size() == 0) return false;
   const Index end = std::min(attempts_made_ + 64, effort_.attempts);
   for (; attempts_made_ < end; ++attempts_made_) {
     backend::check_interrupt();

@@ -38,7 +38,7 @@ Run start_sampling(const Target& target, SampleOptions options) {
   }
   require(has_pool || !options.evidence,
           "evidence needs the warm-up's draws. Leave out the method's step_size, or init");
-  const double copies = is_plain ? 4 : has_pool ? 24 : 12;
+  const double copies = is_plain ? 4 : has_pool ? 28 : 12;
   require_memory(copies * sizeof(double) * n * target.dim(),
                  text("sampling ", n, " particles in ", target.dim(), " dimensions"),
                  "Lower n_particles");

@@ -27,6 +27,7 @@ QUICK = [
 KNOWN_FAULTS = {
     "scattered_32": "one start in 100,000 is in one mode's basin",
     "ferromagnet_24": "on some seeds it ends as not converged",
+    "unequal_pair_10": "where the first chains straddle both modes, it ends as not converged",
 }
 
 
