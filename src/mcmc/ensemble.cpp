@@ -9,7 +9,7 @@ constexpr Index halved_over_most_leaps = 8;
 constexpr Index leaps_at_a_time = 16, trajectories_for_each_adaptation = 16;
 // Among walls, a trajectory that gets through about half the time moves furthest.
 constexpr double best_wall_rate = 0.55;
-constexpr double widest_energy_range = 20;
+constexpr double widest_energy_range = 20, least_useful_step = 0.05;
 
 }  // namespace
 
@@ -68,6 +68,10 @@ void Ensemble::note(const Outcome& outcome) {
 void Ensemble::adapt() {
   if (recent_ > recent_walls_)
     tuning_.step_size *= adapter_.factor(recent_rejections_ / (recent_ - recent_walls_));
+  // A jump in the density rejects trajectories however short the step. A smooth target's stable
+  // step is about 1 over the largest |score + z|, so far below that nothing is gained.
+  const double force = (chains().points + chains().scores).rowwise().norm().maxCoeff();
+  tuning_.step_size = std::max(tuning_.step_size, least_useful_step / (1 + force));
   const double excess = static_cast<double>(recent_walls_) / recent_ - best_wall_rate;
   tuning_.reach = std::min(1.0, tuning_.reach * std::exp(-excess / 2));
   tuning_.step_size = std::min(tuning_.step_size, tuning_.reach * longest_duration);

@@ -91,6 +91,7 @@ def test_a_jump_in_the_density():
         return (np.log(3) * (x > 0) - x**2 / 2).sum(1), -x
 
     fit = rf.sample(rf.Target(step_up, 2))
+    assert fit.n_gradients < 1_000_000
     np.testing.assert_allclose((fit.points > 0).mean(0), 0.75, atol=0.02)
 
 

@@ -222,6 +222,7 @@ def test_the_command_line_takes_a_budget_and_a_guess(tmp_path):
         assert rf.load(out).n_gradients <= 5000
 
 
+@pytest.mark.slow  # the address sanitizer, which runs the quick tests, cannot start under it
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces this limit")
 def test_a_job_beyond_the_process_limit_says_what_was_too_large():
     script = 'ulimit -v 4000000; exec "$0" -m radonflow sample gaussian --dim 2000 -n 20000'

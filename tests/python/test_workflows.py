@@ -152,7 +152,7 @@ def test_every_group_survives_a_file(analysis, tmp_path, name):
     import arviz
 
     expected = groups_of(analysis.fit.to_arviz())
-    assert len(expected) == 5
+    assert len(expected) == 6
     np.testing.assert_array_equal(expected["observed_data"]["y"], Y)
     np.testing.assert_array_equal(expected["constant_data"]["x"], X)
     analysis.fit.save(path := tmp_path / name)
