@@ -1,4 +1,4 @@
-"""The defaults of `thin`, `quantize` and `sample` over many seeds: the joint law, designs and errors."""
+"""The defaults over many seeds: the joint law, designs and errors."""
 
 from functools import partial
 
