@@ -4,8 +4,8 @@
 #include <optional>
 #include <string>
 
+#include "radonflow/particles.hpp"
 #include "radonflow/random.hpp"
-#include "radonflow/solver.hpp"
 
 namespace radonflow {
 

@@ -8,9 +8,9 @@
 #include <span>
 #include <vector>
 
+#include "radonflow/particles.hpp"
 #include "radonflow/plane_rotation.hpp"
 #include "radonflow/random.hpp"
-#include "radonflow/solver.hpp"
 
 namespace radonflow {
 

@@ -11,17 +11,9 @@
 #include "radonflow/archive.hpp"
 #include "radonflow/arrays.hpp"
 #include "radonflow/estimate.hpp"
+#include "radonflow/particles.hpp"
 
 namespace radonflow {
-
-struct Particles {
-  Matrix points;       ///< n × d, on the unconstrained scale
-  Vector weights;      ///< sum to 1
-  Vector log_density;  ///< of the target at each point; empty where there is no target
-  Matrix scores;       ///< likewise
-
-  void persist(Archive& archive);
-};
 
 enum class Status {
   running,

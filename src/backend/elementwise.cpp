@@ -22,7 +22,7 @@ void ramp_variates(const double* positions, const double* slopes, Index count, d
 std::uint64_t fill_normal(std::uint64_t counter, double* values, Index count) {
   constexpr Index group = ElementwiseLoops::normal_group;
   const auto after = [=](std::uint64_t steps) { return counter + steps * split_mix::increment; };
-  parallel_blocks(count, 256 * group, 0.7, [&](Index first, Index size) {
+  parallel_blocks(count, 256 * group, [&](Index first, Index size) {
     vectorised<ElementwiseLoops>().normals(after(first), values + first, size);
   });
   return after(block_count(count, group) * group);

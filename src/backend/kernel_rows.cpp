@@ -21,8 +21,7 @@ Index KernelRows::add(const VectorView& point, const VectorView& score, double f
   const bool stein = scores_.rows() > 0;
   const auto add_row = vectorised<KernelRowLoops>().add_row;
   Vector least(block_count(points_.blocks(), run));
-  const double nanoseconds = block * (0.3 + (stein ? 0.16 : 0.08) * points_.cols());
-  parallel_blocks(points_.blocks(), run, nanoseconds, [&](Index first, Index size) {
+  parallel_blocks(points_.blocks(), run, [&](Index first, Index size) {
     least[first / run] = add_row(profile_,
                                  {points_.data(first), stein ? scores_.data(first) : nullptr, size,
                                   points_.cols(), point.data(), score.data()},

@@ -89,7 +89,7 @@ Window first_window(const PackedRows& points, double deviations) {
   const auto margin = static_cast<Index>(deviations * std::sqrt(count) / 2) + 1;
   if (margin >= count / 2) return {0, INFINITY};
   std::vector<double> sample(count);
-  parallel_blocks(count, block / 2, 0.3 * points.cols(), [&](Index first, Index size) {
+  parallel_blocks(count, block / 2, [&](Index first, Index size) {
     const auto columns = points.columns(2 * first / block);
     Eigen::Array<double, 1, block / 2> squares = Eigen::Array<double, 1, block / 2>::Zero();
     for (Index k = 0; k < points.cols(); ++k) {
@@ -137,7 +137,7 @@ Window scan(const PackedRows& points, double deviations) {
     const Index last = std::min({gaps, 4 * first + 1, first + longest_stage});
     const Index tasks = std::min<Index>(blocks, 64);
     std::vector<std::pair<Window, Index>> parts(tasks, {{window.low, window.high}, 0});
-    parallel_for(tasks, tile_nanoseconds * (last - first) * blocks / tasks, [&](Index task) {
+    parallel_for(tasks, [&](Index task) {
       auto part = parts[task];  // a copy, so that threads share no cache line
       for (Index a = task * blocks / tasks; a < (task + 1) * blocks / tasks; ++a) {
         for (Index gap = first; gap < last && !(2 * gap == blocks && a >= gap); ++gap) {

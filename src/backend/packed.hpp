@@ -61,8 +61,7 @@ class PackedRows {
   /// Calls body(block, first row, rows), on all threads.
   template <class Body>
   void for_each_block(const Body& body) const {
-    parallel_rows(blocks(), 0.15 * block * (cols_ + 1),
-                  [&](Index b) { body(b, b * block, rows_in(b)); });
+    parallel_for(blocks(), [&](Index b) { body(b, b * block, rows_in(b)); });
   }
 
  private:

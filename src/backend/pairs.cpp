@@ -44,8 +44,6 @@ class Summation {
       width_ += carried_.back().cols();
     }
     if (!stein_) distances_.emplace(x.points, y.points, slack_of(profile_));
-    const double sums = &x == &y && scope == PairScope::rows ? 2 * width_ : width_;
-    tile_nanoseconds_ = 16 * (14 + (stein_ ? 3.0 : 1.0) * x.points.cols() + sums);
   }
 
   std::vector<PairSum> run() {
@@ -101,7 +99,7 @@ class Summation {
     PackedRows sums = PackedRows::zeros(x_.points.rows(), width_);
     const Index blocks = x_.points.blocks();
     if (scope_ != PairScope::rows && blocks < 64) {  // too short for rounds, and it needs none
-      parallel_for(blocks, tile_nanoseconds_ * (blocks + 1) / 2, [&](Index i) {
+      parallel_for(blocks, [&](Index i) {
         for (Index j = i; j < blocks; ++j) add_tile(i, j, sums.data(i), nullptr);
       });
       return sums;
@@ -115,10 +113,9 @@ class Summation {
         }
       }
     };
-    const double nanoseconds = tile_nanoseconds_ * std::pow(1.0 * blocks / groups, 2);
-    parallel_for(groups, 0.6 * nanoseconds, [&](Index a) { meet(a, a); });
+    parallel_for(groups, [&](Index a) { meet(a, a); });
     for (Index round = 0, last = groups - 1; round < last; ++round) {
-      parallel_for(groups / 2, nanoseconds, [&](Index k) {
+      parallel_for(groups / 2, [&](Index k) {
         const Index a = (round + k) % last, b = k == 0 ? last : (round + last - k) % last;
         meet(std::min(a, b), std::max(a, b));
       });
@@ -134,10 +131,8 @@ class Summation {
     const Index run = std::min<Index>(block_count(cols, strands), 64);
     std::vector<PackedRows> sums(strands);
     for (PackedRows& strand : sums) strand = PackedRows::zeros(x_.points.rows(), width_);
-    const double nanoseconds =
-        tile_nanoseconds_ * std::min<double>(run, 0.1 + y_.points.rows() / 32.0);
     for (Index panel = 0; panel < cols; panel += strands * run) {
-      parallel_rows(rows * strands, nanoseconds, [&](Index task) {
+      parallel_for(rows * strands, [&](Index task) {
         const Index i = task % rows, strand = task / rows, first = panel + strand * run;
         for (Index j = first; j < std::min(cols, first + run); ++j) {
           add_tile(i, j, sums[strand].data(i), nullptr);
@@ -231,7 +226,6 @@ class Summation {
   std::optional<SquaredDistances> distances_;  // but the Stein loop finds its own
   std::vector<PackedRows> carried_;
   Index width_ = 0;
-  double tile_nanoseconds_;
   Vector centre_;
   std::vector<double> close_r2_;  // for each block of x
 };
@@ -250,8 +244,7 @@ Matrix pair_matrix(const Kernel& kernel, const PackedPoints& x, const PackedPoin
   const SquaredDistances distances(y.points, x.points);  // so that a tile's rows are the result's
   Matrix result = large_matrix(x.points.rows(), y.points.rows());
   const Index across = y.points.blocks();
-  const double nanoseconds = 0.5 * (30 + x.points.cols()) * x.points.rows_in(0);
-  parallel_rows(x.points.blocks() * across, nanoseconds, [&](Index task) {
+  parallel_for(x.points.blocks() * across, [&](Index task) {
     const Index a = task / across, b = task % across;
     if (&x == &y && b > a) return;
     const auto write = [&](const PairLoops::Tile& tile, Index down, Index along) {

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "backend/packed.hpp"
-#include "radonflow/pair_sums.hpp"
+#include "radonflow/kernel.hpp"
 
 namespace radonflow::backend {
 

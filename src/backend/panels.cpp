@@ -8,7 +8,7 @@ namespace radonflow::backend {
 Panels::Panels(const MatrixView& points, const Vector& origin)
     : panels_(block_count(points.rows(), width), width * points.cols()) {
   const Vector shift = origin.size() > 0 ? origin : Vector::Zero(points.cols());
-  parallel_rows(panels_.rows(), 0.5 * panels_.cols(), [&](Index panel) {
+  parallel_for(panels_.rows(), [&](Index panel) {
     const double* rows[width];
     for (Index j = 0; j < width; ++j) {
       rows[j] = points.row(std::min(panel * width + j, points.rows() - 1)).data();

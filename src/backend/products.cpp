@@ -25,7 +25,7 @@ void multiply_in_tiles(const Product& whole) {
     }
   }
   const Index across = block_count(whole.cols, cols);
-  parallel_for(tiles(), nanoseconds(), [&](Index task) {
+  parallel_for(tiles(), [&](Index task) {
     const Index row = task / across * rows, col = task % across * cols;
     vectorised<ProductLoops>().multiply(
         {whole.a.from(row, 0), whole.b.from(0, col), std::min(rows, whole.rows - row),
@@ -47,7 +47,7 @@ void multiply(double scale, const Operand& a, const Operand& b, bool adds, Matri
   // Long sums for a small result are shared out by their terms.
   thread_local Scratch scratch;
   auto sums = scratch.matrix(parts * rows, cols);
-  parallel_for(parts, nanoseconds_for(rows, cols, depth / parts), [&](Index part) {
+  parallel_for(parts, [&](Index part) {
     const Index first = part * depth / parts, end = (part + 1) * depth / parts;
     vectorised<ProductLoops>().multiply({a.factor.from(0, first), b.factor.from(first, 0), rows,
                                          cols, end - first, &sums(part * rows, 0), cols, scale,

@@ -20,15 +20,13 @@ auto block_of(Rows& rows, Index first, Index size) {
 Index block_rows(const MatrixView& rows) {
   return 8 + entries_per_block / (rows.cols() + 1) / 8 * 8;
 }
-double row_nanoseconds(const MatrixView& rows) { return 0.5 + 0.1 * rows.cols(); }
 
 /// Calls body(first, block), where block(matrix) is the same run of rows of any matrix.
 template <class Body>
 void for_each_block(const MatrixView& rows, const Body& body) {
-  parallel_blocks(rows.rows(), block_rows(rows), row_nanoseconds(rows),
-                  [&](Index first, Index size) {
-                    body(first, [=](auto& matrix) { return block_of(matrix, first, size); });
-                  });
+  parallel_blocks(rows.rows(), block_rows(rows), [&](Index first, Index size) {
+    body(first, [=](auto& matrix) { return block_of(matrix, first, size); });
+  });
 }
 
 /// Adds up body(block) over runs of rows. A run with no gaps in `all` comes as one long row.
@@ -36,13 +34,12 @@ template <class Body, class... All>
 double sum_over_entries(const Body& body, const MatrixView& rows, const All&... all) {
   const bool has_gaps =
       rows.outerStride() != rows.cols() || ((all.outerStride() != rows.cols()) || ...);
-  return parallel_sum(
-      rows.rows(), block_rows(rows), 0.1 * rows.cols(), [&](Index first, Index size) {
-        return body([=](auto& matrix) {
-          auto run = block_of(matrix, first, size);
-          return has_gaps ? run : decltype(run){run.data, 0, 1, run.count * run.dim};
-        });
-      });
+  return parallel_sum(rows.rows(), block_rows(rows), [&](Index first, Index size) {
+    return body([=](auto& matrix) {
+      auto run = block_of(matrix, first, size);
+      return has_gaps ? run : decltype(run){run.data, 0, 1, run.count * run.dim};
+    });
+  });
 }
 
 const double* or_null(const VectorView& values) {
@@ -119,7 +116,7 @@ void ColumnMoments::measure(const MatrixView& x, const MatrixView& s, const Vect
   const Index parts = std::clamp<Index>(x.rows() / (8 * block), 1, most_parts);
   const Index part_rows = block_count(x.rows(), parts);
   table_.setZero(kinds * parts, x.cols());
-  parallel_blocks(x.rows(), part_rows, 1 + 0.2 * x.cols(), [&](Index start, Index count) {
+  parallel_blocks(x.rows(), part_rows, [&](Index start, Index count) {
     for (Index first = start; first < start + count; first += block) {
       const Index size = std::min(block, start + count - first);
       loops().add_moments(block_of(x, first, size), block_of(s, first, size),

@@ -10,7 +10,7 @@ namespace radonflow::backend {
 ///
 /// Tables have count + 2 slots. The first and last are for the places before and after the cells.
 /// In a cell t is the place within it, and outside it is measured from the nearest end.
-struct Cells {
+struct SliceGrid {
   double origin, per_unit;
   std::ptrdiff_t count;
 };
@@ -55,10 +55,10 @@ struct SliceLoops {
 
   /// Fills the start of `sums`. It works in `copies` of each slot, a power of two, so that
   /// neighbours in one cell need not wait for each other.
-  void (*sum_cells)(Cells cells, const double* positions, const double* values, Index count,
+  void (*sum_cells)(SliceGrid cells, const double* positions, const double* values, Index count,
                     CellSums* sums, int copies);
 
-  void (*evaluate)(Cells cells, const Piece* pieces, const double* positions, Index count,
+  void (*evaluate)(SliceGrid cells, const Piece* pieces, const double* positions, Index count,
                    double* values);
 
   /// output[i] += Σ_k stencil[k] · input[i + k], for i below `count`, a multiple of 32.

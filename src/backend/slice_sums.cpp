@@ -29,7 +29,7 @@ Spread spread_of(std::span<const double> values) {
   const Index n = std::ssize(values), part = part_size(n, least_part);
   const double shift = values[0];  // keeps the variance accurate far from the origin
   SpreadSums parts[most_parts];
-  parallel_blocks(n, part, 0.5, [&](Index first, Index size) {
+  parallel_blocks(n, part, [&](Index first, Index size) {
     parts[first / part] = loops().spread(&values[first], size, shift);
   });
   SpreadSums all{0, 0, shift, shift};
@@ -41,14 +41,14 @@ Spread spread_of(std::span<const double> values) {
   return {shift + offset, variance < 0 ? 0 : variance, all.lowest, all.highest};
 }
 
-std::span<const CellSums> sum_cells(Cells cells, Slice slice) {
+std::span<const CellSums> sum_cells(SliceGrid cells, Slice slice) {
   const Index n = std::ssize(slice.positions), slots = cells.count + 2;
   const int copies = slots <= 40 && n >= 16 * slots ? 8 : 1;
   const Index part = part_size(n, std::max(least_part, 64 * slots)), parts = block_count(n, part);
   thread_local std::vector<CellSums> storage;
   storage.resize(std::max<size_t>(storage.size(), parts * slots * copies));
   CellSums* tables = storage.data();
-  parallel_blocks(n, part, 0.7, [&](Index first, Index size) {
+  parallel_blocks(n, part, [&](Index first, Index size) {
     CellSums* own = tables + first / part * slots * copies;
     loops().sum_cells(cells, &slice.positions[first], &slice.values[first], size, own, copies);
   });
@@ -58,9 +58,9 @@ std::span<const CellSums> sum_cells(Cells cells, Slice slice) {
   return {tables, static_cast<size_t>(slots)};
 }
 
-void evaluate_pieces(Cells cells, const Piece* pieces, Slice slice) {
+void evaluate_pieces(SliceGrid cells, const Piece* pieces, Slice slice) {
   const Index n = std::ssize(slice.positions);
-  parallel_blocks(n, part_size(n, least_part), 0.5, [&](Index first, Index size) {
+  parallel_blocks(n, part_size(n, least_part), [&](Index first, Index size) {
     loops().evaluate(cells, pieces, &slice.positions[first], size, &slice.values[first]);
   });
 }

@@ -16,10 +16,10 @@ struct Spread {
 Spread spread_of(std::span<const double> values);
 
 /// The sums for each slot. They last until this thread's next call.
-std::span<const CellSums> sum_cells(Cells cells, Slice slice);
+std::span<const CellSums> sum_cells(SliceGrid cells, Slice slice);
 
 /// Sets each value from the piece of its position's slot.
-void evaluate_pieces(Cells cells, const Piece* pieces, Slice slice);
+void evaluate_pieces(SliceGrid cells, const Piece* pieces, Slice slice);
 
 /// output[i] += Σ_k stencil[k] · input[i + k], for i below `count`, a multiple of 32.
 void add_correlation(std::span<const double> stencil, const double* input, Index count,

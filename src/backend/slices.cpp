@@ -30,8 +30,7 @@ Index stride_for(Index length) {
 template <class Body>
 void for_each_tile(Index rows, backend::Frame frame, const Body& body) {
   const Index width = std::clamp<Index>(4096 / frame.dim / 16, frame.dim > 512 ? 1 : 2, 64) * 16;
-  const double nanoseconds = 0.25 * frame.dim + 0.07 * frame.count;
-  backend::parallel_blocks(rows, width, nanoseconds, [&](Index first, Index size) {
+  backend::parallel_blocks(rows, width, [&](Index first, Index size) {
     thread_local backend::Scratch scratch;
     const Index stride = width > 16 ? stride_for(width) : width;
     body(first, size, SliceLoops::Tile{scratch.vector(frame.dim * stride).data(), stride});
@@ -102,7 +101,7 @@ void Slices::velocity(const Particles& particles, const std::function<void(Slice
   Index shared = 0;
   if (solve_has_threads && n >= long_slice)
     shared = n >= slice_beyond_cache ? count : count % thread_count();
-  backend::parallel_for(count - shared, 600 + 1.2 * n, solve_row);
+  backend::parallel_for(count - shared, solve_row);
   for (Index k = count - shared; k < count; ++k) solve_row(k);
   lift(values, velocity);
 }

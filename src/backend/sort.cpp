@@ -131,13 +131,13 @@ void sort_in_pieces(const double* values, Index count, double* sorted) {
   std::uint16_t* pieces = at_least(count, thread_scratch().pieces);
   // Each block's tally for each piece, and then where its next value goes.
   std::vector places(block_count(count, block), std::vector<Index>(layout.size));
-  parallel_blocks(count, block, 0.5, [&](Index first, Index size) {
+  parallel_blocks(count, block, [&](Index first, Index size) {
     layout.assign(values + first, size, pieces + first, places[first / block].data());
   });
   for (Index piece = 0, start = 0; piece < layout.size; ++piece) {
     for (auto& tallies : places) start += std::exchange(tallies[piece], start);
   }
-  parallel_blocks(count, block, 1, [&](Index first, Index size) {
+  parallel_blocks(count, block, [&](Index first, Index size) {
     Index* next = places[first / block].data();
 #pragma GCC unroll 4
     for (Index i = first; i < first + size; ++i) {
@@ -147,7 +147,7 @@ void sort_in_pieces(const double* values, Index count, double* sorted) {
     }
   });
   const std::vector<Index>& ends = places.back();
-  parallel_for(layout.size, 1.5 * count / layout.size, [&](Index piece) {
+  parallel_for(layout.size, [&](Index piece) {
     const Index start = piece > 0 ? ends[piece - 1] : 0;
     thread_scratch().crowds = {{sorted + start, ends[piece] - start, 0}};
     sort_crowds(thread_scratch());

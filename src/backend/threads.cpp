@@ -7,6 +7,7 @@
 #include <chrono>
 #include <exception>
 #include <mutex>
+#include <optional>
 #include <thread>
 #include <unsupported/Eigen/CXX11/ThreadPool>
 #include <utility>
@@ -18,6 +19,7 @@ namespace radonflow {
 namespace {
 
 using Clock = std::chrono::steady_clock;
+using Call = void (*)(const void*, Index, Index);
 
 constexpr double least_parallel_nanoseconds = 8000;
 // Waking a thread takes longer than many loops do, so a thread polls this long before it sleeps.
@@ -46,12 +48,39 @@ bool poll_until(const Condition& condition) {
   return true;
 }
 
+/// Times one thread's tasks, and takes them in runs long enough to hide the cost of doing so.
+class Pace {
+ public:
+  explicit Pace(Index first_run = 1) : run_(first_run) {}
+
+  [[nodiscard]] Index run() const { return run_; }
+  [[nodiscard]] Index done() const { return done_; }
+  [[nodiscard]] double nanoseconds() const { return elapsed_; }
+  [[nodiscard]] double nanoseconds_each() const { return elapsed_ / static_cast<double>(done_); }
+
+  void finished(Index tasks) {
+    const double now = std::chrono::duration<double, std::nano>(Clock::now() - start_).count();
+    const double growth = run_nanoseconds / (1 + now - elapsed_);
+    elapsed_ = now;
+    run_ = 1 + static_cast<Index>(static_cast<double>(tasks) * std::min(growth, most_growth));
+    done_ += tasks;
+  }
+
+ private:
+  static constexpr double run_nanoseconds = 2000, most_growth = 8;
+
+  Clock::time_point start_ = Clock::now();
+  Index run_, done_ = 0;
+  double elapsed_ = 0;
+};
+
 /// Each thread starts on its own share of a loop's tasks and then helps with the others. So from
 /// one loop to the next, the same rows tend to meet the same core's cache.
 class Loop {
  public:
-  Loop(Index count, int threads, void (*call)(const void*, Index), const void* body)
-      : count_(count),
+  Loop(Index first, Index count, int threads, Call call, const void* body)
+      : first_(first),
+        count_(count),
         shares_(std::min(threads, most_shares)),
         call_(call),
         body_(body),
@@ -66,15 +95,23 @@ class Loop {
     if (free_seats_-- > 0) work(1 + helper % (shares_ - 1));
   }
 
-  void work(int own_share) {
+  Pace work(int own_share) {
     inside_loop = true;
+    Pace pace;
     for (int k = 0; k < shares_; ++k) {
       const int share = (own_share + k) % shares_;
-      std::atomic<Index>& next = cursors_[share].next;
-      const Index end = start_of(share + 1);
-      for (Index task = next++; task < std::min(end, end_.load()); task = next++) run(task);
+      const Index end = start_of(share + 1), longest_run = 1 + (end - start_of(share)) / 8;
+      for (;;) {
+        const Index size = std::min(pace.run(), longest_run);
+        const Index first = cursors_[share].next.fetch_add(size),
+                    last = std::min(first + size, end);
+        if (first >= std::min(end, end_.load())) break;
+        run(first, last);
+        pace.finished(last - first);
+      }
     }
     inside_loop = false;
+    return pace;
   }
 
   void rethrow_failure() const {
@@ -84,15 +121,17 @@ class Loop {
  private:
   static constexpr int most_shares = 64;
 
-  [[nodiscard]] Index start_of(int share) const { return count_ * share / shares_; }
+  [[nodiscard]] Index start_of(int share) const {
+    return first_ + (count_ - first_) * share / shares_;
+  }
 
   // A failure cancels the later tasks, and an interrupt cancels all.
-  void run(Index task) {
+  void run(Index first, Index end) {
     Index cancelled_from = 0;
     try {
       backend::check_interrupt();
-      cancelled_from = task;
-      call_(body_, task);
+      cancelled_from = first;
+      call_(body_, first, end);
     } catch (...) {
       const std::lock_guard lock(failure_mutex_);
       if (cancelled_from >= end_) return;
@@ -105,9 +144,9 @@ class Loop {
     std::atomic<Index> next;
   };
 
-  Index count_;
+  Index first_, count_;
   int shares_;
-  void (*call_)(const void*, Index);
+  Call call_;
   const void* body_;
   std::atomic<int> free_seats_;
   std::atomic<Index> end_;
@@ -120,10 +159,11 @@ class Loop {
 /// that has not started.
 class Team {
  public:
-  /// Returns false, having done nothing, if the team is busy with another caller's loop.
-  bool try_run(Loop& loop) {
+  /// Returns the caller's pace, or nothing, having done nothing, if the team is busy with another
+  /// caller's loop.
+  std::optional<Pace> try_run(Loop& loop) {
     const std::unique_lock lock(busy_, std::try_to_lock);
-    if (!lock) return false;
+    if (!lock) return {};
     const int helpers = loop.free_seats();
     if (!pool_ || pool_->NumThreads() < helpers) {
       pool_ = std::make_unique<Eigen::ThreadPool>(helpers, /*allow_spinning=*/false);
@@ -134,12 +174,12 @@ class Team {
       ++awake_;
       pool_->Schedule([this, pool = pool_.get()] { help(pool->CurrentThreadId()); });
     }
-    loop.work(0);
+    const Pace pace = loop.work(0);
     loop_ = nullptr;
     if (!poll_until([&] { return inside_ == 0; })) {
       for (int inside = inside_; inside != 0; inside = inside_) inside_.wait(inside);
     }
-    return true;
+    return pace;
   }
 
  private:
@@ -194,16 +234,30 @@ void backend::check_interrupt() {
   if (interrupt_check != nullptr) interrupt_check();
 }
 
-void backend::run_tasks(Index count, double nanoseconds_each, void (*call)(const void*, Index),
-                        const void* body) {
-  const bool is_long = count > 1 && count * nanoseconds_each >= least_parallel_nanoseconds;
-  if (const int threads = is_long && !inside_loop ? thread_count() : 1; threads > 1) {
-    Loop loop(count, static_cast<int>(std::min<Index>(threads, count)), call, body);
-    if (team().try_run(loop)) return loop.rethrow_failure();
-  }
-  for (Index task = 0; task < count; ++task) {
-    if (is_long) check_interrupt();
-    call(body, task);
+// A loop that was long last time is shared at once. Any other starts on this thread, and is shared
+// if it turns out long.
+void backend::run_tasks(Index count, Timing& timing, Call call, const void* body) {
+  if (count <= 1) return call(body, 0, count);
+  const auto is_long = [&](Index tasks) {
+    return static_cast<double>(tasks) * timing.nanoseconds_each >= least_parallel_nanoseconds;
+  };
+  bool may_share = !inside_loop, pays = is_long(count);
+  for (Pace pace(pays ? 1 : timing.count); pace.done() < count;) {
+    const Index first = pace.done(), left = count - first;
+    if (pays && left > 1 && std::exchange(may_share, false)) {
+      const auto threads = static_cast<int>(std::min<Index>(thread_count(), left));
+      Loop loop(first, count, threads, call, body);
+      if (const auto own = threads > 1 ? team().try_run(loop) : std::nullopt) {
+        if (own->done() > 0) timing = {count, own->nanoseconds_each()};
+        return loop.rethrow_failure();
+      }
+    }
+    if (pays) check_interrupt();
+    const Index size = std::min(pace.run(), left);
+    call(body, first, first + size);
+    pace.finished(size);
+    timing = {count, pace.nanoseconds_each()};
+    pays = pace.nanoseconds() >= least_parallel_nanoseconds / 4 && is_long(left - size);
   }
 }
 

@@ -3,56 +3,102 @@
 #pragma once
 
 #include <algorithm>
+#include <atomic>
+#include <limits>
 #include <numeric>
 
 #include "radonflow/arrays.hpp"
+#include "radonflow/execution.hpp"
 
 namespace radonflow::backend {
 
 /// Throws if the user has asked to stop. `parallel_for` calls it; long serial loops must too.
 void check_interrupt();
 
-void run_tasks(Index count, double nanoseconds_each, void (*call)(const void*, Index),
+/// What one loop in the source did when it last ran on this thread.
+struct Timing {
+  Index count = 0;
+  double nanoseconds_each = std::numeric_limits<double>::infinity();
+};
+
+/// Calls call(body, first, end) for runs of tasks that together cover all `count`.
+void run_tasks(Index count, Timing& timing, void (*call)(const void*, Index, Index),
                const void* body);
 
-/// Calls body(0), ..., body(count − 1), on several threads if a rough estimate of one call's time
-/// says that it pays. Nested loops run serially. If calls throw, the lowest one's exception is
-/// rethrown.
 template <class Body>
-void parallel_for(Index count, double nanoseconds_each, const Body& body) {
-  const auto call = [](const void* erased, Index task) {
-    (*static_cast<const Body*>(erased))(task);
+void run_tasks(Index count, Timing& timing, const Body& body) {
+  const auto call = [](const void* erased, Index first, Index end) {
+    for (Index task = first; task < end; ++task) (*static_cast<const Body*>(erased))(task);
   };
-  run_tasks(count, nanoseconds_each, call, &body);
+  run_tasks(count, timing, call, &body);
+}
+
+/// Calls body(0), ..., body(count − 1), on several threads if the time that they take says that it
+/// pays. A call may take nanoseconds or minutes. Nested loops run serially. If calls throw, the
+/// lowest one's exception is rethrown.
+template <class Body>
+void parallel_for(Index count, const Body& body) {
+  thread_local Timing timing;
+  run_tasks(count, timing, body);
 }
 
 constexpr Index block_count(Index count, Index block) { return (count + block - 1) / block; }
 
 /// Calls body(first, size) for consecutive blocks of at most `block` of `count` items.
 template <class Body>
-void parallel_blocks(Index count, Index block, double nanoseconds_per_item, const Body& body) {
-  parallel_for(block_count(count, block), nanoseconds_per_item * std::min(block, count),
+void parallel_blocks(Index count, Index block, const Body& body) {
+  parallel_for(block_count(count, block),
                [&](Index task) { body(task * block, std::min(block, count - task * block)); });
 }
 
 /// Σ body(first, size) over at most 64 runs of at least `least_block` items, added in order.
 template <class Body>
-double parallel_sum(Index count, Index least_block, double nanoseconds_per_item, const Body& body) {
+double parallel_sum(Index count, Index least_block, const Body& body) {
   constexpr Index most_parts = 64;
   const Index block = std::max(least_block, block_count(count, most_parts));
   double parts[most_parts];
-  parallel_blocks(count, block, nanoseconds_per_item,
+  parallel_blocks(count, block,
                   [&](Index first, Index size) { parts[first / block] = body(first, size); });
   return std::accumulate(parts, parts + block_count(count, block), 0.0);
 }
 
-/// Calls body(row) for each row, in blocks long enough to hide the cost of handing them out.
-template <class Body>
-void parallel_rows(Index count, double nanoseconds_per_row, const Body& body) {
-  const Index block = 1 + static_cast<Index>(2000 / nanoseconds_per_row);
-  parallel_blocks(count, block, nanoseconds_per_row, [&](Index first, Index size) {
-    for (Index row = first; row < first + size; ++row) body(row);
+/// `parallel_blocks` for long work with large buffers: each thread calls make_body() once, and then
+/// body(first, size) for each block that it takes.
+template <class MakeBody>
+void parallel_workers(Index count, Index block, const MakeBody& make_body) {
+  std::atomic<Index> next = 0;
+  Timing unknown;
+  run_tasks(std::min<Index>(thread_count(), block_count(count, block)), unknown, [&](Index) {
+    if (next >= count) return;
+    try {
+      auto body = make_body();
+      for (Index first = next.fetch_add(block); first < count; first = next.fetch_add(block)) {
+        check_interrupt();
+        body(first, std::min(block, count - first));
+      }
+    } catch (...) {
+      next = count;
+      throw;
+    }
   });
+}
+
+// The forms that take a cost, which they ignore. They go once no caller is left.
+template <class Body>
+void parallel_for(Index count, double, const Body& body) {
+  parallel_for(count, body);
+}
+template <class Body>
+void parallel_rows(Index count, double, const Body& body) {
+  parallel_for(count, body);
+}
+template <class Body>
+void parallel_blocks(Index count, Index block, double, const Body& body) {
+  parallel_blocks(count, block, body);
+}
+template <class Body>
+double parallel_sum(Index count, Index block, double, const Body& body) {
+  return parallel_sum(count, block, body);
 }
 
 }  // namespace radonflow::backend

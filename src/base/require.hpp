@@ -1,8 +1,10 @@
 #pragma once
 
+#include <cmath>
 #include <sstream>
 #include <stdexcept>
 #include <string>
+#include <string_view>
 
 namespace radonflow {
 
@@ -18,6 +20,10 @@ template <class... Parts>
 void require(bool condition, const Parts&... message) {
   if (!condition) [[unlikely]]
     throw std::invalid_argument(text(message...));
+}
+
+inline void require_positive(std::string_view name, double value) {
+  require(std::isfinite(value) && value > 0, name, " must be positive and finite, not ", value);
 }
 
 }  // namespace radonflow

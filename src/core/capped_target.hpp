@@ -1,15 +1,9 @@
-// The last guard of a cap on gradients. Work that cannot tell its cost beforehand runs behind it.
+// Replaced by core/counted_target.hpp. It goes once no caller is left.
 #pragma once
 
-#include <stdexcept>
-
-#include "radonflow/target.hpp"
+#include "core/counted_target.hpp"
 
 namespace radonflow {
-
-struct OutOfGradients : std::invalid_argument {
-  OutOfGradients() : std::invalid_argument("max_gradients is too small for any answer") {}
-};
 
 /// Throws `OutOfGradients` in place of a batch that would take `spent` past `limit`. `target` does
 /// the counting.

@@ -11,10 +11,6 @@
 
 namespace radonflow {
 
-void require_positive(std::string_view name, double value) {
-  require(std::isfinite(value) && value > 0, name, " must be positive and finite, not ", value);
-}
-
 void require_points(std::string_view name, const MatrixView& points) {
   require(points.size() > 0, name, " is empty: its shape is (", points.rows(), ", ", points.cols(),
           ")");

@@ -8,9 +8,6 @@
 
 namespace radonflow {
 
-/// Finite and above zero.
-void require_positive(std::string_view name, double value);
-
 /// At least one row and one column, all finite.
 void require_points(std::string_view name, const MatrixView& points);
 

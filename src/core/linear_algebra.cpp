@@ -48,12 +48,12 @@ std::optional<Cholesky> Cholesky::of(const MatrixView& symmetric) {
     swept.block(k, 0, size, k).setZero();
     swept.block(k, k, n - k, size).setZero();
     const Matrix across = update.transpose();
-    backend::parallel_blocks(n, 2 * block, 0.01 * n * size, [&](Index first, Index rows) {
+    backend::parallel_blocks(n, 2 * block, [&](Index first, Index rows) {
       backend::add_product(1, update.middleRows(first, rows), across.leftCols(first + rows),
                            swept.block(first, 0, rows, first + rows));
     });
   }
-  backend::parallel_blocks(n, 32, 0.2 * n, [&](Index first, Index rows) {
+  backend::parallel_blocks(n, 32, [&](Index first, Index rows) {
     backend::transpose(swept.block(first, 0, rows, first), swept.block(0, first, first, rows));
     auto square = swept.block(first, first, rows, rows);
     square.triangularView<Eigen::StrictlyUpper>() = square.transpose();

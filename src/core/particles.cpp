@@ -22,8 +22,7 @@ Particles rows_of(const Particles& particles, const std::vector<Index>& rows) {
   const Index dim = particles.points.cols();
   Particles chosen{large_matrix(n, dim), Vector::Constant(n, 1.0 / n), Vector(n),
                    large_matrix(n, dim)};
-  backend::parallel_rows(n, 2 + 0.3 * dim,
-                         [&](Index i) { copy_row(particles, rows[i], chosen, i); });
+  backend::parallel_for(n, [&](Index i) { copy_row(particles, rows[i], chosen, i); });
   return chosen;
 }
 
@@ -55,29 +54,13 @@ void add_noise(MatrixSpan velocity, double diffusion, double step_size, Random r
   if (diffusion == 0) return;
   const double scale = std::sqrt(2 * diffusion / step_size);
   const Index block = 1 + 2048 / velocity.cols();
-  backend::parallel_blocks(velocity.rows(), block, velocity.cols(), [&](Index first, Index size) {
+  backend::parallel_blocks(velocity.rows(), block, [&](Index first, Index size) {
     thread_local backend::Scratch scratch;
     auto noise = scratch.matrix(size, velocity.cols());
     auto rows = velocity.middleRows(first, size);
     random.stream(first).fill_normal(noise.data(), noise.size());
     backend::advance(rows, scale, noise, rows);
   });
-}
-
-void CountedTarget::evaluate(const MatrixView& points, VectorSpan log_density,
-                             MatrixSpan scores) const {
-  if (points.rows() == 0) return;
-  backend::check_interrupt();
-  target_.evaluate(points, log_density, scores);
-  count_ += points.rows();
-  if (std::isfinite(backend::sum_of_squares(scores) +
-                    backend::sum_of_squares(backend::as_column(log_density))))
-    return;
-  for (Index i = 0; i < points.rows(); ++i) {
-    if (std::isfinite(log_density[i]) && scores.row(i).allFinite()) continue;
-    if (log_density[i] != -INFINITY) log_density[i] = NAN;
-    scores.row(i).setZero();
-  }
 }
 
 void require_defined(const Particles& particles, Index step) {

@@ -7,7 +7,7 @@
 // Each is taken where the particles have freedom to spare and it costs no more than a few frames.
 #pragma once
 
-#include "radonflow/solver.hpp"
+#include "radonflow/particles.hpp"
 
 namespace radonflow {
 

@@ -46,8 +46,8 @@ struct Stencils {
 void solve_on_grid(const Stencils& stencils, const Recipe& recipe, Slice slice, double lowest,
                    double highest) {
   const double per_unit = nodes_per_bandwidth / recipe.bandwidth;
-  const backend::Cells cells{lowest, per_unit,
-                             static_cast<Index>((highest - lowest) * per_unit) + 1};
+  const backend::SliceGrid cells{lowest, per_unit,
+                                 static_cast<Index>((highest - lowest) * per_unit) + 1};
   const Index radius = stencils.radius;
   const Index margin = recipe.smoothed ? radius : 0;  // smoothing reads u beyond the particles
   const Index nodes = (cells.count + 2 * margin + 33) & ~31;

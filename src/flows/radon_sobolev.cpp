@@ -103,7 +103,7 @@ void RadonSobolev::solve(Slice slice) const {
   const auto [mean, variance, lowest, highest] = backend::spread_of(slice.positions);
   const double sd = variance > 0 ? std::sqrt(variance) : 1;
   const double width = 2 * reach / cells_;
-  const backend::Cells cells{mean - reach * sd, 1 / (width * sd), cells_};
+  const backend::SliceGrid cells{mean - reach * sd, 1 / (width * sd), cells_};
   const std::span<const CellSums> sums = backend::sum_cells(cells, slice);
 
   BandedSystem system(cells_ + 2);

@@ -48,10 +48,8 @@ class GaussianMean {
   void add_to(Field& field, const MatrixView& points, double share) const {
     const bool rotated = gaussian_.axes().size() > 0, sloped = field.gradients.size() > 0;
     const Index terms = precisions_.rows();
-    const double nanoseconds =
-        terms * (1 + 0.03 * points.cols()) + 0.5 * points.cols() + 0.02 * gaussian_.axes().size();
     const Vector weights = share * Eigen::Map<const Vector>(mixture_.weights.data(), terms);
-    backend::parallel_blocks(points.rows(), 120, nanoseconds, [&](Index first, Index size) {
+    backend::parallel_blocks(points.rows(), 120, [&](Index first, Index size) {
       Matrix z = points.middleRows(first, size).rowwise() - gaussian_.mean().transpose();
       if (rotated) z = backend::product(z, gaussian_.axes());
       const Matrix squares = z.cwiseAbs2();
@@ -158,8 +156,7 @@ class CubeMean final : public ClosedForm {
   static constexpr double root_pi = 1 / std::numbers::inv_sqrtpi;
 
   void add_to(Field& field, const MatrixView& points) const override {
-    const double nanoseconds = 40.0 * dim() * mixture_.rates.size();
-    backend::parallel_rows(points.rows(), nanoseconds, [&](Index i) {
+    backend::parallel_for(points.rows(), [&](Index i) {
       thread_local Vector sides;
       sides.resize(dim());
       for (size_t l = 0; l < mixture_.rates.size(); ++l) {

@@ -28,7 +28,7 @@ Vector pooled_weights(const Vector& a, const Vector& b) {
 Vector column_widths(const MatrixView& x, const Vector& a, const MatrixView& y, const Vector& b) {
   const Vector weights = pooled_weights(a, b);
   Vector widths(x.cols());
-  backend::parallel_for(x.cols(), 5.0 * weights.size(), [&](Index j) {
+  backend::parallel_for(x.cols(), [&](Index j) {
     const Vector values = joined(x.col(j), y.col(j));
     const auto range = [](const auto& v) { return v.maxCoeff() - v.minCoeff(); };
     const bool one_is_constant =
@@ -53,7 +53,7 @@ WorstColumn worst_column(const MatrixView& x, const Vector& a, const MatrixView&
   }
 
   LaneRows squares = LaneRows::Zero(x.cols(), lanes);
-  backend::parallel_for(x.cols(), 25.0 * count, [&](Index j) {
+  backend::parallel_for(x.cols(), [&](Index j) {
     if (widths[j] == 0) return;
     Vector sorted(count);
     std::vector<Index> order(count);

@@ -141,7 +141,7 @@ Distance simulated(
     const std::function<double(const Sample&, const Sample&, Index repeat)>& measure) {
   const Sample a = x.at_most(most_x, random.stream(0)), b = y.at_most(most_y, random.stream(1));
   Vector values(1 + repeats);
-  backend::parallel_for(values.size(), 1e5, [&](Index repeat) {
+  backend::parallel_for(values.size(), [&](Index repeat) {
     const auto [first, second] =
         repeat > 0 ? alike(a, b, y, random.stream(1 + repeat)) : std::pair(a, b);
     values[repeat] = measure(first, second, repeat);

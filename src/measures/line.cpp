@@ -80,13 +80,12 @@ CdfIntegrals cdf_integrals(const MatrixView& x, const Vector& a, const MatrixVie
                            const Vector& b) {
   SortedSet xs, ys;
   const Index gaps = x.size() + y.size() - 1;
-  backend::parallel_for(2, 2.0 * gaps,
-                        [&](Index k) { k == 0 ? xs.assign(x, a) : ys.assign(y, b); });
+  backend::parallel_for(2, [&](Index k) { k == 0 ? xs.assign(x, a) : ys.assign(y, b); });
 
   // Each step of a merge waits for the last, so a thread takes two merges in turn.
   constexpr Index block = 1 << 14;
   std::vector<std::array<Merge, 2>> merges(backend::block_count(gaps, block));
-  backend::parallel_blocks(gaps, block, 2, [&](Index first, Index size) {
+  backend::parallel_blocks(gaps, block, [&](Index first, Index size) {
     Merge low, high;
     low.start_after(1 + first, xs, ys);
     high.start_after(1 + first + size / 2, xs, ys);

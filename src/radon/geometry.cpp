@@ -2,9 +2,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "backend/dispatch.hpp"
+#include "backend/inner_loops.hpp"
 #include "backend/threads.hpp"
-#include "backend/transport_loops.hpp"
 #include "core/checks.hpp"
 #include "radon/grids.hpp"
 #include "radon/shear.hpp"
@@ -24,7 +23,7 @@ double mean_over_profiles(const Grid& grid, const std::vector<Vector>& fields, c
     lines.reserve(fields.size());
     for (const Vector& field : fields) lines.push_back(shear.lines(field));
     const std::vector<Index> rows = nearest_to(axis, directions);
-    backend::parallel_for(std::ssize(rows), 0.2 * grid.values.size(), [&](Index task) {
+    backend::parallel_for(std::ssize(rows), [&](Index task) {
       const Direction direction = directions.row(rows[task]);
       Matrix profiles(fields.size(), shear.profile_size());
       for (Index k = 0; k < profiles.rows(); ++k)
@@ -55,12 +54,10 @@ double root_mean_square(const MatrixView& a, const MatrixView& b, double factor,
   if (a.outerStride() != dim || b.outerStride() != dim) {
     return root_mean_square(Matrix(a), Matrix(b), factor, shares);
   }
-  const auto squared_gaps = backend::vectorised<backend::TransportLoops>().squared_gaps;
-  const double sum =
-      backend::parallel_sum(a.rows(), 1 + 32768 / dim, 0.1 * dim, [&](Index first, Index size) {
-        return squared_gaps(a.row(first).data(), b.row(first).data(), factor,
-                            shares.size() > 0 ? &shares[first] : nullptr, size, dim);
-      });
+  const double sum = backend::parallel_sum(a.rows(), 1 + 32768 / dim, [&](Index first, Index size) {
+    return backend::squared_gaps(a.row(first).data(), b.row(first).data(), factor,
+                                 shares.size() > 0 ? &shares[first] : nullptr, size, dim);
+  });
   return std::sqrt(sum / static_cast<double>(shares.size() > 0 ? dim : a.size()));
 }
 

@@ -1,7 +1,6 @@
 #include "radon/shear.hpp"
 
-#include "backend/dispatch.hpp"
-#include "backend/line_loops.hpp"
+#include "backend/inner_loops.hpp"
 
 namespace radonflow::radon {
 
@@ -51,24 +50,22 @@ Matrix Shear::lines(const Vector& values) const {
 }
 
 Vector Shear::profile(const Matrix& lines, const Direction& direction) const {
-  const auto add_shifted = backend::vectorised<backend::LineLoops>().add_shifted;
   Vector profile = Vector::Zero(profile_size() + 1);
   for (Index line = 0; line < n_lines(); ++line) {
     const auto [whole, fraction] = start(line, direction);
-    add_shifted(&profile[whole], &lines(line, 0), length_ + 1, 1 - fraction);
+    backend::add_shifted(&profile[whole], &lines(line, 0), length_ + 1, 1 - fraction);
   }
   return profile.head(profile_size());
 }
 
 void Shear::spread(const Matrix& profiles, const Matrix& directions, Index first, Index count,
                    Vector& values) const {
-  const auto add_shifted = backend::vectorised<backend::LineLoops>().add_shifted;
   Matrix sums = Matrix::Zero(count, length_);
   for (Index k = 0; k < directions.rows(); ++k) {
     const Direction direction = directions.row(k);
     for (Index line = 0; line < count; ++line) {
       const auto [whole, fraction] = start(first + line, direction);
-      add_shifted(&sums(line, 0), &profiles(k, whole), length_, fraction);
+      backend::add_shifted(&sums(line, 0), &profiles(k, whole), length_, fraction);
     }
   }
   for (Index line = 0; line < count; ++line) {

@@ -75,7 +75,7 @@ double sobolev_norm(const Sinogram& sinogram, double s, double t) {
   static const GaussLegendre rule(14);
   const Folded folded(sinogram);
   Vector integrals(edges.size());
-  backend::parallel_for(integrals.size(), 2000 + 0.5 * sinogram.values.size(), [&](Index k) {
+  backend::parallel_for(integrals.size(), [&](Index k) {
     if (k + 1 < integrals.size()) {
       const double width = edges[k] - edges[k + 1];
       const Vector sigmas = edges[k + 1] + width * rule.nodes.array();

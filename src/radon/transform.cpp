@@ -80,7 +80,7 @@ Sinogram transform_points(const MatrixView& points, const MatrixView& directions
   Sinogram result{Matrix::Zero(unit.rows(), 2 * static_cast<Index>(middle) + 1), unit, spacing};
   const backend::Panels panels(points);
   const Matrix steps = unit / spacing;
-  backend::parallel_blocks(unit.rows(), 8, 1.0 * points.rows(), [&](Index first, Index size) {
+  backend::parallel_blocks(unit.rows(), 8, [&](Index first, Index size) {
     constexpr Index run = 16 * backend::Panels::width;  // points whose places fit the first cache
     Matrix places(size, run);
     for (Index start = 0; start < points.rows(); start += run) {
@@ -113,7 +113,7 @@ Sinogram transform(const Grid& grid, const Matrix& directions) {
     const Shear shear(grid.shape, axis);
     const Matrix lines = shear.lines(grid.values);
     const std::vector<Index> rows = nearest_to(axis, unit);
-    backend::parallel_for(std::ssize(rows), 0.2 * lines.size(), [&](Index task) {
+    backend::parallel_for(std::ssize(rows), [&](Index task) {
       const Index row = rows[task];
       const Vector profile = shear.profile(lines, unit.row(row));
       Eigen::ArrayXd padded = Eigen::ArrayXd::Zero(n_offsets + 4 * lobes);
@@ -140,7 +140,7 @@ Grid dual(const Sinogram& sinogram, const Shape& shape) {
     const std::vector<Index> rows = nearest_to(axis, unit);
     Matrix directions(rows.size(), unit.cols());
     Matrix profiles = Matrix::Zero(std::ssize(rows), shear.profile_size() + 1);
-    backend::parallel_for(profiles.rows(), 5.0 * profiles.cols(), [&](Index row) {
+    backend::parallel_for(profiles.rows(), [&](Index row) {
       directions.row(row) = unit.row(rows[row]);
       Eigen::ArrayXd padded = Eigen::ArrayXd::Zero(n_offsets + 4 * lobes);
       padded.segment(2 * lobes, n_offsets) = sinogram.values.row(rows[row]) / unit.rows();
@@ -150,10 +150,9 @@ Grid dual(const Sinogram& sinogram, const Shape& shape) {
                     });
     });
     const Index block = 1 + 3000 / shape[axis];  // lines that fit the first cache
-    backend::parallel_blocks(shear.n_lines(), block, 0.2 * profiles.rows() * shape[axis],
-                             [&](Index first, Index count) {
-                               shear.spread(profiles, directions, first, count, result.values);
-                             });
+    backend::parallel_blocks(shear.n_lines(), block, [&](Index first, Index count) {
+      shear.spread(profiles, directions, first, count, result.values);
+    });
   }
   return result;
 }

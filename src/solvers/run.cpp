@@ -34,13 +34,6 @@ void persist_status(Archive& archive, Status& status) {
 
 }  // namespace
 
-void Particles::persist(Archive& archive) {
-  archive("points", points);
-  archive("weights", weights);
-  archive("log_density", log_density);
-  archive("scores", scores);
-}
-
 void State::record(std::initializer_list<std::pair<const char*, double>> values) {
   Index spacing = 1;
   while (steps / spacing >= static_cast<Index>(longest_history)) spacing *= 2;

@@ -4,10 +4,9 @@
 #include <limits>
 
 #include "backend/buffer.hpp"
-#include "backend/dispatch.hpp"
+#include "backend/inner_loops.hpp"
 #include "backend/panels.hpp"
 #include "backend/threads.hpp"
-#include "backend/transport_loops.hpp"
 #include "radonflow/random.hpp"
 
 namespace radonflow::transport {
@@ -25,12 +24,10 @@ constexpr Index smallest_to_coarsen = 200;
 backend::Buffer cost_matrix(const MatrixView& x, const MatrixView& y, double p, double reach) {
   const backend::Panels panels(y);
   backend::Buffer costs(x.rows(), panels.padded_count());
-  const auto make_costs = backend::vectorised<TransportLoops>().make_costs;
-  const double nanoseconds = costs.cols() * (1 + 0.03 * x.cols());
-  backend::parallel_blocks(x.rows(), 32, nanoseconds, [&](Index first, Index size) {
+  backend::parallel_blocks(x.rows(), 32, [&](Index first, Index size) {
     auto block = costs.middleRows(first, size);
     panels.pair(backend::Pairing::squared_distance, x.middleRows(first, size), block);
-    make_costs(block.data(), block.size(), 1 / (reach * reach), p);
+    backend::make_costs(block.data(), block.size(), 1 / (reach * reach), p);
   });
   return costs;
 }
@@ -47,8 +44,7 @@ struct Coarse {
     const Index n_panels = panels.padded_count() / width;
     const Index groups = std::max<Index>(1, count / std::max(choices, width));
     IndexVector nearest = IndexVector::LinSpaced(all.rows(), 0, all.rows() - 1);  // by `order`
-    const double nanoseconds = count * (1 + 0.03 * all.cols()) / groups;
-    backend::parallel_blocks(all.rows() - count, block, nanoseconds, [&](Index first, Index size) {
+    backend::parallel_blocks(all.rows() - count, block, [&](Index first, Index size) {
       const Index group = first / block % groups;
       const Index begin = n_panels * group / groups * width;
       const Index end = n_panels * (group + 1) / groups * width;
@@ -84,18 +80,17 @@ class Scan {
 
   /// Rows and columns whose potential is −∞ are passed over. Returns the least reduced cost.
   double run(const Vector& u, const Vector& v) {
-    const auto price = backend::vectorised<TransportLoops>().price;
     const Index width = costs_.cols();
     Vector padded = Vector::Constant(width, -infinity);
     padded.head(n_cols_) = v;
     in_cols_.setConstant(infinity);
     const Random random(++runs_);
-    backend::parallel_for(classes, 0.03 * costs_.size(), [&](Index k) {
+    backend::parallel_for(classes, [&](Index k) {
       for (Index i = k; i < costs_.rows(); i += classes) {
         // Rows start at random, or all copies of a point would choose the same of tied columns.
         const Index start = classes * random.stream(i).below(width / classes);
-        price(costs_.row(i).data(), width, start, i, u[i], padded.data(),
-              {&in_rows_(i, 0), &best_cols_(i, 0)}, {&in_cols_(k, 0), &best_rows_(k, 0)});
+        backend::price(costs_.row(i).data(), width, start, i, u[i], padded.data(),
+                       {&in_rows_(i, 0), &best_cols_(i, 0)}, {&in_cols_(k, 0), &best_rows_(k, 0)});
       }
     });
     return in_cols_.minCoeff();

@@ -33,7 +33,7 @@ Matrix random_directions(Index count, Index dim, Seed seed) {
   Matrix directions(count, dim);
   // Not the seed's first stream, which may have drawn the points themselves.
   const Random random = Random(seed).stream(0xd12ec7);
-  backend::parallel_rows(count, 8.0 * dim, [&](Index k) {
+  backend::parallel_for(count, [&](Index k) {
     random.stream(k).fill_normal(directions.row(k).data(), dim);
     directions.row(k).normalize();
   });

@@ -1,7 +1,6 @@
 #include <cmath>
 
-#include "backend/dispatch.hpp"
-#include "backend/transport_loops.hpp"
+#include "backend/inner_loops.hpp"
 #include "core/checks.hpp"
 #include "radonflow/transport.hpp"
 
@@ -10,12 +9,11 @@ namespace radonflow {
 double hellinger(const VectorView& a, const VectorView& b) {
   require(a.size() > 0, "a is empty");
   require(a.size() == b.size(), "a has ", a.size(), " weights, but b has ", b.size());
-  const auto gaps = backend::vectorised<backend::TransportLoops>().squared_root_gaps;
-  const double square = gaps(a.data(), b.data(), a.size());
+  const double square = backend::squared_root_gaps(a.data(), b.data(), a.size());
   if (!std::isnan(square)) return 2 * std::sqrt(square);
   const Vector first = normalised_weights("a", a, a.size());
   const Vector second = normalised_weights("b", b, b.size());
-  return 2 * std::sqrt(gaps(first.data(), second.data(), a.size()));
+  return 2 * std::sqrt(backend::squared_root_gaps(first.data(), second.data(), a.size()));
 }
 
 double spherical_hellinger(const VectorView& a, const VectorView& b) {

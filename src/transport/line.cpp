@@ -4,9 +4,8 @@
 #include <cmath>
 #include <utility>
 
-#include "backend/dispatch.hpp"
+#include "backend/inner_loops.hpp"
 #include "backend/threads.hpp"
-#include "backend/transport_loops.hpp"
 #include "base/normal.hpp"
 #include "base/quadrature.hpp"
 
@@ -14,7 +13,6 @@ namespace radonflow::transport {
 namespace {
 
 using backend::TransportLoops;
-using backend::vectorised;
 
 /// A sum of exponentials that cannot overflow.
 class LogSum {
@@ -83,9 +81,8 @@ void PointsOnLine::distances(Index first, VectorSpan result) {
     const double *x = nullptr, *y = nullptr;
     // A lone direction leaves a thread free for each set, unless sorting takes them all.
     if (result.size() == 1 && masses_.x.count < 1 << 18) {
-      backend::parallel_for(2, 1.5 * masses_.x.count, [&](Index side) {
-        (side == 0 ? x : y) = (side == 0 ? x_ : y_).sorted(direction);
-      });
+      backend::parallel_for(
+          2, [&](Index side) { (side == 0 ? x : y) = (side == 0 ? x_ : y_).sorted(direction); });
     } else {
       x = x_.sorted(direction);
       y = y_.sorted(direction);
@@ -103,7 +100,7 @@ double PointsOnLine::cost(const double* x, const double* y) {
   }
   const Index count = masses_.x.count;
   if (p_ == 2) {
-    const double sum = vectorised<TransportLoops>().squared_gaps(x, y, 1, nullptr, count, 1);
+    const double sum = backend::squared_gaps(x, y, 1, nullptr, count, 1);
     if (is_in_range(sum)) return std::sqrt(sum / static_cast<double>(count));
   }
   gaps_ = Vector::Map(x, count) - Vector::Map(y, count);
@@ -155,9 +152,8 @@ void NormalOnLine::distances(Index first, const VectorView& sds, VectorSpan resu
 double NormalOnLine::cost(const VectorView& sorted, double sd) const {
   const Index count = sorted.size();
   if (p_ == 2) {
-    const double square =
-        sd * sd * within_ + vectorised<TransportLoops>().squared_gaps(sorted.data(), means_.data(),
-                                                                      sd, shares_.data(), count, 1);
+    const double square = sd * sd * within_ + backend::squared_gaps(sorted.data(), means_.data(),
+                                                                    sd, shares_.data(), count, 1);
     if (is_in_range(square)) return std::sqrt(square);
   }
   if (p_ == 1) {

@@ -4,8 +4,7 @@
 #include <numeric>
 #include <utility>
 
-#include "backend/dispatch.hpp"
-#include "backend/transport_loops.hpp"
+#include "backend/inner_loops.hpp"
 #include "core/checks.hpp"
 
 namespace radonflow::transport {
@@ -55,8 +54,7 @@ void require_same_dim(Index x_dim, Index y_dim) {
 
 double power_mean(const VectorView& gaps, const double* shares, double p) {
   const auto mean_power = [&](double scale) {
-    const auto power_sum = backend::vectorised<backend::TransportLoops>().power_sum;
-    const double sum = power_sum(gaps.data(), shares, gaps.size(), scale, p);
+    const double sum = backend::power_sum(gaps.data(), shares, gaps.size(), scale, p);
     return shares != nullptr ? sum : sum / static_cast<double>(gaps.size());
   };
   if (p < 100) {

@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "backend/workers.hpp"
+#include "backend/threads.hpp"
 #include "core/checks.hpp"
 #include "radonflow/targets.hpp"
 #include "radonflow/transport.hpp"
@@ -44,9 +44,8 @@ Vector slice_distances(const MatrixView& x, const MatrixView& y, const SlicedOpt
   Projections of_x("x", x, origin, directions), of_y("y", y, origin, directions);
   const transport::Masses masses(options.x_weights, x.rows(), options.y_weights, y.rows());
   Vector distances(directions.rows());
-  const double nanoseconds = (x.rows() + y.rows()) * (1 + 0.02 * x.cols());
   const Index batch = batch_size(directions, x.rows() + y.rows());
-  backend::parallel_workers(directions.rows(), batch, nanoseconds, [&] {
+  backend::parallel_workers(directions.rows(), batch, [&] {
     transport::PointsOnLine line({of_x, masses.x, batch}, {of_y, masses.y, batch}, masses,
                                  options.p);
     return [&, line = std::move(line)](Index first, Index size) mutable {
@@ -68,7 +67,7 @@ Vector slice_distances(const MatrixView& x, const Target& y, const SlicedOptions
   Projections of_x("x", x, gaussian->mean().isZero(0) ? Vector() : gaussian->mean(), directions);
   Vector distances(directions.rows());
   const Index batch = batch_size(directions, x.rows());
-  backend::parallel_workers(directions.rows(), batch, x.rows() * (3 + 0.02 * x.cols()), [&] {
+  backend::parallel_workers(directions.rows(), batch, [&] {
     transport::NormalOnLine line({of_x, masses.x, batch}, masses, options.p);
     return [&, line = std::move(line)](Index first, Index size) mutable {
       line.distances(first, sds.segment(first, size), distances.segment(first, size));

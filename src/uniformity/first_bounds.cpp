@@ -18,7 +18,7 @@ class Climber {
  public:
   Climber(const MatrixView& x, const Vector& weights)
       : weights_(weights), sorted_(x.cols(), x.rows()), order_(x.size()) {
-    backend::parallel_for(x.cols(), 5.0 * x.rows(), [&](Index k) {
+    backend::parallel_for(x.cols(), [&](Index k) {
       const Vector column = x.col(k);
       backend::sort(column.data(), x.rows(), &sorted_(k, 0), &order_[k * x.rows()]);
     });
@@ -78,7 +78,7 @@ double climbed_bound(const MatrixView& x, const Vector& weights, double work) {
   // Few points in few dimensions leave little to find.
   const double useful = x.size() * (x.cols() - 1) / 16.0;
   Vector found(static_cast<Index>(std::max(2.0, std::min(useful, work / each))));
-  backend::parallel_for(found.size(), each, [&](Index start) {
+  backend::parallel_for(found.size(), [&](Index start) {
     found[start] = climber.climb(start % 2 == 0, Random(start));
   });
   return found.maxCoeff();

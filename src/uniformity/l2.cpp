@@ -20,7 +20,7 @@ double l2_star_discrepancy(const MatrixView& x, const Vector& x_weights) {
   constexpr Index block = backend::Panels::width, tile = 16 * block;
   const double corner = std::pow(3.0, -static_cast<double>(x.cols()));
   Vector terms(x.rows());
-  backend::parallel_blocks(x.rows(), block, 0.05 * x.size(), [&](Index first, Index size) {
+  backend::parallel_blocks(x.rows(), block, [&](Index first, Index size) {
     Matrix volumes(size, tile);
     Vector sums = Vector::Zero(size);
     for (Index j = first; j < padded;) {  // the block itself, then twice the points after it

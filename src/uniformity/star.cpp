@@ -149,7 +149,7 @@ Bounds tighten(const MatrixView& x, const Vector& weights, Bounds bounds, double
     const double target = std::min(shrink, 0.95) * (bounds.upper - bounds.lower / 2);
     const double slack = std::max(0.0, target - bounds.lower / 2);
     std::vector<Bounds> found(1 << Search::shared_levels);
-    backend::parallel_for(std::ssize(found), 20.0 * x.size(), [&](Index branch) {
+    backend::parallel_for(std::ssize(found), [&](Index branch) {
       Search search(x, weights, bounds.lower, slack, work_left);
       try {
         search.run(branch);

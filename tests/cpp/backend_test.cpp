@@ -1,4 +1,6 @@
 #include <atomic>
+#include <set>
+#include <thread>
 
 #include "backend/products.hpp"
 #include "backend/threads.hpp"
@@ -11,16 +13,29 @@ namespace {
 TEST(Threads, RunEveryTaskOnce) {
   for (const Index count : {0, 1, 2, 1000}) {
     std::vector<std::atomic<int>> calls(count);
-    backend::parallel_for(count, 1e6, [&](Index task) {
-      backend::parallel_for(3, 1e6, [&](Index) { ++calls[task]; });
-    });
+    backend::parallel_for(
+        count, [&](Index task) { backend::parallel_for(3, [&](Index) { ++calls[task]; }); });
     for (const auto& made : calls) EXPECT_EQ(made, 3);
   }
 }
 
+TEST(Threads, ShareALoopThatTurnsOutLong) {
+  if (thread_count() == 1) GTEST_SKIP();
+  const auto threads_used = [](Index count, std::chrono::microseconds pause) {
+    std::vector<std::thread::id> ids(count);
+    backend::parallel_for(count, [&](Index task) {
+      std::this_thread::sleep_for(pause);
+      ids[task] = std::this_thread::get_id();
+    });
+    return std::set(ids.begin(), ids.end()).size();
+  };
+  for (int repeat = 0; repeat < 10; ++repeat) threads_used(2, {});
+  EXPECT_GT(threads_used(200, std::chrono::milliseconds(1)), 1);
+}
+
 TEST(Threads, RethrowTheLowestFailure) {
   try {
-    backend::parallel_for(100, 1e6, [](Index task) {
+    backend::parallel_for(100, [](Index task) {
       if (task >= 40) throw std::runtime_error(std::to_string(task));
     });
     FAIL();
@@ -35,7 +50,7 @@ TEST(Threads, RunEveryTaskBeforeAFailure) {
     if (task == 50) throw std::runtime_error("late");
     earlier += task < 50;
   };
-  EXPECT_THROW(backend::parallel_for(100, 1e6, fail_late), std::runtime_error);
+  EXPECT_THROW(backend::parallel_for(100, fail_late), std::runtime_error);
   EXPECT_EQ(earlier, 50);
 }
 

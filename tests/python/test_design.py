@@ -57,12 +57,12 @@ def test_imports_run_one_way():
 
 def test_includes_run_one_way():
     layers = [
-        "study quantize radon",
+        "quantize radon",
         "measures sampler",
         "search solvers",
         "adaptation",
         "estimates maps mcmc",
-        "balancing flows tables targets transport uniformity",
+        "balancing flows targets transport uniformity",
         "core",
         "backend",
         "base",

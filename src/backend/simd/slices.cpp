@@ -103,8 +103,8 @@ using SmallInts [[gnu::vector_size(4 * lanes)]] = std::int32_t;
 /// Finds the slot and t of a batch of positions, and then calls body(i, size, slots, t) for each
 /// vector. Slots are read back from memory, which is cheaper than taking them from a register.
 template <class Body>
-[[gnu::always_inline]] inline void for_each_place(Cells cells, const double* positions, Index count,
-                                                  int copies, const Body& body) {
+[[gnu::always_inline]] inline void for_each_place(SliceGrid cells, const double* positions,
+                                                  Index count, int copies, const Body& body) {
   constexpr Index batch = 256;
   alignas(64) std::int32_t slots[batch];
   alignas(64) double ts[batch];
@@ -127,7 +127,7 @@ template <class Body>
   }
 }
 
-void sum_cells(Cells cells, const double* positions, const double* values, Index count,
+void sum_cells(SliceGrid cells, const double* positions, const double* values, Index count,
                CellSums* sums, int copies) {
   constexpr Index term_count = sizeof(CellSums) / sizeof(double);
   const auto add = [=](Index i, Index size, const std::int32_t* slots, Lanes t)
@@ -155,7 +155,7 @@ void sum_cells(Cells cells, const double* positions, const double* values, Index
   }
 }
 
-void evaluate(Cells cells, const Piece* pieces, const double* positions, Index count,
+void evaluate(SliceGrid cells, const Piece* pieces, const double* positions, Index count,
               double* values) {
   const auto put = [=](Index i, Index size, const std::int32_t* slots, Lanes t)
       __attribute__((always_inline)) {

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "core/checks.hpp"
+#include "base/require.hpp"
 
 namespace radonflow {
 namespace {

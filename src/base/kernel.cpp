@@ -1,6 +1,6 @@
 #include "radonflow/kernel.hpp"
 
-#include "core/checks.hpp"
+#include "base/require.hpp"
 
 namespace radonflow {
 namespace {

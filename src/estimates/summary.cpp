@@ -71,11 +71,11 @@ Matrix summary(const MatrixView& values, const VectorView& levels, const VectorV
   }
 
   backend::Buffer columns(m, n);
-  backend::parallel_blocks(n, 256, static_cast<double>(m), [&](Index first, Index size) {
+  backend::parallel_blocks(n, 256, [&](Index first, Index size) {
     columns.middleCols(first, size) = values.middleRows(first, size).transpose();
   });
   Matrix result = Matrix::Constant(m, 2 + levels.size(), std::nan(""));
-  backend::parallel_rows(m, 5.0 * n, [&](Index j) {
+  backend::parallel_for(m, [&](Index j) {
     if (shares.size() == 0) {
       summarise(columns.row(j).transpose(), levels, result.row(j).data());
     } else {

@@ -1,12 +1,12 @@
-#include "solvers/plain_flow.hpp"
+#include "sampler/plain_flow.hpp"
 
 #include <bit>
 #include <cmath>
 #include <utility>
 
 #include "backend/rows.hpp"
-#include "core/capped_target.hpp"
 #include "core/checks.hpp"
+#include "core/counted_target.hpp"
 #include "core/particles.hpp"
 #include "solvers/stein_check.hpp"
 
@@ -51,7 +51,7 @@ void PlainFlow::start(State& state, const Target& target) {
   }
   const Index needed = options_.init.rows() * (1 + options_.steps.value_or(1));
   if (options_.check_gradient == true) {
-    try_within(options_.max_gradients.value_or(INT64_MAX) - needed, target, state.n_gradients,
+    try_within(options_.max_gradients.value_or(INT64_MAX) - needed, target,
                [&](const Target& capped) { check_gradient(capped, options_.init.topRows(1)); });
   }
   static_cast<Particles&>(state) = evaluated(target, std::move(options_.init));
