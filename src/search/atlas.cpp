@@ -87,6 +87,14 @@ void Chart::persist(Archive& archive) {
   archive("spread", spread);
 }
 
+Index Atlas::regions() const { return size(); }
+
+Matrix Atlas::centres() const {
+  Matrix all;
+  for (const Chart& chart : charts) append_rows(all, chart.centre().transpose());
+  return all;
+}
+
 Matrix Atlas::log_terms(const MatrixView& points) const {
   Matrix terms(points.rows(), size());
   for (Index k = 0; k < size(); ++k) {

@@ -58,6 +58,10 @@ struct Atlas {
 
   [[nodiscard]] Index size() const { return std::ssize(charts); }
 
+  /// How many regions the charts stand for, and the centres of all or many of those.
+  [[nodiscard]] Index regions() const;
+  [[nodiscard]] Matrix centres() const;
+
   /// log w_k q_k(x), with a column for each chart.
   [[nodiscard]] Matrix log_terms(const MatrixView& points) const;
   [[nodiscard]] Reading read(const MatrixView& points, const VectorView& log_density) const;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "radonflow/solver.hpp"
+#include "radonflow/particles.hpp"
 #include "radonflow/target.hpp"
 
 namespace radonflow {
