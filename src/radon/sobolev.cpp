@@ -1,8 +1,13 @@
+// A Sobolev norm is an integral of a weight times the power spectrum, over the cube of frequencies
+// that a lattice resolves. The weight has a pole at zero, which the even nodes of an FFT would
+// miss. So the cube is cut into nested shells, each with Gauss–Legendre nodes along every axis, and
+// the Fourier transform at those nodes is one matrix product for each axis.
 #include <algorithm>
 #include <cmath>
-#include <complex>
+#include <functional>
 #include <numbers>
 
+#include "backend/elementwise.hpp"
 #include "backend/products.hpp"
 #include "backend/threads.hpp"
 #include "base/quadrature.hpp"
@@ -14,85 +19,200 @@ namespace radonflow::radon {
 namespace {
 
 using std::numbers::pi;
+using Row = Eigen::Array<double, 1, Eigen::Dynamic>;
 
-/// A sinogram's even and odd parts, with a row for each offset p ≥ 0. They halve its transform.
-class Folded {
- public:
-  explicit Folded(const Sinogram& sinogram)
-      : spacing_(sinogram.spacing), first_(sinogram.values.cols() % 2 == 0 ? 0.5 : 0) {
-    const Index half = (sinogram.values.cols() + 1) / 2;
-    const Matrix above = sinogram.values.rightCols(half).transpose();
-    const Matrix below = sinogram.values.leftCols(half).rowwise().reverse().transpose();
-    even_ = spacing_ * (above + below);
-    odd_ = spacing_ * (above - below);
-    if (first_ == 0) even_.row(0) /= 2;
+constexpr double shell_ratio = 3, tolerance = 1e-7;
+
+/// Frequencies in radians a cell, and their weights.
+struct Nodes {
+  /// Adds enough to integrate cos(ω · lag) from `low` to `high`, for lags of up to `side` cells.
+  void add(double low, double high, Index side) {
+    // n nodes are exact to degree 2n − 1, and cos(κx) on [−1, 1] needs κ and a few times ∛κ.
+    const auto needed = [](double kappa) { return Index(7 + kappa / 2 + std::cbrt(kappa)); };
+    constexpr double largest_kappa = 100;
+    static const auto rules = [&] {
+      std::vector<GaussLegendre> all;
+      for (Index count = 0; count <= needed(largest_kappa); ++count) all.emplace_back(count);
+      return all;
+    }();
+    const double kappa = (high - low) * static_cast<double>(side) / 2;
+    const auto panels = static_cast<Index>(1 + kappa / largest_kappa);
+    const GaussLegendre& rule = rules[needed(kappa / panels)];
+    const double width = (high - low) / panels;
+    const Index added = panels * rule.nodes.size();
+    frequencies.conservativeResize(size() + added);
+    weights.conservativeResize(size());
+    for (Index k = 0; k < added; ++k) {
+      const Index panel = k / rule.nodes.size(), node = k % rule.nodes.size();
+      frequencies.tail(added)[k] = low + width * (panel + rule.nodes[node]);
+      weights.tail(added)[k] = width * rule.weights[node];
+    }
   }
 
-  /// The mean over directions of |∫ g(p) e^(−iσp) dp|² at each frequency σ. With `less_mass`, as if
-  /// ∫ g were exactly zero.
-  [[nodiscard]] Vector power_spectrum(const Vector& frequencies, bool less_mass) const {
-    Matrix cosines(frequencies.size(), even_.rows()), sines(cosines.rows(), cosines.cols());
-    for (Index k = 0; k < frequencies.size(); ++k) {
-      const double angle = frequencies[k] * spacing_ / 2;
-      const std::complex<double> step = std::polar(1.0, angle);
-      std::complex<double> half;  // e^(iσp/2), turned on from an exact value now and then
-      for (Index j = 0; j < cosines.cols(); ++j) {
-        half = j % 16 == 0 ? std::polar(1.0, angle * (first_ + j)) : half * step;
-        cosines(k, j) = (less_mass ? 0 : 1) - 2 * half.imag() * half.imag();
-        sines(k, j) = 2 * half.imag() * half.real();
-      }
+  [[nodiscard]] Index size() const { return frequencies.size(); }
+
+  Row frequencies, weights;
+};
+
+/// The even and odd parts of each row about its middle. They halve the work of its transform.
+class Folded {
+ public:
+  explicit Folded(const MatrixView& rows) : first_(rows.cols() % 2 == 0 ? 0.5 : 0) {
+    const Index half = (rows.cols() + 1) / 2;
+    even_ = rows.rightCols(half) + rows.leftCols(half).rowwise().reverse();
+    odd_ = rows.rightCols(half) - rows.leftCols(half).rowwise().reverse();
+    if (first_ == 0) even_.col(0) /= 2;
+  }
+
+  /// A column for each row: its cosine transform at each node, and then its sine transform.
+  [[nodiscard]] Matrix transformed(const Nodes& nodes) const {
+    const Row turn_cosine = nodes.frequencies.cos(), turn_sine = nodes.frequencies.sin();
+    Matrix cosines(even_.cols(), nodes.size()), sines(even_.cols(), nodes.size());
+    cosines.row(0) = (first_ * nodes.frequencies).cos();
+    sines.row(0) = (first_ * nodes.frequencies).sin();
+    for (Index j = 1; j < cosines.rows(); ++j) {
+      const auto cosine = cosines.row(j - 1).array(), sine = sines.row(j - 1).array();
+      cosines.row(j) = cosine * turn_cosine - sine * turn_sine;
+      sines.row(j) = sine * turn_cosine + cosine * turn_sine;
     }
-    return (backend::product(cosines, even_).rowwise().squaredNorm() +
-            backend::product(sines, odd_).rowwise().squaredNorm()) /
-           even_.cols();
+    using backend::transposed;
+    Matrix parts = large_matrix(2 * nodes.size(), even_.rows());
+    backend::multiply(transposed(cosines), transposed(even_), parts.topRows(nodes.size()));
+    backend::multiply(transposed(sines), transposed(odd_), parts.bottomRows(nodes.size()));
+    return parts;
   }
 
  private:
-  double spacing_, first_;
+  double first_;  // the offset of the first column
   Matrix even_, odd_;
 };
+
+/// Functions on one lattice, one after another, with the last index fastest.
+class Spectra {
+ public:
+  /// With `less_mass`, each is taken to sum to exactly zero.
+  Spectra(const MatrixView& functions, const Shape& shape, bool less_mass)
+      : shape_(shape),
+        lines_(Eigen::Map<const Matrix>(functions.data(), functions.size() / shape.back(),
+                                        shape.back())),
+        masses_(less_mass ? Row(functions.rowwise().sum().transpose())
+                          : Row::Zero(functions.rows())) {}
+
+  /// The mean of |Ff|² over the functions and the signs of the frequency's coordinates, for each
+  /// choice of a node along every axis. The last axis is fastest.
+  [[nodiscard]] Row power(const std::vector<Nodes>& axes) const {
+    // Each product moves the last index to the front, so the functions' own ends up last.
+    Matrix parts = lines_.transformed(axes.back());
+    for (Index axis = std::ssize(shape_) - 2; axis >= 0; --axis) {
+      const Index side = shape_[axis];
+      parts = Folded(Eigen::Map<Matrix>(parts.data(), parts.size() / side, side))
+                  .transformed(axes[axis]);
+    }
+    const Index count = masses_.size(), last = axes.back().size();
+    Index cells = 1;
+    for (const Nodes& axis : axes) cells *= axis.size();
+    Row power = Row::Zero(cells);
+    for (Index line = 0; line < parts.size() / count / last; ++line) {
+      Eigen::Map<Matrix> values(parts.data() + line * last * count, last, count);
+      bool has_sine = line % 2 == 1;
+      Index place = 0, stride = last;
+      for (Index axis = std::ssize(axes) - 2, rest = line / 2; axis >= 0; --axis) {
+        const Index size = axes[axis].size();
+        place += rest % size * stride;
+        has_sine |= rest / size % 2 == 1;
+        stride *= size;
+        rest /= 2 * size;
+      }
+      if (count == 1) {
+        power.segment(place, last) +=
+            (Eigen::Map<Row>(values.data(), last) - (has_sine ? 0 : masses_[0])).square();
+      } else {
+        if (!has_sine) values.array().rowwise() -= masses_;
+        power.segment(place, last) += values.rowwise().squaredNorm().transpose().array();
+      }
+    }
+    return power / count;
+  }
+
+ private:
+  Shape shape_;
+  Folded lines_;
+  Row masses_;
+};
+
+/// ∫ |ξ|^2t (1 + |ξ|²)^(s − t) |Ff|² dω, with ξ = ω / spacing, over the part of the cube [0,
+/// edge]^d that lies outside the next smaller one.
+double shell_integral(const Spectra& spectra, const Shape& shape, double edge, double spacing,
+                      double s, double t) {
+  std::vector<Nodes> axes(shape.size());
+  Row squares = Row::Zero(1), weights = Row::Ones(1), inner_weights = weights;
+  const auto outer = [](const Row& slow, const Row& fast, auto combine) {
+    Row both(slow.size() * fast.size());
+    for (Index k = 0; k < slow.size(); ++k)
+      both.segment(k * fast.size(), fast.size()) = combine(slow[k], fast);
+    return both;
+  };
+  for (size_t axis = 0; axis < shape.size(); ++axis) {
+    Nodes& nodes = axes[axis];
+    if (shape.size() > 1) nodes.add(0, edge / shell_ratio, shape[axis]);
+    nodes.add(edge / shell_ratio, edge, shape[axis]);
+    squares = outer(squares, (nodes.frequencies / edge).square(), std::plus());
+    weights = outer(weights, nodes.weights, std::multiplies());
+    inner_weights =
+        outer(inner_weights, (nodes.frequencies < edge / shell_ratio).select(nodes.weights, 0),
+              std::multiplies());
+  }
+  const double scale = edge / spacing;
+  Vector logs = squares.transpose() - 1, levels = scale * scale * squares.transpose();
+  backend::apply_log1p(logs);
+  backend::apply_log1p(levels);
+  levels = t * (logs.array() + 2 * std::log(scale)) + (s - t) * levels.array();
+  backend::apply_exp(levels);
+  return ((weights - inner_weights) * levels.transpose().array() * spectra.power(axes)).sum();
+}
+
+/// The root mean square of the norms of the rows of `functions`, each a whole lattice.
+double mean_norm(const MatrixView& functions, const Shape& shape, double spacing, double s,
+                 double t) {
+  const auto dim = static_cast<double>(shape.size());
+  require(std::isfinite(s) && std::isfinite(t), "s and t must be finite");
+  require(t > -dim / 2 - 1,
+          "t is too low: it must exceed −d/2 − 1 for a grid, and −3/2 for a sinogram");
+  const bool less_mass = t <= -dim / 2;
+  require(!less_mass || functions.rowwise().sum().cwiseAbs().maxCoeff() <=
+                            1e-6 * functions.cwiseAbs().rowwise().sum().maxCoeff(),
+          "the norm is infinite: at so low a t the function must integrate to zero");
+  // The outermost shell has about as many nodes along an axis as the lattice has cells.
+  require_memory(8 * std::pow(3, dim) * static_cast<double>(functions.size()), "the spectrum");
+  const Spectra spectra(functions, shape, less_mass);
+
+  // Below `knee` the integrand nears a power of ω, so the remaining shells near a geometric series.
+  const double knee = std::min(spacing, 1.0 / static_cast<double>(std::ranges::max(shape)));
+  const double growth = std::pow(shell_ratio, 2 * t + dim + (less_mass ? 2 : 0));
+  double total = 0;
+  for (double edge = pi;; edge /= shell_ratio) {
+    backend::check_interrupt();
+    const double shell = shell_integral(spectra, shape, edge, spacing, s, t),
+                 rest = shell / (growth - 1);
+    total += shell;
+    require(std::isfinite(total), "the norm overflows");
+    if (edge < knee && rest * std::pow(edge / knee, 2) <= tolerance * (total + rest))
+      return std::pow(spacing / pi, dim / 2) * std::sqrt(total + rest);
+  }
+}
 
 }  // namespace
 
 double sobolev_norm(const Sinogram& sinogram, double s, double t) {
   const Index dim = require_sinogram(sinogram).cols();
-  require(std::isfinite(s) && std::isfinite(t), "s and t must be finite");
-  require(t > -1.5, "t is too low: it must exceed −d/2 − 1 for a grid, and −3/2 for a sinogram");
-  const bool less_mass = t <= -0.5;
-  require(!less_mass || sinogram.values.rowwise().sum().cwiseAbs().maxCoeff() <=
-                            1e-6 * sinogram.values.cwiseAbs().rowwise().sum().maxCoeff(),
-          "the norm is infinite: at so low a t the function must integrate to zero");
-
-  // Panels hold at most three periods of the spectrum, and halve towards the weight's pole.
-  const double extent = sinogram.spacing * sinogram.values.cols();
-  const double lowest = 1e-4 * std::min(1.0, 1 / extent);
-  std::vector<double> edges{pi / sinogram.spacing};
-  while (edges.back() > lowest)
-    edges.push_back(std::max(edges.back() / 2, edges.back() - 6 * pi / extent));
-  const auto weight = [=](double sigma) {
-    return std::exp(2 * t * std::log(sigma) + 2 * (s - t) * std::log(std::hypot(1, sigma)));
-  };
-  static const GaussLegendre rule(14);
-  const Folded folded(sinogram);
-  Vector integrals(edges.size());
-  backend::parallel_for(integrals.size(), [&](Index k) {
-    if (k + 1 < integrals.size()) {
-      const double width = edges[k] - edges[k + 1];
-      const Vector sigmas = edges[k + 1] + width * rule.nodes.array();
-      const Vector weights = width * rule.weights.cwiseProduct(sigmas.unaryExpr(weight));
-      integrals[k] = weights.dot(folded.power_spectrum(sigmas, less_mass));
-    } else {  // below the last edge, the integrand is a power of σ
-      const double power = folded.power_spectrum(Vector::Constant(1, edges[k]), less_mass)[0];
-      integrals[k] = power * weight(edges[k]) * edges[k] / (2 * t + (less_mass ? 3 : 1));
-    }
-  });
-  require(integrals.allFinite(), "the norm overflows");
-  return std::exp(log_inversion_constant(dim) / 2) * std::sqrt(integrals.sum() / pi);
+  return std::exp(log_inversion_constant(dim) / 2) *
+         mean_norm(sinogram.values, {sinogram.values.cols()}, sinogram.spacing, s, t);
 }
 
 double sobolev_norm(const Grid& grid, double s, double t) {
-  const double gain = (static_cast<double>(grid.shape.size()) - 1) / 2;
-  return sobolev_norm(transform(grid), s + gain, t + gain);
+  require_grid("grid", grid, 2);
+  return mean_norm(Eigen::Map<const Matrix>(grid.values.data(), 1, grid.values.size()), grid.shape,
+                   grid.spacing, s, t);
 }
 
 // By the isometry its square is C_d times the mean of ∫(F_θ − G_θ)² dp. The squared energy distance

@@ -100,12 +100,19 @@ def test_sharafutdinovs_isometry(shape, spacing, s, t):
     assert found == pytest.approx(expected, rel=0.3 * spacing**2)
 
 
+@pytest.mark.parametrize("shape", [(1, 2), (7, 300), (64, 33), (9, 20, 14)])
+def test_the_norm_of_noise_obeys_parseval(shape):
+    f = np.random.default_rng(0).normal(size=shape)
+    expected = np.sqrt((f**2).sum() * 0.3 ** len(shape))
+    assert radon.sobolev_norm(f, 0, spacing=0.3) == pytest.approx(expected, rel=1e-6)
+
+
 @pytest.mark.parametrize("s", [-0.99, -0.5, 0, 0.7])
 @pytest.mark.parametrize("sd", [1e-3, 50])
 def test_homogeneous_norms_of_a_gaussian(s, sd):
     f = normal(lattice((120, 120), sd / 10), 0, sd)
     expected = np.sqrt(gamma(s + 1) / (4 * pi * sd ** (2 * s + 2)))
-    assert radon.sobolev_norm(f, s, s, sd / 10) == pytest.approx(expected, rel=2e-3)
+    assert radon.sobolev_norm(f, s, s, sd / 10) == pytest.approx(expected, rel=1e-6)
 
 
 @GRIDS
