@@ -3,7 +3,6 @@
 #include <sys/mman.h>
 
 #include <cstdint>
-#include <cstdlib>
 
 namespace radonflow {
 namespace {
@@ -20,13 +19,6 @@ void ask_for_huge_pages([[maybe_unused]] double* data, Index size) {
   madvise(next_multiple(huge_page, data), (size / huge_page - 1) * huge_page * sizeof(double),
           MADV_HUGEPAGE);
 #endif
-}
-
-// glibc gives freed blocks back to the system, to be faulted in again by the next step, until it
-// has seen a larger one freed. That makes a step on a megabyte of particles four times slower.
-[[gnu::constructor]] void keep_freed_blocks() {
-  void* volatile block = std::malloc(16 << 20);
-  std::free(block);
 }
 
 }  // namespace

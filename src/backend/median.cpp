@@ -8,7 +8,8 @@
 #include <optional>
 #include <vector>
 
-#include "backend/distances.hpp"
+#include "backend/dispatch.hpp"
+#include "backend/packed.hpp"
 #include "radonflow/random.hpp"
 
 namespace radonflow::backend {
@@ -105,11 +106,10 @@ Window first_window(const PackedRows& points, double deviations) {
 }
 
 /// Adds the distinct pairs of blocks a ≥ b to `window`, and returns how many there are.
-Index add_tile(const SquaredDistances& distances, const PackedRows& points, Index a, Index b,
-               Window& window) {
+Index add_tile(const PackedRows& points, Index a, Index b, Window& window) {
   PairLoops::Tile r2, kept;
   const Index rows = points.rows_in(a), count = points.rows_in(b);
-  distances.fill(a, b, r2);
+  vectorised<PairLoops>().distances(blocks_of(points, a, points, b), r2);
   if (a == b || rows < block) {
     for (Index j = 0; j < count; ++j) {
       if (a == b) std::fill_n(r2.at + j * block, j + 1, NAN);
@@ -126,7 +126,6 @@ Index add_tile(const SquaredDistances& distances, const PackedRows& points, Inde
 // Each stage takes the blocks that lie a range of gaps apart, around a circle. So it meets every
 // point equally often, and its pairs stand for all pairs at least as well as independent ones do.
 Window scan(const PackedRows& points, double deviations) {
-  const SquaredDistances distances(points, points);
   const Index blocks = points.blocks(), gaps = blocks / 2 + 1;
   const double all_pairs = 0.5 * points.rows() * (points.rows() - 1.0);
   const double tile_nanoseconds = 16.0 * (8 + points.cols());
@@ -142,7 +141,7 @@ Window scan(const PackedRows& points, double deviations) {
       for (Index a = task * blocks / tasks; a < (task + 1) * blocks / tasks; ++a) {
         for (Index gap = first; gap < last && !(2 * gap == blocks && a >= gap); ++gap) {
           const Index b = (a + gap) % blocks;
-          part.second += add_tile(distances, points, std::max(a, b), std::min(a, b), part.first);
+          part.second += add_tile(points, std::max(a, b), std::min(a, b), part.first);
         }
       }
       parts[task] = std::move(part);

@@ -81,4 +81,9 @@ class PackedPoints {
   PackedRows scores;  ///< may be empty
 };
 
+/// Block a of x against block b of y.
+inline PairLoops::Blocks blocks_of(const PackedRows& x, Index a, const PackedRows& y, Index b) {
+  return {x.data(a), y.data(b), x.cols(), y.rows_in(b)};
+}
+
 }  // namespace radonflow::backend

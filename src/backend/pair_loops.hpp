@@ -29,11 +29,6 @@ struct PairLoops {
 
   void (*distances)(const Blocks& blocks, Tile& r2);
 
-  /// Prepares a block for `expanded_distances`, which returns whether its result is accurate.
-  static constexpr Index expanded_width(Index dim) { return (dim + 2) / 3 * 3 + 2; }
-  void (*expand)(const double* points, const double* centre, Index dim, double* expanded);
-  bool (*expanded_distances)(const Blocks& expanded, double slack, Tile& r2);
-
   /// From `r2`, fills `kernel`, and `slope` on request.
   void (*kernels)(const Profile& profile, Index count, bool slopes, Tiles& tiles);
 

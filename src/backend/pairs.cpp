@@ -5,7 +5,7 @@
 #include <optional>
 #include <utility>
 
-#include "backend/distances.hpp"
+#include "backend/dispatch.hpp"
 #include "backend/owned_profile.hpp"
 
 namespace radonflow::backend {
@@ -20,17 +20,6 @@ Tiles& scratch_tiles() {
   return *tiles;
 }
 
-PairLoops::Blocks blocks_of(const PackedRows& x, Index a, const PackedRows& y, Index b) {
-  return {x.data(a), y.data(b), x.cols(), y.rows_in(b)};
-}
-
-/// These kernels are smooth in r², so it needs only be accurate beside the bandwidth.
-double slack_of(const Profile& profile) {
-  using Form = Profile::Form;
-  return profile.form == Form::gaussian || profile.form == Form::imq_half ? 1 / profile.inverse_b2
-                                                                          : 0;
-}
-
 class Summation {
  public:
   Summation(const Kernel& kernel, const PackedPoints& x, const PackedPoints& y,
@@ -43,7 +32,6 @@ class Summation {
       carried_.push_back(carried_by(term));
       width_ += carried_.back().cols();
     }
-    if (!stein_) distances_.emplace(x.points, y.points, slack_of(profile_));
   }
 
   std::vector<PairSum> run() {
@@ -150,8 +138,8 @@ class Summation {
   void add_tile(Index a, Index b, double* sums, double* mirrored_sums) const {
     Tiles& tiles = scratch_tiles();
     const Index count = y_.points.rows_in(b);
-    if (distances_) {
-      distances_->fill(a, b, tiles.r2);
+    if (!stein_) {
+      loops_.distances(blocks_of(x_.points, a, y_.points, b), tiles.r2);
       loops_.kernels(profile_, count, slopes_, tiles);
     } else {
       loops_.stein_kernels(profile_, blocks_of(x_.points, a, y_.points, b),
@@ -223,7 +211,6 @@ class Summation {
   std::span<const PairTerm> terms_;
   PairScope scope_;
   bool stein_ = false, slopes_ = false;
-  std::optional<SquaredDistances> distances_;  // but the Stein loop finds its own
   std::vector<PackedRows> carried_;
   Index width_ = 0;
   Vector centre_;
@@ -240,8 +227,7 @@ std::vector<PairSum> pair_sums(const Kernel& kernel, const PackedPoints& x, cons
 
 Matrix pair_matrix(const Kernel& kernel, const PackedPoints& x, const PackedPoints& y) {
   const OwnedProfile profile(kernel);
-  const auto kernels = vectorised<PairLoops>().kernels;
-  const SquaredDistances distances(y.points, x.points);  // so that a tile's rows are the result's
+  const PairLoops& loops = vectorised<PairLoops>();
   Matrix result = large_matrix(x.points.rows(), y.points.rows());
   const Index across = y.points.blocks();
   parallel_for(x.points.blocks() * across, [&](Index task) {
@@ -254,11 +240,12 @@ Matrix pair_matrix(const Kernel& kernel, const PackedPoints& x, const PackedPoin
       }
     };
     Tiles& tiles = scratch_tiles();
-    distances.fill(b, a, tiles.r2);
-    kernels(profile, x.points.rows_in(a), false, tiles);
+    // In this order a tile's rows are the result's.
+    loops.distances(blocks_of(y.points, b, x.points, a), tiles.r2);
+    loops.kernels(profile, x.points.rows_in(a), false, tiles);
     write(tiles.kernel, a, b);
     if (&x != &y || b == a) return;
-    vectorised<PairLoops>().transpose(tiles.kernel, tiles.slope);
+    loops.transpose(tiles.kernel, tiles.slope);
     write(tiles.slope, b, a);
   });
   return result;

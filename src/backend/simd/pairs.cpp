@@ -1,17 +1,59 @@
+#include <algorithm>
+
 #include "backend/dispatch.hpp"
 #include "backend/simd/elementary.hpp"
 #include "backend/simd/transpose.hpp"
 
 // After the functions of Lanes, which the kernels' formulas call.
-#include "backend/simd/distances.hpp"
+#include "backend/pair_loops.hpp"
 
 namespace radonflow::backend {
 namespace {
 
-using namespace tile_loops;
 using Tiles = PairLoops::Tiles;
 using Blocks = PairLoops::Blocks;
 using Form = Profile::Form;
+using Tile = PairLoops::Tile;
+constexpr Index block = PairLoops::block;
+
+// Loops hold `height` vectors of i by a few j or c in registers. AVX-512 has twice as many.
+constexpr Index height = lanes == 8 ? 4 : 2, width = 4;
+
+// Differences of coordinates are exact for close points wherever they lie. Coordinates come in runs
+// that stay in the first cache.
+void distances(const Blocks& blocks, Tile& r2) {
+  constexpr Index run = 60;
+  for (Index k = 0; k < blocks.dim; k += run) {
+    const Index end = std::min(k + run, blocks.dim);
+    for (Index i = 0; i < block; i += height * lanes) {
+      for (Index j = 0; j < blocks.count; j += width) {
+        const auto place = [&](Index s) {
+          return r2.at + (j + s / height) * block + i + s % height * lanes;
+        };
+        Lanes sums[width * height];
+#pragma GCC unroll 16
+        for (Index s = 0; s < width * height; ++s) sums[s] = k == 0 ? Lanes{} : load(place(s));
+        // Each pass asks for its share of the next run, or else of the next block.
+        const double* ahead = (j < block / 2 ? blocks.y : blocks.x) + end * block + j % 16 * 2;
+        const double *x = blocks.x + k * block + i, *y = blocks.y + k * block + j;
+        Index left = end - k;
+        do {
+          __builtin_prefetch(ahead, 0, 2);
+#pragma GCC unroll 16
+          for (Index s = 0; s < width * height; ++s) {
+            const Lanes z = load(x + s % height * lanes) - y[s / height];
+            sums[s] += z * z;
+          }
+          x += block;
+          y += block;
+          ahead += block;
+        } while (--left > 0);
+#pragma GCC unroll 16
+        for (Index s = 0; s < width * height; ++s) store(place(s), sums[s]);
+      }
+    }
+  }
+}
 
 // Leaves the pairs' `scores` in the tile `stein`, and their `divergence` in `stein_slope`.
 void stein_pairs(const Blocks& blocks, const Blocks& scores, Tiles& tiles) {
@@ -147,7 +189,7 @@ PairLoops::Counts filter(const Tile& tile, Index count, double low, double high,
 
 }  // namespace
 
-RADONFLOW_PROVIDE(PairLoops, distances, expand, expanded_distances, apply_form<false>,
-                  stein_kernels, accumulate, transpose_tile, filter)
+RADONFLOW_PROVIDE(PairLoops, distances, apply_form<false>, stein_kernels, accumulate,
+                  transpose_tile, filter)
 
 }  // namespace radonflow::backend
