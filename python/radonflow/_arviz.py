@@ -8,8 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from radonflow._accuracy import STATISTICS
 from radonflow._annotations import Annotations, Group
-from radonflow._arguments import require_packages
+from radonflow._arguments import Array, require_packages
 from radonflow._labels import Draws
 
 
@@ -61,6 +62,27 @@ def annotations_of(source: Any) -> Annotations:
         elif all(np.array_equal(dataset.coords.get(dim), posterior[dim]) for dim in rows):
             groups[name] = _group_of(dataset, rows)
     return Annotations(_group_of(posterior, rows, has_values=False), groups)
+
+
+def accuracy_of(source: Any) -> dict[str, Array]:
+    """The errors that `Result.save` stated, in the layout of `Result.accuracy`.
+
+    Another tool may have changed the draws since. A variable's errors count only if its `ess` is
+    still that of its draws.
+    """
+    if not {"accuracy", "posterior"} <= set(source.children):
+        return {}
+    found = {}
+    for name, stated in source["accuracy"].data_vars.items():
+        draws = source["posterior"].data_vars.get(name)
+        if draws is None or stated.shape != (len(STATISTICS), *draws.shape[2:]):
+            continue
+        mcse_mean, mcse_sd, ess, r_hat = stated.to_numpy()
+        with np.errstate(all="ignore"):
+            today = draws.to_numpy().var(axis=(0, 1), dtype=float) / mcse_mean**2
+        if np.all(np.isclose(today, ess, rtol=1e-6) | np.isnan(ess)):
+            found[name] = np.array([mcse_mean, mcse_sd, r_hat])
+    return found
 
 
 def _group_of(dataset: Any, rows: list[str], has_values: bool = True) -> Group:

@@ -201,6 +201,7 @@ def read_files(files: Files, choice: Choice) -> Table:
         words=words,
         rows_at=joined_rows(tables) if any(table.rows_at for table in tables) else None,
         index=None,
+        accuracy={},
     )
 
 
@@ -262,4 +263,5 @@ def load(
         method="file",
         first_index=table.first_index,
         annotations=table.annotations,
+        accuracy=table.accuracy if table.weights is None else {},
     )

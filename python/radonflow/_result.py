@@ -186,7 +186,7 @@ class Result:
 
     def _errors(self, table: Table) -> Array:
         judged = np.full((len(STATISTICS), table.values.shape[1]), np.nan)
-        if self._balance() is None:
+        if self._balance() is None and not (self.method == "file" and self.accuracy):
             return judged
         if self.accuracy:
             own = Table.of_draws(self.accuracy, self.first_index)

@@ -44,6 +44,7 @@ class Table:
         words: The columns of text, which may be categories, where the caller asked for them.
         rows_at: Gives whole rows of the source, where those hold more than `values` can.
         index: The labels of the rows, if the source is a data frame.
+        accuracy: The errors that a netCDF file states for these very rows, as in `Result`.
     """
 
     values: Array
@@ -57,6 +58,7 @@ class Table:
     words: Mapping[str, "pd.Series[Any]"] = field(default_factory=dict)
     rows_at: Callable[[Rows], "pd.DataFrame"] | None = None
     index: "pd.Index[Any] | None" = None
+    accuracy: dict[str, Array] = field(default_factory=dict)
 
     @classmethod
     def of_columns(

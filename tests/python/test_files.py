@@ -271,3 +271,20 @@ def test_a_file_that_unpacks_past_the_memory_limit_is_named(tmp_path):
     run = subprocess.run(line, shell=True, cwd=tmp_path, capture_output=True, text=True)
     assert run.returncode == 2
     assert "a.csv.gz" in run.stderr and "too large for the memory" in run.stderr
+
+
+@slow
+def test_netcdf_gives_back_the_stated_errors_while_they_hold(tmp_path):
+    import xarray as xr
+
+    fit = rf.sample(rf.targets.banana(2), 64)
+    fit.save(path := tmp_path / "a.nc")
+    assert fit.summary().notna().all(axis=None)
+    pd.testing.assert_frame_equal(rf.load(path).summary(), fit.summary())
+    pd.testing.assert_frame_equal(rf.load(path, columns="x[1]").summary(), fit.summary("x[1]"))
+    assert rf.load([path, path]).summary()["mcse_mean"].isna().all()
+
+    tree = xr.load_datatree(path, engine="h5netcdf")
+    tree["posterior"] = tree["posterior"].isel(draw=slice(32))
+    tree.to_netcdf(tmp_path / "half.nc", engine="h5netcdf")
+    assert rf.load(tmp_path / "half.nc").summary()["mcse_mean"].isna().all()

@@ -156,14 +156,10 @@ def test_every_group_survives_a_file(analysis, tmp_path, name):
     np.testing.assert_array_equal(expected["observed_data"]["y"], Y)
     np.testing.assert_array_equal(expected["constant_data"]["x"], X)
     analysis.fit.save(path := tmp_path / name)
-    checks = [(rf.load(path).to_arviz(), set(expected))]
-    if name == "fit.nc":  # it holds the errors, but `load` reads it as any sampler's draws
-        checks[0][1].remove("accuracy")
-        checks.append((arviz.from_netcdf(path), set(expected)))
-    for read, groups in checks:
-        found = groups_of(read)
-        assert found.keys() == groups
-        assert all(found[group].equals(expected[group]) for group in groups)
+    read = [rf.load(path).to_arviz(), *([arviz.from_netcdf(path)] if name == "fit.nc" else [])]
+    for found in map(groups_of, read):
+        assert found.keys() == expected.keys()
+        assert all(found[group].equals(expected[group]) for group in expected)
 
 
 def test_pymc_trusts_labels_of_any_type_after_a_file(tmp_path):

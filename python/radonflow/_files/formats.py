@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, BinaryIO
 import numpy as np
 
 from radonflow._arguments import as_points, require_packages
-from radonflow._arviz import to_netcdf
+from radonflow._arviz import accuracy_of, to_netcdf
 from radonflow._columns import WEIGHT_COLUMNS, Choice, chosen_from
 from radonflow._files import cmdstan
 from radonflow._files.frames import from_arrow, from_xarray
@@ -78,6 +78,7 @@ def read_table(path: Path, choice: Choice, given: TextFormat) -> Table:
         content = _READERS[format](file)
     if format == "netcdf":
         table = chosen_from(source, from_xarray(source, content), choice)
+        table = replace(table, accuracy=accuracy_of(content))
     elif format == "parquet":
         table = from_arrow(source, content, choice)
     elif content.dtype.names:
