@@ -122,7 +122,7 @@ bool means_vanish(const Matrix& group_means) {
 
 Matrix plain_weights(Index rows) {
   Matrix weights = large_matrix(rows, group_count);
-  backend::parallel_rows(rows, 10, [&](Index i) {
+  backend::parallel_for(rows, [&](Index i) {
     weights.row(i).setZero();
     weights(i, i % group_count) = 1.0 * group_count / rows;
   });
@@ -140,7 +140,7 @@ std::optional<Matrix> calibrated_weights(const MatrixView& points, const MatrixV
 
   // Even parts serve the even draws, and odd parts the odd ones.
   const auto for_each_block = [&](const auto& body) {
-    backend::parallel_for(parts, (0.3 + 0.01 * size) * size * n / parts, [&](Index part) {
+    backend::parallel_for(parts, [&](Index part) {
       for (Index first = part / 2 * Variates::block; first < rows;
            first += parts / 2 * Variates::block) {
         body(part, first, variates.at(part % 2, first, std::min(Variates::block, rows - first)));
@@ -160,7 +160,7 @@ std::optional<Matrix> calibrated_weights(const MatrixView& points, const MatrixV
 
   // A draw's weight in a group of the other half is offsets − slopes · (its variates).
   std::array<Matrix, 2> slopes, offsets;
-  backend::parallel_for(2, 0.02 * size * size * size, [&](Index half) {
+  backend::parallel_for(2, [&](Index half) {
     const Matrix mean =
         column_means(group_means.middleRows(half * groups_in_half, groups_in_half)).transpose();
     Matrix& gram = sums[half].products;

@@ -15,7 +15,7 @@ Mixing mixing_of(const Particles& draws, Index chains) {
 
   // A row for each half of each chain.
   Matrix means = Matrix::Zero(2 * chains, 2 * dim + 1), squares = means;
-  backend::parallel_for(2 * chains, 1.5 * half * dim, [&](Index k) {
+  backend::parallel_for(2 * chains, [&](Index k) {
     Eigen::RowVectorXd statistics(means.cols());
     for (Index t = k / chains * half; t < (k / chains + 1) * half; ++t) {
       const Index row = t * chains + k % chains;

@@ -2,7 +2,7 @@
 // coordinate, at its distance from the centre, and at the log density.
 #pragma once
 
-#include "radonflow/solver.hpp"
+#include "radonflow/particles.hpp"
 
 namespace radonflow {
 

@@ -55,7 +55,7 @@ Reference::Reference(const MatrixView& columns, const MatrixView& weights)
     return inverse_scales_[j] > 0 && inverse_scales_[j] * (std::abs(centres_[j]) + 1e-100) < 1e12;
   };
   const Index count = std::min(columns.rows(), rows_for_thresholds);
-  backend::parallel_for(m, 3000, [&](Index j) {
+  backend::parallel_for(m, [&](Index j) {
     if (!varies(j)) return;
     Vector some(count), sorted(count);
     for (Index i = 0; i < count; ++i) some[i] = columns(i * columns.rows() / count, j);
@@ -113,10 +113,10 @@ Matrix Reference::sums(const MatrixView& columns, const MatrixView& weights) con
   const Index estimates = weights.size() > 0 ? weights.cols() : group_count;
   const Index parts = std::min<Index>(estimates, 8);
   Matrix totals = Matrix::Zero(parts * estimates, (judged + 1) * m);
-  backend::parallel_for(parts, 2.0 * n * m / parts, [&](Index part) {
+  backend::parallel_for(parts, [&](Index part) {
     for (Index first = part; first < estimates; first += parts) {
       const Group group(weights, n, first, estimates);
-      backend::parallel_blocks(m, strip, 2.0 * group.weights.rows(), [&](Index left, Index width) {
+      backend::parallel_blocks(m, strip, [&](Index left, Index width) {
         const Matrix sums = group_sums(columns, group, left, width);
         for (Index k = 0; k < sums.rows(); ++k) {
           auto total = totals.row(part * estimates + group.estimates[k]);

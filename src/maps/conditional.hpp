@@ -13,7 +13,7 @@
 
 #include <vector>
 
-#include "backend/map_loops.hpp"
+#include "backend/inner_loops.hpp"
 #include "radonflow/arrays.hpp"
 
 namespace radonflow {

@@ -4,7 +4,7 @@
 #include <span>
 
 #include "backend/elementwise.hpp"
-#include "backend/map_steps.hpp"
+#include "backend/inner_loops.hpp"
 
 namespace radonflow {
 
@@ -25,8 +25,8 @@ const Vector& ConditionalMisfit::residuals(const Vector& coefficients) {
     const auto [role, argument, first, count] = row_->forms[f];
     Array& value = values_[f];
     value.resize(n);
-    backend::map_loops().form_values(&row_->inputs[first], &coefficients[first], count,
-                                     points_.data(), points_.outerStride(), n, value.data());
+    backend::form_values(&row_->inputs[first], &coefficients[first], count, points_.data(),
+                         points_.outerStride(), n, value.data());
     switch (role) {
       case Role::gate: {
         auto& [open, bump, softplus, pull] = gates_[argument];

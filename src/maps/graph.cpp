@@ -97,7 +97,7 @@ std::vector<Vertex> probe(const Target& target, const Particles& draws, Index mo
       points(row, j) += row % 2 == 0 ? steps[j] : -steps[j];
     }
     const Particles moved = evaluated(target, std::move(points));
-    backend::parallel_for(width, 10.0 * dim, [&](Index k) {
+    backend::parallel_for(width, [&](Index k) {
       vertices[left + k] = vertex_of(left + k, starts.scores, moved, 2 * bases * k, steps[left + k],
                                      score_spreads, most_edges);
     });

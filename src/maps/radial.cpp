@@ -40,7 +40,7 @@ std::pair<double, double> Radial::log_determinant(double square, Index dim) cons
 
 void Radial::to_target(MatrixSpan points, MatrixSpan scores, VectorSpan log_density) const {
   if (is_identity()) return;
-  backend::parallel_rows(points.rows(), 30.0 + points.cols(), [&](Index i) {
+  backend::parallel_for(points.rows(), [&](Index i) {
     auto z = points.row(i);
     const double square = z.squaredNorm(), stretch = std::exp(offset_ + growth_ * square);
     if (scores.size() + log_density.size() > 0) {
@@ -59,7 +59,7 @@ void Radial::to_target(MatrixSpan points, MatrixSpan scores, VectorSpan log_dens
 // v = log |z|² solves v + 2a exp(v) = log |y|² − 2c, and Newton's method descends to it from above.
 void Radial::from_target(MatrixSpan points, MatrixSpan scores, VectorSpan log_density) const {
   if (is_identity()) return;
-  backend::parallel_rows(points.rows(), 100.0 + points.cols(), [&](Index i) {
+  backend::parallel_for(points.rows(), [&](Index i) {
     auto z = points.row(i);
     const double level = std::log(z.squaredNorm() + 1e-300) - 2 * offset_;
     double v = std::min(level, std::log1p(std::abs(level) / (2 * growth_)));

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "backend/map_steps.hpp"
+#include "backend/inner_loops.hpp"
 #include "maps/least_squares.hpp"
 #include "maps/marginal_law.hpp"
 
@@ -40,8 +40,8 @@ class TailMisfit final : public LeastSquares {
  private:
   void evaluate(const Vector& parameters, Vector& errors) const {
     errors = law_.values;
-    backend::map_loops().tail_from_target(shape_of(parameters), 0,
-                                          {errors.data(), nullptr, nullptr, 0, errors.size()});
+    backend::tail_from_target(shape_of(parameters), 0,
+                              {errors.data(), nullptr, nullptr, 0, errors.size()});
     errors -= law_.z;
   }
 

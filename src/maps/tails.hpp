@@ -4,7 +4,7 @@
 
 #include <optional>
 
-#include "backend/map_loops.hpp"
+#include "backend/inner_loops.hpp"
 #include "radonflow/arrays.hpp"
 
 namespace radonflow {

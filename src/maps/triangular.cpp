@@ -4,7 +4,7 @@
 #include <set>
 
 #include "backend/buffer.hpp"
-#include "backend/map_steps.hpp"
+#include "backend/inner_loops.hpp"
 #include "backend/rows.hpp"
 #include "backend/threads.hpp"
 #include "core/statistics.hpp"
@@ -77,7 +77,7 @@ Triangular Triangular::fit(Particles& draws, const std::vector<Family>& families
   // A parent that many children lean on must be fitted on all the draws.
   for (const auto& round : in_rounds(families)) {
     std::vector<Conditional> fitted(round.size());
-    backend::parallel_for(std::ssize(round), 100.0 * n, [&](Index k) {
+    backend::parallel_for(std::ssize(round), [&](Index k) {
       const auto& [child, parents] = *round[k];
       const Index wanted = least_draws + draws_for_each_parent * std::ssize(parents);
       const Index count = round.size() > 8 ? std::min(n, wanted) : n;
@@ -85,7 +85,7 @@ Triangular Triangular::fit(Particles& draws, const std::vector<Family>& families
                                   child, parents, {least_gain, most_coefficients});
     });
     for (Conditional& row : fitted) {
-      backend::map_loops().conditional_from_target(row.view(), all);
+      backend::conditional_from_target(row.view(), all);
       map.terms_ += row.coefficients.size() + (row.is_linear() ? 10 : 40);
       map.conditionals_.push_back(std::move(row));
     }
@@ -94,13 +94,13 @@ Triangular Triangular::fit(Particles& draws, const std::vector<Family>& families
   const std::vector<Index> sound = well_placed(points, scores, map.scales());
   std::vector<std::optional<backend::TailShape>> shapes(dim);
   backend::parallel_for(most_coefficients > 0 && std::ssize(sound) > least_tail_draws ? dim : 0,
-                        20.0 * n, [&](Index j) {
+                        [&](Index j) {
                           shapes[j] = fit_tails(points.row(j)(sound).transpose(),
                                                 scores.row(j)(sound).transpose(), least_gain);
                         });
   for (Index j = 0; j < dim; ++j) {
     if (!shapes[j]) continue;
-    backend::map_loops().tail_from_target(*shapes[j], j, all);
+    backend::tail_from_target(*shapes[j], j, all);
     map.tails_.emplace_back(j, *shapes[j]);
     map.terms_ += 50;
   }
@@ -114,17 +114,16 @@ void Triangular::on_columns(MatrixSpan points, MatrixSpan scores, VectorSpan log
                             const Body& body) const {
   const Index dim = points.cols(), block = points.rows() > 64 ? 32 : 8;
   const bool has_scores = scores.size() > 0;
-  backend::parallel_blocks(points.rows(), block, 0.1 * terms_, [&](Index first, Index size) {
+  backend::parallel_blocks(points.rows(), block, [&](Index first, Index size) {
     thread_local backend::Scratch scratch;
     auto columns = scratch.matrix(2 * dim, block);
     auto point_columns = columns.topLeftCorner(dim, size);
     auto score_columns = columns.bottomLeftCorner(dim, size);
     backend::transpose(points.middleRows(first, size), point_columns);
     if (has_scores) backend::transpose(scores.middleRows(first, size), score_columns);
-    body(
-        backend::map_loops(),
-        backend::PointColumns{point_columns.data(), has_scores ? score_columns.data() : nullptr,
-                              log_density.size() > 0 ? &log_density[first] : nullptr, block, size});
+    body(backend::PointColumns{point_columns.data(), has_scores ? score_columns.data() : nullptr,
+                               log_density.size() > 0 ? &log_density[first] : nullptr, block,
+                               size});
     backend::transpose(point_columns, points.middleRows(first, size));
     if (has_scores) backend::transpose(score_columns, scores.middleRows(first, size));
   });
@@ -132,10 +131,10 @@ void Triangular::on_columns(MatrixSpan points, MatrixSpan scores, VectorSpan log
 
 void Triangular::to_target(MatrixSpan points, MatrixSpan scores, VectorSpan log_density) const {
   if (is_identity()) return;
-  on_columns(points, scores, log_density, [&](const auto& loops, backend::PointColumns at) {
-    for (const auto& [coordinate, shape] : tails_) loops.tail_to_target(shape, coordinate, at);
+  on_columns(points, scores, log_density, [&](backend::PointColumns at) {
+    for (const auto& [coordinate, shape] : tails_) backend::tail_to_target(shape, coordinate, at);
     for (auto row = conditionals_.rbegin(); row != conditionals_.rend(); ++row)
-      loops.conditional_to_target(row->view(), at);
+      backend::conditional_to_target(row->view(), at);
   });
   standard_.to_target(points, scores, log_density);
 }
@@ -143,9 +142,9 @@ void Triangular::to_target(MatrixSpan points, MatrixSpan scores, VectorSpan log_
 void Triangular::from_target(MatrixSpan points, MatrixSpan scores, VectorSpan log_density) const {
   if (is_identity()) return;
   standard_.from_target(points, scores, log_density);
-  on_columns(points, scores, log_density, [&](const auto& loops, backend::PointColumns at) {
-    for (const Conditional& row : conditionals_) loops.conditional_from_target(row.view(), at);
-    for (const auto& [coordinate, shape] : tails_) loops.tail_from_target(shape, coordinate, at);
+  on_columns(points, scores, log_density, [&](backend::PointColumns at) {
+    for (const Conditional& row : conditionals_) backend::conditional_from_target(row.view(), at);
+    for (const auto& [coordinate, shape] : tails_) backend::tail_from_target(shape, coordinate, at);
   });
 }
 

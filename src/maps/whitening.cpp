@@ -166,7 +166,7 @@ void Whitening::apply(MatrixSpan rows, bool inverse) const {
   if (root_.size() + basis_.size() == 0) return;
   const Index dim = rows.cols(), rank = root_.size() > 0 ? dim : basis_.rows();
   const Index block = std::clamp<Index>(rows.rows() / 24 * 6, 36, 240);
-  backend::parallel_blocks(rows.rows(), block, 1 + 0.03 * dim * rank, [&](Index first, Index size) {
+  backend::parallel_blocks(rows.rows(), block, [&](Index first, Index size) {
     thread_local backend::Scratch scratch;
     auto z = rows.middleRows(first, size);
     auto along = scratch.matrix(size, rank);

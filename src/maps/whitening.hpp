@@ -6,7 +6,7 @@
 #pragma once
 
 #include "radonflow/archive.hpp"
-#include "radonflow/solver.hpp"
+#include "radonflow/particles.hpp"
 
 namespace radonflow {
 

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "backend/map_steps.hpp"
+#include "backend/inner_loops.hpp"
 #include "backend/threads.hpp"
 #include "core/particles.hpp"
 
@@ -38,22 +38,22 @@ double Hamiltonian::Flight::current_step() const {
 const std::vector<Outcome>& Hamiltonian::leap(const Target& target, const Stride& stride,
                                               Random random) {
   const Index busy = busy_chains(), dim = target.dim();
-  const backend::LeapLoops& loops = backend::leap_loops();
   const auto for_each_slot = [&](const auto& body) {
-    backend::parallel_rows(busy, 30 + 0.6 * dim, [&](Index slot) {
+    backend::parallel_for(busy, [&](Index slot) {
       body(slot, flights_[slot], &moving_.points(slot, 0), &moving_.scores(slot, 0),
            &momenta_(slot, 0));
     });
   };
   for_each_slot([&](Index slot, const Flight& flight, double* z, const double* s, double* p) {
     if (flight.leaps == 0) begin(slot, stride, random.stream(flight.chain));
-    loops.kick_and_turn(z, s, p, dim, flight.current_step() / 2, flight.cosine, flight.sine);
+    backend::kick_and_turn(z, s, p, dim, flight.current_step() / 2, flight.cosine, flight.sine);
   });
   target.evaluate(moving_.points.topRows(busy), moving_.log_density.head(busy),
                   moving_.scores.topRows(busy));
   endings_.resize(busy);
   for_each_slot([&](Index slot, const Flight& flight, double* z, const double* s, double* p) {
-    endings_[slot] = judge(slot, loops.kick(z, s, p, dim, flight.current_step() / 2) / 2, stride);
+    endings_[slot] =
+        judge(slot, backend::kick(z, s, p, dim, flight.current_step() / 2) / 2, stride);
   });
 
   outcomes_.clear();

@@ -11,7 +11,7 @@
 
 #include <vector>
 
-#include "radonflow/solver.hpp"
+#include "radonflow/particles.hpp"
 #include "radonflow/target.hpp"
 
 namespace radonflow {

@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "radonflow/solver.hpp"
+#include "radonflow/particles.hpp"
 
 namespace radonflow {
 

@@ -6,8 +6,8 @@
 
 #include "adaptation/tail_probes.hpp"
 #include "backend/rows.hpp"
-#include "core/capped_target.hpp"
 #include "core/checks.hpp"
+#include "core/counted_target.hpp"
 #include "core/particles.hpp"
 #include "estimates/calibration.hpp"
 #include "sampler/diagnosis.hpp"
