@@ -54,13 +54,11 @@ Finding blamed(const Pool& pool) {
 }
 
 std::string what_parts(const Atlas& atlas) {
-  if (atlas.size() < 2) return {};
-  Matrix centres(0, 0);
+  if (atlas.regions() < 2) return {};
+  const Matrix centres = atlas.centres();
   Vector widths = Vector::Zero(atlas.charts[0].centre().size());
-  for (const Chart& chart : atlas.charts) {
-    append_rows(centres, chart.centre().transpose());
+  for (const Chart& chart : atlas.charts)
     widths += column_variances(chart.region.chains.points).cwiseSqrt();
-  }
   const Vector gaps = column_variances(centres).cwiseSqrt().cwiseQuotient(widths / atlas.size());
   if (!(gaps.maxCoeff() > 0.5)) return {};  // they differ in width, or in many small ways
   return text(". The modes differ most in ", listed(foremost(gaps, 0.4)));

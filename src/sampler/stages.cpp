@@ -81,7 +81,7 @@ void Stages::start_search(const Target& target, const Settings& settings, Region
 void Stages::end_search(Found found, const Settings& settings, const Budget& budget,
                         Random random) {
   search_.reset();
-  regions_ = found.atlas.size();
+  regions_ = found.atlas.regions();
   finding_ = found.finding;
   search_note_ = found.note + what_parts(found.atlas);
   Region& region = found.atlas.charts[0].region;
