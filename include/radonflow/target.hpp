@@ -20,6 +20,13 @@ class Target {
   virtual void evaluate(const MatrixView& points, VectorSpan log_density,
                         MatrixSpan scores) const = 0;
 
+  /// The log density alone. It is all that a target with no score gives: its `evaluate` throws.
+  virtual void evaluate_density(const MatrixView& points, VectorSpan log_density) const;
+  [[nodiscard]] virtual bool has_score() const { return true; }
+
+  /// Whether the density is a likelihood times a prior that is N(0, I) in these coordinates.
+  [[nodiscard]] virtual bool has_normal_prior() const { return false; }
+
   /// The values that users see for each point: parameters on their own scale, and whatever the
   /// model derives from them without drawing random numbers.
   [[nodiscard]] virtual Matrix constrain(const MatrixView& points) const { return points; }
@@ -74,6 +81,8 @@ class BoundedTarget final : public Target {
   BoundedTarget(std::shared_ptr<const Target> inner, Vector lower, Vector upper);
 
   void evaluate(const MatrixView& points, VectorSpan log_density, MatrixSpan scores) const override;
+  void evaluate_density(const MatrixView& points, VectorSpan log_density) const override;
+  [[nodiscard]] bool has_score() const override { return inner_->has_score(); }
   [[nodiscard]] Matrix constrain(const MatrixView& points) const override;
 
   [[nodiscard]] double dropped_constant(const MatrixView& points) const override {

@@ -60,6 +60,14 @@ void BoundedTarget::evaluate(const MatrixView& points, VectorSpan log_density,
   }
 }
 
+void BoundedTarget::evaluate_density(const MatrixView& points, VectorSpan log_density) const {
+  inner_->evaluate_density(to_box(points), log_density);
+  for (Index i = 0; i < points.rows(); ++i) {
+    for (Index j = 0; j < dim(); ++j)
+      log_density[i] += map_to_interval(points(i, j), lower_[j], upper_[j]).log_slope;
+  }
+}
+
 Matrix BoundedTarget::constrain(const MatrixView& points) const {
   return inner_->constrain(to_box(points));
 }

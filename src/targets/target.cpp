@@ -9,6 +9,11 @@ namespace radonflow {
 
 Target::Target(Index dim) : dim_(dim) { require(dim >= 1, "dim must be at least 1, not ", dim); }
 
+void Target::evaluate_density(const MatrixView& points, VectorSpan log_density) const {
+  Matrix scores(points.rows(), dim());
+  evaluate(points, log_density, scores);
+}
+
 Matrix Target::starting_points(Index count, Random random) const {
   Matrix points(count, dim());
   for (Index i = 0; i < points.size(); ++i) points.data()[i] = 4 * random.uniform() - 2;
