@@ -1,8 +1,8 @@
 #include "radonflow/sample.hpp"
 
 #include "core/checks.hpp"
+#include "sampler/plain_flow.hpp"
 #include "sampler/sampler.hpp"
-#include "solvers/plain_flow.hpp"
 
 namespace radonflow {
 

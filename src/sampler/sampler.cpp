@@ -2,8 +2,8 @@
 
 #include <cmath>
 
-#include "core/capped_target.hpp"
 #include "core/checks.hpp"
+#include "core/counted_target.hpp"
 #include "core/particles.hpp"
 #include "core/statistics.hpp"
 #include "radonflow/radon_flows.hpp"
@@ -104,9 +104,8 @@ Index Sampler::least_gradients(const SampleOptions& options) {
 }
 
 void Sampler::step(State& state) {
-  const CountedTarget counted(target_, state.n_gradients);
-  const CappedTarget target(counted, state.n_gradients,
-                            warms_up_ && stage_ != Stage::flowing ? warm_up_cap_ : cap_);
+  const CountedTarget target(target_, state.n_gradients,
+                             warms_up_ && stage_ != Stage::flowing ? warm_up_cap_ : cap_);
   const Random random = Random(options_.seed).stream(state.steps);
   if (stage_ == Stage::starting) {
     start(state, target, random);
@@ -127,14 +126,14 @@ void Sampler::start(State& state, const Target& target, Random random) {
   const Index extra =
       (warms_up_ ? warm_up_cap_ : cap_ - named_flow_cost(options_) - settings_.n_particles) /
       extras_ratio;
-  const auto if_affordable = [&](auto work) { try_within(extra, target, state.n_gradients, work); };
+  const auto if_affordable = [&](auto work) { try_within(extra, target, work); };
   if (warms_up_) {
     Matrix& init = options_.init;
     init = at_most(extra, init);
     show(state, find_starts(target, at_most(rows_for_each_chain * settings_.chains, init),
                             settings_.chains, random));
     if (init.size() > 0 && (state.points.rowwise() - state.points.row(0)).isZero(0)) {
-      try_within(3 * extra, target, state.n_gradients, [&](const Target& capped) {
+      try_within(3 * extra, target, [&](const Target& capped) {
         show(state, scattered(capped, state, random.stream(-1)));
       });
     }
@@ -180,7 +179,7 @@ void Sampler::warm_up(State& state, const Target& target, Random random) {
   Finding flat;
   const Index allowance =
       std::min(least_look + state.n_gradients / extras_ratio, budget.left() / extras_ratio);
-  try_within(allowance, target, state.n_gradients, [&](const Target& capped) {
+  try_within(allowance, target, [&](const Target& capped) {
     flat = find_flat_direction(capped, state, random.stream(-7));
   });
   if (flat) give_up(state, flat);

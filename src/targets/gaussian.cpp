@@ -23,7 +23,7 @@ bool has_correlations(const MatrixView& covariance) {
 
 bool is_symmetric(const MatrixView& square) {
   const Index n = square.rows();
-  const double gaps = backend::parallel_sum(n, 8, 0.5 * n, [&](Index first, Index size) {
+  const double gaps = backend::parallel_sum(n, 8, [&](Index first, Index size) {
     const Index end = first + size;
     return (square.block(0, first, end, size) - square.block(first, 0, size, end).transpose())
         .squaredNorm();
@@ -80,9 +80,8 @@ Gaussian::Gaussian(const Vector& mean, double variance)
     : Gaussian(mean, Matrix::Constant(1, mean.size(), variance)) {}
 
 void Gaussian::evaluate(const MatrixView& points, VectorSpan log_density, MatrixSpan scores) const {
-  const double nanoseconds = 1 + 0.15 * dim() + (dense_ ? 1 + 0.02 * dim() * dim() : 0);
   const Index block = std::max<Index>(dense_ ? std::clamp<Index>(dim(), 30, 252) : 8, 2048 / dim());
-  backend::parallel_blocks(points.rows(), block, nanoseconds, [&](Index first, Index size) {
+  backend::parallel_blocks(points.rows(), block, [&](Index first, Index size) {
     const auto x = points.middleRows(first, size);
     auto pulls = scores.middleRows(first, size);
     auto levels = log_density.segment(first, size);

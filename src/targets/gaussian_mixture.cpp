@@ -30,8 +30,7 @@ void GaussianMixture::evaluate(const MatrixView& points, VectorSpan log_density,
                                MatrixSpan scores) const {
   const Index count = weights_.size();
   const Index block = std::clamp<Index>(32'768 / (count * dim()) / 8 * 8, 16, 256);
-  const double nanoseconds = (3 + 0.3 * dim()) * count;
-  backend::parallel_blocks(points.rows(), block, nanoseconds, [&](Index first, Index size) {
+  backend::parallel_blocks(points.rows(), block, [&](Index first, Index size) {
     thread_local backend::Scratch for_shares, for_scores, for_totals;
     auto shares = for_shares.matrix(count, size);
     auto own_scores = for_scores.matrix(count * size, dim());

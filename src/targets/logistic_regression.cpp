@@ -29,8 +29,7 @@ void LogisticRegression::evaluate(const MatrixView& points, VectorSpan log_densi
   constexpr Index run = 512;  // of cases, whose margins stay in cache
   const Index cases = signed_design_.rows();
   const Index block = std::clamp<Index>(points.rows() / 24 * 6, 6, std::max<Index>(24, dim() / 6));
-  const double nanoseconds = (1 + 0.04 * dim()) * cases;
-  backend::parallel_blocks(points.rows(), block, nanoseconds, [&](Index first, Index size) {
+  backend::parallel_blocks(points.rows(), block, [&](Index first, Index size) {
     thread_local backend::Scratch scratch;
     const auto coefficients = points.middleRows(first, size);
     auto levels = log_density.segment(first, size);

@@ -20,12 +20,11 @@ template <class Formula>
 void evaluate_blocks(const MatrixView& points, VectorSpan& log_density, MatrixSpan& scores,
                      const Formula& formula) {
   const Index block = 8 + 2048 / (points.cols() + 1) / 8 * 8;
-  backend::parallel_blocks(
-      points.rows(), block, 3 + 0.2 * points.cols(), [&](Index first, Index size) {
-        thread_local backend::Scratch scratch;
-        formula(points.middleRows(first, size), log_density.segment(first, size),
-                scores.middleRows(first, size), scratch.vector(size));
-      });
+  backend::parallel_blocks(points.rows(), block, [&](Index first, Index size) {
+    thread_local backend::Scratch scratch;
+    formula(points.middleRows(first, size), log_density.segment(first, size),
+            scores.middleRows(first, size), scratch.vector(size));
+  });
 }
 
 /// The mean of the banana's last coordinate, from the squared length of the others.

@@ -22,7 +22,6 @@ using bridgestan::Outcome;
 using SharedModel = std::shared_ptr<const Model>;
 
 constexpr Index rows_per_generator = 16;  // Stan's generator is slow to seed
-constexpr double nanoseconds_per_row = 1000;
 constexpr double infinity = std::numeric_limits<double>::infinity();
 constexpr std::chrono::milliseconds time_for_copies{200};
 
@@ -128,7 +127,7 @@ Vector StanTarget::log_density_with_constants(const MatrixView& points) const {
   require(points.cols() == dim(), "points must have ", dim(), " columns, not ", points.cols());
   const Model* rewritten = engine_->with_constants ? &engine_->with_constants() : nullptr;
   Vector log_density(points.rows());
-  backend::parallel_rows(points.rows(), nanoseconds_per_row, [&](Index i) {
+  backend::parallel_for(points.rows(), [&](Index i) {
     const double* point = points.row(i).data();
     const Outcome failure = rewritten != nullptr
                                 ? rewritten->gradient(point, log_density[i], Vector(dim()).data())
@@ -156,7 +155,7 @@ double StanTarget::dropped_constant(const MatrixView& points) const {
 Matrix StanTarget::constrain(const MatrixView& points) const {
   require(points.cols() == dim(), "points must have ", dim(), " columns, not ", points.cols());
   Matrix values = Matrix::Constant(points.rows(), engine_->constrained_count, std::nan(""));
-  backend::parallel_rows(points.rows(), nanoseconds_per_row, [&](Index i) {
+  backend::parallel_for(points.rows(), [&](Index i) {
     engine_->model->constrain(points.row(i).data(), values.row(i).data(), nullptr);
   });
   return values;
@@ -179,7 +178,7 @@ StanTarget::Generated StanTarget::generate(const MatrixView& points, Seed seed) 
       }
     }
   };
-  backend::parallel_blocks(points.rows(), rows_per_generator, nanoseconds_per_row, generate_block);
+  backend::parallel_blocks(points.rows(), rows_per_generator, generate_block);
   std::erase(failures, "");
   return {std::move(values), failures.empty() ? "" : failures.front()};
 }
@@ -188,7 +187,7 @@ Matrix StanTarget::unconstrain(const MatrixView& values) const {
   require(values.cols() >= parameter_count(), "values must have a column for each of the ",
           parameter_count(), " parameters, but has ", values.cols());
   Matrix points(values.rows(), dim());
-  backend::parallel_rows(values.rows(), nanoseconds_per_row, [&](Index i) {
+  backend::parallel_for(values.rows(), [&](Index i) {
     const Outcome failure = engine_->model->unconstrain(values.row(i).data(), points.row(i).data());
     if (failure) throw std::invalid_argument(text("draw ", i + 1, ": ", failure->message));
     require(points.row(i).allFinite(), "draw ", i + 1,

@@ -1,7 +1,5 @@
 #include "radonflow/target.hpp"
 
-#include <chrono>
-
 #include "backend/threads.hpp"
 #include "core/checks.hpp"
 
@@ -22,14 +20,9 @@ Matrix Target::starting_points(Index count, Random random) const {
 
 void PointwiseTarget::evaluate(const MatrixView& points, VectorSpan log_density,
                                MatrixSpan scores) const {
-  // A point may take nanoseconds or minutes, so each batch is planned by the last one's time.
-  thread_local double nanoseconds_per_point = 1e4;
-  const auto start = std::chrono::steady_clock::now();
-  backend::parallel_rows(points.rows(), nanoseconds_per_point, [&](Index i) {
+  backend::parallel_for(points.rows(), [&](Index i) {
     log_density[i] = evaluate_point(points.row(i).transpose(), scores.row(i).transpose());
   });
-  const std::chrono::duration<double, std::nano> time = std::chrono::steady_clock::now() - start;
-  nanoseconds_per_point = 1 + time.count() / static_cast<double>(points.rows() + 1);
 }
 
 }  // namespace radonflow
