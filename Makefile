@@ -6,7 +6,7 @@ export PATH := $(CURDIR)/.venv/bin:$(PATH)
 CXX_FILES = $(shell git ls-files '*.cpp' '*.hpp')
 CXX_TESTS = OFF
 
-.PHONY: demo benchmark test test-slow manual lint format build clean
+.PHONY: demo benchmark test test-slow manual lint style format build clean
 
 demo: build
 	.venv/bin/python examples/eight_schools.py
@@ -31,14 +31,16 @@ manual: build .venv/has-test-slow
 	.venv/bin/python examples/readme_picture.py
 	.venv/bin/python tests/python/manual.py
 
-lint: CXX_TESTS = ON
-lint: build .venv/has-lint
+lint: style
+	.ci/clang-tidy build
+
+style: CXX_TESTS = ON
+style: build .venv/has-lint
 	clang-format --dry-run --Werror $(CXX_FILES)
 	.venv/bin/ruff format --check .
 	.venv/bin/ruff check .
 	.venv/bin/python -m nanobind.stubgen -q -m radonflow._core -o python/radonflow/_core.pyi
 	.venv/bin/mypy
-	git ls-files '*.cpp' ':!python/radonflow' | xargs -n 4 -P $$(nproc) clang-tidy -p build --quiet
 
 format: .venv/has-lint
 	clang-format -i $(CXX_FILES)
