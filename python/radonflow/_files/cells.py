@@ -18,7 +18,7 @@ from radonflow._arguments import Array
 from radonflow._files.cmdstan import rows_before_draws
 from radonflow._files.frames import matrix_of
 from radonflow._files.layout import BLANK, COMMENT, HASHED, SPREADSHEET_ERROR, Layout, split
-from radonflow._files.numbers import MISSING, as_numpy, looks_numeric, parse_numbers
+from radonflow._files.numbers import MISSING, as_arrow, as_numpy, looks_numeric, parse_numbers
 from radonflow._table import Rows, warn_of_input
 
 CELLS_AT_ONCE = 2**20
@@ -93,12 +93,6 @@ def _read_regular(data: bytes, layout: Layout, wanted: Wanted) -> Cells | None:
 def _not_finite(values: Array, wanted: Wanted) -> NDArray[np.bool_]:
     is_checked = np.isin(wanted.numbers, wanted.finite)
     return ~np.isfinite(values) & is_checked if wanted.finite else np.zeros(values.shape, bool)
-
-
-def as_arrow(values: NDArray[Any]) -> Any:
-    """Unlike pyarrow.array, it does not spend a third of a second importing pandas."""
-    buffer = pa.py_buffer(np.ascontiguousarray(values))
-    return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), [None, buffer])
 
 
 def _matches(texts: Any, pattern: str) -> NDArray[np.bool_]:

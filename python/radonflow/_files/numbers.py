@@ -74,6 +74,14 @@ def _respelled(cells: Any, decimal: str) -> Any:
     )
 
 
+def as_arrow(values: NDArray[Any]) -> Any:
+    """Unlike pyarrow.array, it does not spend a third of a second importing pandas."""
+    import pyarrow as pa
+
+    buffer = pa.py_buffer(np.ascontiguousarray(values))
+    return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), [None, buffer])
+
+
 def as_numpy(array: Any) -> NDArray[Any]:
     """Of numbers or booleans. Unlike `to_numpy`, it does not import pandas."""
     is_boolean = str(array.type) == "bool"

@@ -14,7 +14,7 @@ from radonflow._arguments import Array
 from radonflow._columns import Choice, Kind, assign_roles, is_diagnostic, kind_of, weights_from
 from radonflow._files import chains
 from radonflow._files.layout import FORMULA_START, Layout, TextFormat, find_layout, unescaped
-from radonflow._files.numbers import looks_numeric, parse_numbers
+from radonflow._files.numbers import as_arrow, looks_numeric, parse_numbers
 from radonflow._table import Rows, Table, default_names
 
 if TYPE_CHECKING:
@@ -137,8 +137,6 @@ def _write_header(file: BinaryIO, names: Sequence[str], separator: str) -> None:
 
 def arrow_table(names: Sequence[str], values: Array) -> Any:
     import pyarrow as pa
-
-    from radonflow._files.cells import as_arrow
 
     return pa.Table.from_arrays(list(map(as_arrow, np.ascontiguousarray(values.T))), list(names))
 
