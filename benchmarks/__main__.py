@@ -1,6 +1,6 @@
-"""Times every public function through Python, C++ and the command line, beside its fastest peer.
+"""Times the main calls through Python, C++ and the command line, beside its fastest peer.
 
-Run it under `taskset -c 0` to give both sides one core.
+Run it under `taskset -c 0` to give both sides one core, and with --cpu if the machine is busy.
 """
 
 import argparse
@@ -29,9 +29,7 @@ from benchmarks.harness import (
 TOPICS = [
     "sampling",
     "flows",
-    "targets",
     "measures",
-    "peak",
     "transport",
     "radon",
     "compression",
@@ -42,6 +40,7 @@ TOPICS = [
     "workflows",
     "long_runs",
     "commands",
+    "growth",
 ]
 LARGE_SECONDS = 0.01  # on one thread
 
@@ -59,7 +58,7 @@ class Timing:
     quality: str = ""
 
     @property
-    def lead(self):
+    def speed_up(self):
         return self.peer_seconds and self.peer_seconds / self.python
 
     @property
@@ -89,12 +88,21 @@ def measure(function, size, case, options):
 
 
 def print_timings(timings):
-    columns = "Function", "Size", "Python", "One thread", "C++", "Fastest peer", "Lead", "Quality"
+    columns = (
+        "Function",
+        "Size",
+        "Python",
+        "One thread",
+        "C++",
+        "Fastest peer",
+        "Speed-up",
+        "Quality",
+    )
     for count, t in enumerate(timings):
         if count == 0:
             print_header(*columns)
         times = [duration(s) if s else "" for s in (t.python, t.one_thread, t.native)]
-        peer = [f"{t.peer}, {duration(t.peer_seconds)}", span([t.lead])] if t.peer else ["", ""]
+        peer = [f"{t.peer}, {duration(t.peer_seconds)}", span([t.speed_up])] if t.peer else ["", ""]
         print_row(f"`{t.function}`", t.size, *times, *peer, t.quality)
         yield t
 
@@ -106,33 +114,41 @@ def span(ratios):
 
 def print_summary(timings):
     print("\n## Summary")
-    print_header("Function", "Cases", "Peers", "Lead", "Median", "Threads, large", "Python ÷ C++")
+    print_header(
+        "Function", "Cases", "Peers", "Speed-up", "Median", "Threads, large", "Python ÷ C++"
+    )
     for function, group in groupby(timings, lambda t: t.function):
         group = list(group)
-        leads = [t.lead for t in group if t.peer]
+        speed_ups = [t.speed_up for t in group if t.peer]
         print_row(
             f"`{function}`",
             len(group),
             ", ".join(dict.fromkeys(t.peer.split(" (")[0] for t in group if t.peer)),
-            span(leads),
-            span(leads and [statistics.median(leads)]),
+            span(speed_ups),
+            span(speed_ups and [statistics.median(speed_ups)]),
             span(t.thread_gain for t in group if (t.one_thread or 0) > LARGE_SECONDS),
             span(t.python / t.native for t in group if t.native),
         )
-    print("\n## Under the goal, or slower on all threads than on one")
+    if speed_ups := [t.speed_up for t in timings if t.peer]:
+        median = span([statistics.median(speed_ups)])
+        print(f"\nOver {len(speed_ups)} cases, the median speed-up is {median}.")
+    print("\n## Slower than a peer, or on all threads than on one")
     # Rounded as they are printed.
-    short = [t for t in timings if t.peer and round(t.lead, 1) < t.goal]
+    short = [t for t in timings if t.peer and round(t.speed_up, 1) < t.goal]
     short += [t for t in timings if t not in short and round(t.thread_gain or 1, 1) < 1]
-    list(print_timings(sorted(short, key=lambda t: t.lead or 0)))
+    list(print_timings(sorted(short, key=lambda t: t.speed_up or 0)))
 
 
 def main():
     parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
     parser.add_argument("topics", nargs="*", default=TOPICS, help=", ".join(TOPICS))
     parser.add_argument("--match", default="", help="a pattern for 'FUNCTION SIZE' or 'table NAME'")
-    parser.add_argument("--native", help="the program built from benchmarks/native, to time C++")
+    parser.add_argument("--native", help="the program built from native.cpp, to time C++")
     parser.add_argument("--alone", action="store_true", help="skip the peers")
+    parser.add_argument("--cpu", action="store_true", help="measure CPU time, not wall time")
     options = parser.parse_args()
+    if options.cpu:
+        harness.clock = harness.cpu_seconds
     harness.native_program = options.native
     is_wanted = re.compile(options.match).search
     timings = []

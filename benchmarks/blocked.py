@@ -42,13 +42,13 @@ def gaussian_tiles(x, b):
     return lambda rows, cols: np.exp(tile := exponents(rows, cols), out=tile)
 
 
-def distance_tiles(x, on_diagonal=0):
+def distance_tiles(x):
     squares = Distances(x)
 
     def distances(rows, cols):
         tile = squares(rows, cols)
         if rows.start == cols.start:
-            np.fill_diagonal(tile, on_diagonal)
+            np.fill_diagonal(tile, 0)
         return np.sqrt(tile, out=tile)
 
     return distances
@@ -64,17 +64,11 @@ def total(tiles, w):
     return sum(over_blocks(len(w), row))
 
 
-def product(tiles, values, n=None):
-    """Σ_j f_ij values_j for the first n rows i."""
+def product(tiles, values):
+    """Σ_j f_ij values_j."""
     columns = blocks_from(0, len(values))
-    parts = over_blocks(n or len(values), lambda r: sum(tiles(r, c) @ values[c] for c in columns))
-    return np.concatenate(parts)[:n]
-
-
-def offsets(tiles, x, w, n=None):
-    """Σ_j w_j f_ij (x_i − x_j), and Σ_j w_j f_ij."""
-    sums = product(tiles, w[:, None] * with_ones(x), n)
-    return sums[:, -1:] * x[:n] - sums[:, :-1], sums[:, -1]
+    parts = over_blocks(len(values), lambda r: sum(tiles(r, c) @ values[c] for c in columns))
+    return np.concatenate(parts)
 
 
 def equal_if_none(weights, x):
@@ -116,38 +110,6 @@ def energy_distance(x, y, u=None, v=None):
     return np.sqrt(-total(distance_tiles(z), w))
 
 
-def unbiased_square(tiles_of, at_zero, x, y):
-    """For a kernel that is `at_zero` on the diagonal. Each set's own pairs get their own weight."""
-    n, m = len(x), len(y)
-    tiles, groups = tiles_of(np.vstack([x, y])), np.repeat(np.eye(2), [n, m], axis=0)
-
-    def row(rows):
-        later = blocks_from(rows.start, n + m)
-        return sum(
-            (1 + (c.start > rows.start)) * (groups[rows].T @ tiles(rows, c) @ groups[c])
-            for c in later
-        )
-
-    (xx, xy), (yx, yy) = sum(over_blocks(n + m, row))
-    within = (xx - n * at_zero) / (n * (n - 1)) + (yy - m * at_zero) / (m * (m - 1))
-    return within - (xy + yx) / (n * m)
-
-
-def mmd_gradient(x, y, b):
-    z, w = signed(x, y, None, None)
-    return -2 / (len(x) * b**2) * offsets(gaussian_tiles(z, b), z, w, len(x))[0]
-
-
-def energy_gradient(x, y):
-    z, w = signed(x, y, None, None)
-    distances = distance_tiles(z, np.inf)
-
-    def slopes(rows, cols):
-        return np.reciprocal(tile := distances(rows, cols), out=tile)
-
-    return -2 / len(x) * offsets(slopes, z, w, len(x))[0]
-
-
 def stein_parts(x, s, b):
     """Tiles of 1/q and of (z·Δs + d)/b², where q = 1 + r²/b² and the kernel is q^−½."""
     squares = Distances(x / b)
@@ -171,24 +133,3 @@ def ksd_square(x, s, b, u=None):
         return tile
 
     return total(tiles, equal_if_none(u, x))
-
-
-def ksd_gradient(x, b):
-    """To N(0, I), whose score is −x and whose Hessian is −I."""
-    parts, values = stein_parts(x, -x, b), with_ones(x)
-
-    def block(rows):
-        pushes = pulls = 0
-        for cols in blocks_from(0, len(x)):
-            inverse, tile = parts(rows, cols)
-            kernel = np.sqrt(inverse)
-            tile += (5 * inverse - 3) / b**2
-            tile *= 3 * inverse
-            tile += x[rows] @ x[cols].T
-            tile += 2
-            inverse *= kernel
-            tile *= inverse
-            pushes, pulls = pushes + tile @ values[cols], pulls + kernel @ x[cols]
-        return pulls - (pushes[:, -1:] * x[rows] - pushes[:, :-1]) / b**2
-
-    return 2 / len(x) ** 2 * np.vstack(over_blocks(len(x), block))

@@ -1,7 +1,7 @@
 """The commands' jobs as scripts on other libraries.
 
-Each imports only what it needs, except that `compare` and `sample` borrow another topic's baseline,
-and so spend some tens of milliseconds on importing radonflow too.
+Each imports only what it needs, except that `compare` borrows another topic's baseline, and so
+spends some tens of milliseconds on importing radonflow too.
 """
 
 import sys
@@ -67,12 +67,6 @@ def compare(reader, *paths):
     x, y = (read(reader, path)[0] for path in paths)
     with threadpool_limits(1):
         print(peer_compare(x, y))
-
-
-def sample(name, n, d, output):
-    from benchmarks.sampling import compiled_nuts
-
-    write(output, compiled_nuts(name, int(n), int(d))())
 
 
 if __name__ == "__main__":

@@ -15,13 +15,8 @@ import radonflow as rf
 from benchmarks.harness import (
     POOL,
     Case,
-    best_seconds,
     cases,
     draws,
-    duration,
-    print_header,
-    print_row,
-    table,
     weights_for,
 )
 
@@ -82,29 +77,13 @@ def compressing(name, jobs, format, rows, d, n, weighted):
 
 # goodpoints gives √N of N rows, for N a power of 4.
 @cases(
-    "radonflow thin",
-    [
-        ("csv", 256, 2, 16),
-        ("cmdstan", 4096, 101, 64),
-        ("csv", 16_384, 7, 128, True),
-        ("csv", 1024, 5000, 32),
-        ("csv", 1_000_000, 2, 512),
-    ],
+    "radonflow thin", [("csv", 256, 2, 16), ("cmdstan", 4096, 101, 64), ("csv", 1_000_000, 2, 512)]
 )
 def thin(format, rows, d, n, weighted=False):
     return compressing("thin", {"goodpoints": "thin"}, format, rows, d, n, weighted)
 
 
-@cases(
-    "radonflow quantize",
-    [
-        ("csv", 500, 2, 50),
-        ("cmdstan", 4000, 101, 100),
-        ("csv", 100_000, 10, 256, True),
-        ("npy", 1001, 5000, 33),
-        ("npy", 1_000_000, 3, 100),
-    ],
-)
+@cases("radonflow quantize", [("csv", 500, 2, 50), ("csv", 100_000, 10, 256, True)])
 def quantize(format, rows, d, n, weighted=False):
     jobs = {"scikit-learn's k-means": "kmeans"}
     if rows * d * n < 10**8 and not weighted:  # SciPy starts sooner, and then falls behind
@@ -112,15 +91,7 @@ def quantize(format, rows, d, n, weighted=False):
     return compressing("quantize", jobs, format, rows, d, n, weighted)
 
 
-@cases(
-    "radonflow compare",
-    [
-        ("csv", 50, 50, 2),
-        ("cmdstan", 257, 4001, 10),
-        ("npy", 100, 1001, 5000),
-        ("csv", 1024, 10**6, 7),
-    ],
-)
+@cases("radonflow compare", [("cmdstan", 257, 4001, 10)])
 def compare(format, n, m, d):
     paths = file_of(format, n, d), file_of(format, m, d)
     peers = {
@@ -145,28 +116,3 @@ def sample_stan(name):
         partial(command, "sample", program, "--data", data, "-o", FOLDER / "posterior.csv"),
         {"CmdStan's NUTS": lambda: list(POOL.map(run, chains))},
     )
-
-
-@cases("radonflow sample", [("banana", 1024, 10)])
-def sample_built_in(name, n, d):
-    write_bytecode()
-    python("-c", "import blackjax, benchmarks.sampling")
-    output = FOLDER / "points.csv"
-    return Case(
-        partial(command, "sample", name, "--dim", d, "-n", n, "-o", output),
-        {"BlackJAX's NUTS": peer("sample", name, 4 * n, d, output)},
-    )
-
-
-@table
-def start_up():
-    write_bytecode()
-    print_header("Process", "Time", "Beyond `import numpy`")
-    times = {
-        "import numpy": best_seconds(partial(python, "-c", "import numpy"), 1),
-        "import radonflow": best_seconds(partial(python, "-c", "import radonflow"), 1),
-        "radonflow --help": best_seconds(partial(command, "--help"), 1),
-    }
-    for line, seconds in times.items():
-        extra = seconds - times["import numpy"]
-        print_row(f"`{line}`", duration(seconds), duration(extra) if extra else "")

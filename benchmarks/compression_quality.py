@@ -1,4 +1,4 @@
-"""How well the points of `thin` and `quantize` stand for their draws, and their cost at scale.
+"""How well the points of `thin` and `quantize` stand for their draws.
 
 coreax pins its own JAX. To include it, install it in another environment, and name that Python in
 COREAX_PYTHON.
@@ -6,7 +6,6 @@ COREAX_PYTHON.
 
 import os
 import subprocess
-import sys
 import tempfile
 from pathlib import Path
 
@@ -15,7 +14,6 @@ import numpy as np
 import radonflow as rf
 from benchmarks.compression import chain_of, mmd_to
 from benchmarks.harness import best_seconds, duration, print_header, print_row, table
-from benchmarks.worth import reference_from, squared_errors, worth
 
 SEEDS = range(3)
 
@@ -33,16 +31,6 @@ for _ in range(2):
     rows = np.asarray(reduce(data)[0].unweighted_indices)
     seconds = time.perf_counter() - start
 print(seconds, *rows)
-"""
-
-SCALE = """
-import re, sys, time, numpy as np, radonflow as rf
-peak = lambda: int(re.search("VmHWM:(.*)kB", open("/proc/self/status").read())[1])
-x = np.random.default_rng(0).normal(size=(int(sys.argv[1]), 50))
-before, start = peak(), time.perf_counter()
-few = getattr(rf, sys.argv[2])(x, int(sys.argv[3])).points
-seconds, after = time.perf_counter() - start, peak()
-print(seconds, (after - before) / 1024, abs(few.var(axis=0) / x.var(axis=0) - 1).max())
 """
 
 
@@ -82,40 +70,3 @@ def chain():
     ]:
         runs = [compress(x, 256, seed=seed, **options).points for seed in SEEDS]
         report(name, runs, best_seconds(lambda f=compress, o=options: f(x, 256, **o)))
-
-
-@table
-def other_shapes():
-    rng = np.random.default_rng(1)
-    centres = 4 * rng.normal(size=(4, 5))[rng.choice(4, 20_000, p=[0.5, 0.3, 0.15, 0.05])]
-    shapes = {
-        "Log-normal, 5-d": rng.lognormal(size=(20_000, 5)),
-        "Four modes, 5-d": centres + rng.normal(size=centres.shape),
-        "Normal, 100-d": rng.normal(size=(20_000, 100)),
-    }
-    print_header("20,000 to 256", "Method", "Energy distance", "Means", "Variances", "CDFs")
-    for case, x in shapes.items():
-        reference = reference_from(x)
-        for name, runs in {
-            "every 78th": [x[seed::78][:256] for seed in SEEDS],
-            "`thin`": [rf.thin(x, 256, seed=seed).points for seed in SEEDS],
-            "`quantize`": [rf.quantize(x, 256, seed=seed).points for seed in SEEDS],
-        }.items():
-            energy = np.mean([rf.energy_distance(points, x) for points in runs])
-            gains = worth([squared_errors(points, reference) for points in runs]) / 256
-            cells = [f"{float(f'{g:.2g}'):,g}" if g < 1e4 else "over 10,000" for g in gains]
-            print_row(case, name, f"{energy:.4f}", *cells)
-
-
-@table
-def scale():
-    print_header("50 columns", "Time", "Memory beyond the input", "Worst column's variance error")
-    sizes = [(rows, "thin", 1000) for rows in (125_000, 250_000, 500_000, 1_000_000)]
-    for rows, function, n in [*sizes, (1_000_000, "thin", 10_000), (1_000_000, "quantize", 1000)]:
-        seconds, megabytes, error = run_python(sys.executable, SCALE, rows, function, n)
-        print_row(
-            f"`{function}`, {rows:,} to {n:,}",
-            duration(seconds),
-            f"{megabytes:.0f} MB",
-            f"{error:.2%}",
-        )

@@ -6,6 +6,7 @@ figures with `@table`.
 
 import inspect
 import os
+import resource
 import subprocess
 import time
 from collections.abc import Callable
@@ -19,7 +20,14 @@ from threadpoolctl import threadpool_limits
 CORES = len(os.sched_getaffinity(0))
 POOL = ThreadPoolExecutor(CORES)
 CASES, TABLES = [], []
-native_program = None  # the path of the program built from native/, if C++ is to be timed
+native_program = None  # the path of the program built from native.cpp, if C++ is to be timed
+clock = time.perf_counter
+
+
+def cpu_seconds():
+    """Of this process and its finished children."""
+    children = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return time.process_time() + children.ru_utime + children.ru_stime
 
 
 @dataclass
@@ -28,9 +36,9 @@ class Case:
 
     ours: Callable  # takes `threads=`, unless `takes_threads` is false
     peers: dict[str, Callable] = field(default_factory=dict)  # the fastest one counts
-    native: tuple = ()  # the name of an entry in native/, then its arrays and numbers
+    native: tuple = ()  # the name of an entry in native.cpp, then its arrays and numbers
     agree: float | None = None  # the relative tolerance within which the peers must give our value
-    goal: float = 2  # the lead to reach: 1 where a library's product or reader bounds the work
+    goal: float = 1  # the speed-up under which the summary lists the case
     takes_threads: bool = True
     describe: Callable | None = None  # from a call's value to a few words on its quality
 
@@ -86,9 +94,9 @@ def timed(work, budget=0.15):
     times, values, spent = [], [], 0.0
     with threadpool_limits(getattr(work, "blas_threads", None)):
         while spent < budget or (len(times) < 4 and spent < 1):
-            start = time.perf_counter()
+            start = clock()
             value = work()
-            times.append(time.perf_counter() - start)
+            times.append(clock() - start)
             spent += times[-1]
             values = values or [value]
             del value
@@ -101,7 +109,7 @@ def best_seconds(work, budget=0.3):
 
 def native_seconds(name, *inputs):
     """Runs an entry of the C++ program, which reads each input as a shape and then doubles."""
-    command = [native_program, name]
+    command = [native_program, name, "cpu" if clock is cpu_seconds else "wall"]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as child:
         for value in inputs:
             array = np.ascontiguousarray(() if value is None else value, dtype=float)

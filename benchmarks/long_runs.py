@@ -1,13 +1,10 @@
-"""What executors gain on a target that sleeps 10 ms a point, and what checkpoints cost."""
+"""What executors gain on a target that sleeps 10 ms a point."""
 
-import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
-from functools import partial
-from pathlib import Path
 
 import radonflow as rf
-from benchmarks.harness import best_seconds, duration, print_header, print_row, table
+from benchmarks.harness import duration, print_header, print_row, table
 
 WORKERS = 16
 
@@ -60,13 +57,3 @@ def executors():
         Client(cluster) as client,
     ):
         report("Dask, 2 processes of 8 threads", client)
-
-
-@table
-def checkpoints():
-    print_header("Default sampler on a banana", "Alone", "With a checkpoint")
-    with tempfile.TemporaryDirectory() as folder:
-        for dim in (10, 100):
-            run = partial(rf.sample, rf.targets.banana(dim), progress_bar=False)
-            runs = run, partial(run, checkpoint=Path(folder, f"{dim}.npz"))
-            print_row(f"d = {dim}", *(duration(best_seconds(each)) for each in runs))

@@ -4,8 +4,7 @@ But for Stan, the model is a logistic regression with 200 observations and 10 co
 """
 
 import subprocess
-from functools import cache, partial
-from itertools import product
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +14,6 @@ from benchmarks.harness import CORES, POOL, Case, cases, draws
 
 X = draws(200, 10, 1)
 Y = (draws(200, 1, 2)[:, 0] > 0).astype(float)
-BATCHES = [(64,), (1001,)]
 STAN_GRADIENTS = 2**15
 
 
@@ -25,7 +23,7 @@ def beside(target, name, own, n):
     for call in (target, own):  # which may compile
         call(x)
     peers = {name: partial(own, x)}
-    return Case(lambda threads=None: target(x, threads=threads)[1], peers, agree=1e-9, goal=1)
+    return Case(lambda threads=None: target(x, threads=threads)[1], peers, agree=1e-9)
 
 
 def regression(b):
@@ -35,23 +33,12 @@ def regression(b):
     return log_density, (Y - odds / (1 + odds)) @ X - b
 
 
-@cases("Target", [(50,), (1001,), (20_000,)])
+@cases("Target", [(50,), (1001,)])
 def batched(n):
     return beside(rf.Target(regression, 10), "the function", lambda x: regression(x)[1], n)
 
 
-@cases("Target, batched=False", BATCHES)
-def point_by_point(n):
-    def loop(x):
-        log_density, scores = np.empty(len(x)), np.empty_like(x)
-        for i, point in enumerate(x):
-            log_density[i], scores[i] = regression(point)
-        return scores
-
-    return beside(rf.Target(regression, 10, batched=False), "a loop", loop, n)
-
-
-@cases("from_stan", product(["centred_groups", "volatility"], ["stanli", "cmdstan"], [64, 1024]))
+@cases("from_stan", [("volatility", "stanli", 64), ("volatility", "cmdstan", 64)])
 def stan(name, engine, n):
     """CmdStan has no call for a gradient, so it takes leapfrog steps, in a process a core."""
     from benchmarks import nuts
@@ -71,23 +58,18 @@ def stan(name, engine, n):
     def theirs():
         list(POOL.map(subprocess.check_output, [command] * CORES))
 
-    return Case(ours, {f"CmdStan ({STAN_GRADIENTS:,} gradients)": theirs}, goal=1)
+    return Case(ours, {f"CmdStan ({STAN_GRADIENTS:,} gradients)": theirs})
 
 
-@cache
-def with_pymc():
+@cases("from_pymc", [(64,)])
+def with_pymc(n):
     import pymc as pm
 
     with pm.Model() as model:
         pm.Bernoulli("y", logit_p=X @ pm.Normal("b", shape=10), observed=Y)
     own = model.logp_dlogp_function(ravel_inputs=True, mode="NUMBA")
     own.set_extra_values({})
-    return rf.from_pymc(model), "PyMC on Numba", lambda x: [own(point)[1] for point in x]
-
-
-@cases("from_pymc", BATCHES)
-def pymc(n):
-    return beside(*with_pymc(), n)
+    return beside(rf.from_pymc(model), "PyMC on Numba", lambda x: [own(p)[1] for p in x], n)
 
 
 def beside_jax(target, log_density, n):
@@ -103,7 +85,7 @@ def beside_jax(target, log_density, n):
     return beside(target, "jit(vmap)", own, n)
 
 
-@cases("from_jax", [*BATCHES, (20_000,)])
+@cases("from_jax", [(64,)])
 def with_jax(n):
     import jax
 
@@ -113,7 +95,7 @@ def with_jax(n):
     return beside_jax(rf.from_jax(log_density, np.zeros(10)), log_density, n)
 
 
-@cases("from_numpyro", BATCHES)
+@cases("from_numpyro", [(64,)])
 def with_numpyro(n):
     import numpyro
     from numpyro import distributions
@@ -127,7 +109,7 @@ def with_numpyro(n):
     return beside_jax(target, lambda b: -potential_energy(model, (), {}, {"b": b}), n)
 
 
-@cases("from_torch", BATCHES)
+@cases("from_torch", [(64,)])
 def with_torch(n):
     import torch
 

@@ -1,4 +1,4 @@
-"""Careful NumPy versions of one step of each flow, on the target N(0, I)."""
+"""Careful NumPy versions of one step of the main flows, on the target N(0, I)."""
 
 import numpy as np
 
@@ -9,52 +9,10 @@ KERNEL = np.exp(-(OFFSETS**2) / 2)
 SLOPE = OFFSETS * KERNEL
 
 
-def median_rule(x):
-    return blocked.median_distance(x) / np.sqrt(2 * np.log(len(x)))
-
-
-def svgd(x, step, b=None):
-    b = b or median_rule(x)
+def svgd(x, step):
+    b = blocked.median_distance(x) / np.sqrt(2 * np.log(len(x)))
     sums = blocked.product(blocked.gaussian_tiles(x, b), blocked.with_ones((-1 - 1 / b**2) * x))
     return x + step / len(x) * (sums[:, :-1] + sums[:, -1:] / b**2 * x)
-
-
-def normalized_svgd(x, step):
-    """With the Gaussian kernel and α = ½."""
-    n, d = x.shape
-    h = 1.059 * np.sqrt(2 * x.var(axis=0, ddof=1).sum()) * n ** (-1 / (d + 4))
-    tiles = blocked.gaussian_tiles(x, h)
-    pushes, density = blocked.offsets(tiles, x, np.full(n, 1 / n))
-    scale = density[:, None] ** -0.5
-    drifts = pushes * (scale**2 / (2 * h**2)) - (1 + 1 / h**2) * x
-    sums = blocked.product(tiles, scale * blocked.with_ones(drifts))
-    return x + step / n * scale * (sums[:, :-1] + sums[:, -1:] / h**2 * x)
-
-
-def blob(x, step, b):
-    tiles, w = blocked.gaussian_tiles(x, b), np.full(len(x), 1 / len(x))
-    pushes, density = blocked.offsets(tiles, x, w)
-    shares, _ = blocked.offsets(tiles, x, w / density)
-    return x + step * ((pushes / density[:, None] + shares) / b**2 - x)
-
-
-def birth_death(x, step, b):
-    tiles, w = blocked.gaussian_tiles(x, b), np.full(len(x), 1 / len(x))
-    density = blocked.product(tiles, w)
-    rates = np.log(density) + np.einsum("ij,ij->i", x, x) / 2 + blocked.product(tiles, w / density)
-    w *= np.exp(-step * (rates - w @ rates))
-    return w / w.sum()
-
-
-def langevin(x, step):
-    def move(rows):
-        moved = np.random.Generator(np.random.SFC64(rows.start)).standard_normal(x[rows].shape)
-        moved *= np.sqrt(2 * step)
-        np.add(moved, (1 - step) * x[rows], out=result[rows])
-
-    result = np.empty_like(x)
-    blocked.over_blocks(len(x), move, 1 + 2**16 // x.shape[1])
-    return result
 
 
 def radon_speeds(p, a):
