@@ -14,11 +14,12 @@ from radonflow.cli import main
 PACKAGE = Path(rf.__file__).parent
 # A module may import those of its own layer and of the layers below it.
 LAYERS = [
-    "__main__ cli",
+    "__main__ bilby cli",
     "__init__",
     "_compare _compress _measures _sample _study _transport _uniformity radon",
     "_designs _diagnosis _init _inputs _laws _run _weighted",
-    "_checkpoints _executor _methods _models _pair_flows _radon_flows _result targets",
+    "_batch_checkpoints _checkpoints _executor _methods _models _result targets"
+    " _pair_flows _radon_flows",
     "_arviz _files _plot _target _trajectory",
     "_accuracy _annotations _arguments _columns _estimate _labels _table _ticks",
     "_core",
@@ -59,6 +60,7 @@ def test_includes_run_one_way():
     layers = [
         "quantize radon",
         "measures sampler",
+        "importance",
         "search solvers",
         "adaptation",
         "estimates maps mcmc",
