@@ -49,7 +49,6 @@ LARGE_SECONDS = 0.01  # on one thread
 class Timing:
     function: str
     size: str
-    goal: float
     python: float
     one_thread: float | None = None
     native: float | None = None
@@ -69,7 +68,7 @@ class Timing:
 def measure(function, size, case, options):
     time.sleep(0.12)  # until the threads of the last peer stop spinning
     seconds, value = timed(case.ours)
-    timing = Timing(function, size, case.goal, seconds)
+    timing = Timing(function, size, seconds)
     if case.takes_threads and CORES > 1:
         timing.one_thread = timed(partial(case.ours, threads=1))[0]
     if case.native and options.native:
@@ -134,7 +133,7 @@ def print_summary(timings):
         print(f"\nOver {len(speed_ups)} cases, the median speed-up is {median}.")
     print("\n## Slower than a peer, or on all threads than on one")
     # Rounded as they are printed.
-    short = [t for t in timings if t.peer and round(t.speed_up, 1) < t.goal]
+    short = [t for t in timings if t.peer and round(t.speed_up, 1) < 1]
     short += [t for t in timings if t not in short and round(t.thread_gain or 1, 1) < 1]
     list(print_timings(sorted(short, key=lambda t: t.speed_up or 0)))
 

@@ -38,7 +38,6 @@ class Case:
     peers: dict[str, Callable] = field(default_factory=dict)  # the fastest one counts
     native: tuple = ()  # the name of an entry in native.cpp, then its arrays and numbers
     agree: float | None = None  # the relative tolerance within which the peers must give our value
-    goal: float = 1  # the speed-up under which the summary lists the case
     takes_threads: bool = True
     describe: Callable | None = None  # from a call's value to a few words on its quality
 
