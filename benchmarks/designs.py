@@ -1,4 +1,4 @@
-"""The defaults over many seeds: the joint law, designs and errors."""
+"""The defaults over many seeds: designs, tables and stated errors."""
 
 from functools import partial
 
@@ -6,128 +6,9 @@ import numpy as np
 from scipy import special, stats
 
 import radonflow as rf
-from benchmarks.harness import print_header, print_row, table
+from benchmarks.harness import draws, print_header, print_row, table
 
 SEEDS = range(16)
-LEVELS = [0.1, 0.5, 0.8, 0.95]
-
-
-def draws_of(shape, dim):
-    rng = np.random.default_rng(0)
-    z = rng.normal(size=(20_000, dim))
-    if shape == "Normal":
-        return z
-    if shape == "Gamma":
-        return rng.gamma(2, size=z.shape)
-    if shape == "Correlated log-normal":
-        return np.exp(0.7 * z + 0.7 * rng.normal(size=(len(z), 1)))
-    if shape == "Rare flags":
-        return np.c_[z[:, :4], z[:, 4:] > 2.576]
-    return {"Banana": rf.targets.banana, "Funnel": rf.targets.funnel}[shape](dim).draw(len(z))
-
-
-def families_of(x):
-    """A function of points that gives each family's values. Most are of the normal scores."""
-    rng, ascending, limits = np.random.default_rng(1), np.sort(x, axis=0), {}
-    directions = rng.normal(size=(x.shape[1], 16))
-    i, j = (axis[:100] for axis in np.triu_indices(x.shape[1], 1))
-    mean, sd = x.mean(axis=0), x.std(axis=0)
-
-    def beyond(name, values, levels=LEVELS):
-        cuts = limits.setdefault(name, np.quantile(values, levels, axis=0))
-        return np.column_stack([values > cut for cut in cuts])
-
-    def families(points):
-        ranks = [
-            np.searchsorted(column, values) + np.searchsorted(column, values, "right")
-            for column, values in zip(ascending.T, points.T, strict=True)
-        ]
-        u = np.clip(np.transpose(ranks), 1, 2 * len(x) - 1) / (2 * len(x))
-        s, z = special.ndtri(u), ((points - mean) / sd)[:, :30]
-        return {
-            "Products": s[:, i] * s[:, j],
-            "Rank correlations": (u[:, i] - 0.5) * (u[:, j] - 0.5),
-            "Oblique CDFs": beyond("oblique", s @ directions),
-            "Largest coordinate": beyond("largest", abs(s).max(axis=1)),
-            "Radius": beyond("radius", (s * s).sum(axis=1)),
-            "Any rare event": beyond("rare", s.max(axis=1), [0.8, 0.97, 0.99]),
-            "3rd and 4th moments": np.c_[z**3, z**4],
-        }
-
-    return families
-
-
-def worth_and_bias(errors):
-    """`errors` has a row for each seed, in standard errors of independent draws."""
-    if errors.size == 0:
-        return ""
-    squared_bias = np.mean(errors.mean(axis=0) ** 2 - errors.var(axis=0, ddof=1) / len(errors))
-    return f"{1 / np.mean(errors**2):.3g} ({np.sqrt(max(squared_bias, 0)):.2f})"
-
-
-def worths_of(runs, whole, n):
-    return [
-        worth_and_bias(
-            np.array([(run[name].mean(axis=0) - mean)[sd > 0] for run in runs])
-            * (np.sqrt(n) / sd[sd > 0])
-        )
-        for name, (mean, sd) in whole.items()
-    ]
-
-
-@table
-def joint_law():
-    cases = [
-        ("Normal", 1, 32),
-        ("Normal", 5, 1024),
-        ("Normal", 30, 1024),
-        ("Normal", 100, 64),
-        ("Normal", 1000, 32),
-        ("Banana", 10, 256),
-        ("Funnel", 10, 256),
-        ("Gamma", 5, 128),
-        ("Correlated log-normal", 5, 128),
-        ("Rare flags", 44, 64),
-    ]
-    for number, (shape, dim, n) in enumerate(cases):
-        x = draws_of(shape, dim)
-        families = families_of(x)
-        whole = {name: (v.mean(axis=0), v.std(axis=0)) for name, v in families(x).items()}
-        if number == 0:
-            print_header("Worth / n (bias in standard errors)", "n", "Method", *whole)
-        for compress in (rf.thin, rf.quantize):
-            runs = [families(compress(x, n, seed=seed).points) for seed in SEEDS]
-            cells = worths_of(runs, whole, n)
-            print_row(f"{shape}, {dim}-d", str(n), f"`{compress.__name__}`", *cells)
-
-
-@table
-def joint_law_of_sample():
-    cases = [
-        ("Normal", 5, 1024),
-        ("Normal", 30, 1024),
-        ("Normal", 100, 64),
-        ("Banana", 10, 1024),
-        ("Funnel", 10, 1024),
-        ("Student t, df = 5", 10, 1024),
-    ]
-    makers = {
-        "Normal": lambda dim: rf.targets.gaussian(np.zeros(dim)),
-        "Banana": rf.targets.banana,
-        "Funnel": rf.targets.funnel,
-        "Student t, df = 5": lambda dim: rf.targets.student_t(dim, 5),
-    }
-    for number, (shape, dim, n) in enumerate(cases):
-        target = makers[shape](dim)
-        x = target.draw(100 * n, seed=len(SEEDS))  # so no worth can show as much over 100 n
-        families = families_of(x)
-        whole = {name: (v.mean(axis=0), v.std(axis=0)) for name, v in families(x).items()}
-        if number == 0:
-            print_header("Worth / n (bias in standard errors)", "n", "Kept the flow", *whole)
-        fits = [rf.sample(target, n, seed=seed) for seed in SEEDS]
-        kept = sum(fit.method == "radon-sobolev" for fit in fits)
-        cells = worths_of([families(fit.points) for fit in fits], whole, n)
-        print_row(f"{shape}, {dim}-d", str(n), f"{kept} of {len(fits)}", *cells)
 
 
 def ishigami(a, b, c):
@@ -230,7 +111,7 @@ def stated_errors():
         "`estimate`", "Method", "Least coverage", "Stated over real error, smooth functions"
     )
     for dim, n in [(3, 30), (3, 128), (8, 64), (8, 256), (30, 100)]:
-        x = draws_of("Normal", dim)[:4000]
+        x = draws(4000, dim)
         for compress in (rf.thin, rf.quantize):
             runs = [compress(x, n, seed=seed) for seed in range(40)]
             values, stated = np.swapaxes([run.estimate(outputs(run.points)) for run in runs], 0, 1)
