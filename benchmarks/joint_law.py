@@ -54,8 +54,8 @@ TARGETS = {
 }
 
 
-def draws_of(shape, dim, count):
-    rng, size = np.random.default_rng(0), (count, dim)
+def draws_of(shape, dim, count, seed=9999):
+    rng, size = np.random.default_rng(seed), (count, dim)
     makers = {
         "Gamma": lambda: rng.gamma(2, size=size),
         "Log-gamma": lambda: np.log(rng.gamma(2, size=size)),
@@ -65,18 +65,18 @@ def draws_of(shape, dim, count):
         ),
         "Rare flags": lambda: np.c_[rng.normal(size=(count, 4)), rng.random(size)[:, 4:] < 0.005],
     }
-    return makers[shape]() if shape in makers else TARGETS[shape](dim).draw(count, seed=999)
+    return makers[shape]() if shape in makers else TARGETS[shape](dim).draw(count, seed=seed)
 
 
 class Judge:
     """Scores points against many draws. Most families are functions of the normal scores."""
 
-    def __init__(self, x, is_standard_normal=False):
+    def __init__(self, x, is_standard_normal=False, draw=None):
+        self.draw = draw or (lambda count, seed: np.random.default_rng(seed).choice(x, count))
         self.directions = np.random.default_rng(1).normal(size=(x.shape[1], 16))
         self.mean, self.sd, self.cuts = x.mean(axis=0), x.std(axis=0), {}
         self.ascending = None if is_standard_normal else np.sort(x.T.copy())
-        self.whole = self.families(x)
-        self.moments = [(values.mean(axis=0), values.std(axis=0)) for values in self.whole]
+        self.moments = [(values.mean(axis=0), values.std(axis=0)) for values in self.families(x)]
 
     def levels(self, points):
         if self.ascending is None:
@@ -106,37 +106,38 @@ class Judge:
             np.c_[z * z * z, (z * z) ** 2],
         ]
 
+    def errors(self, sets):
+        """For each family a row for each set, in standard errors of as many independent draws."""
+        means = zip(*([v.mean(axis=0) for v in self.families(x)] for x in sets), strict=True)
+        return [
+            (np.array(found) - mean)[:, sd > 0] / sd[sd > 0] * len(sets[0]) ** 0.5
+            for found, (mean, sd) in zip(means, self.moments, strict=True)
+        ]
+
     def cells(self, sets):
-        by_family = zip(*(self.families(points) for points in sets), strict=True)
-        return [self.cell(*each) for each in zip(by_family, self.whole, self.moments, strict=True)]
-
-    @staticmethod
-    def cell(runs, whole, moments):
-        (mean, sd), n, seeds = moments, len(runs[0]), len(runs)
-        if not sd.any():
-            return ""
-
-        def errors_of(sets):  # in standard errors of n independent draws
-            return np.array([(v.mean(axis=0) - mean)[sd > 0] for v in sets]) / sd[sd > 0] * n**0.5
-
-        errors = errors_of(runs)
-        squared_bias = np.mean(errors.mean(axis=0) ** 2 - errors.var(axis=0, ddof=1) / seeds)
-        cell = f"{1 / np.mean(errors**2):.3g} ({np.sqrt(max(squared_bias, 0)):.2f})"
-        if np.mean(errors**2) <= 1:
-            return cell
-        rng = np.random.default_rng(2)
-        plain = errors_of(whole[rng.integers(len(whole), size=n)] for _ in range(2000))
-        batches = rng.choice((plain**2).mean(axis=1), (10_000, seeds)).mean(axis=1)
-        return f"{cell}, p = {np.mean(batches >= np.mean(errors**2)):.2f}"
+        cells, plain = [], None
+        for family, errors in enumerate(self.errors(sets)):
+            if errors.size == 0:
+                cells.append("")
+                continue
+            bias = np.mean(errors.mean(axis=0) ** 2 - errors.var(axis=0, ddof=1) / len(sets))
+            square = np.mean(errors**2)
+            cells.append(f"{1 / square:.3g} ({np.sqrt(max(bias, 0)):.2f})")
+            if square > 1:
+                plain = plain or self.errors([self.draw(len(sets[0]), s) for s in range(1000)])
+                squares = (plain[family] ** 2).mean(axis=1)
+                batches = np.random.default_rng(2).choice(squares, (10_000, len(sets)))
+                cells[-1] += f", p = {np.mean(batches.mean(axis=1) >= square):.2f}"
+        return cells
 
 
-def show_sampling(name, target, n, judge, options, values_of=lambda fit: fit.points):
+def show_sampling(name, target, n, judge, options):
     for method, steps in [("`sample`", None), ("rows", 0)][: 1 + options.rows]:
         start = time.process_time()
         fits = [rf.sample(target, n, seed=s, steps=steps, threads=1) for s in range(options.seeds)]
         each = f"{1000 * (time.process_time() - start) / len(fits):.0f} ms"
         kept = f"{sum(fit.method == 'radon-sobolev' for fit in fits)} of {len(fits)}"
-        print_row(name, n, method, kept, each, *judge.cells([values_of(fit) for fit in fits]))
+        print_row(name, n, method, kept, each, *judge.cells([fit.points for fit in fits]))
 
 
 def show_compressing(name, x, n, options):
@@ -150,7 +151,8 @@ def show_compressing(name, x, n, options):
 
 def show_target(shape, dim, n, name, options):
     x = draws_of(shape, dim, min(max(100 * n, 100_000), 20_000_000 // dim))
-    show_sampling(name, TARGETS[shape](dim), n, Judge(x, shape == "Normal"), options)
+    judge = Judge(x, shape == "Normal", partial(draws_of, shape, dim))
+    show_sampling(name, TARGETS[shape](dim), n, judge, options)
 
 
 def show_draws(shape, dim, n, name, options):

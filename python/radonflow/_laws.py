@@ -89,7 +89,7 @@ def _entries_of(inverse: Quantiles, count: int) -> list[Quantiles]:
     return [partial(entry, j) for j in range(count)]
 
 
-def _draw(law: Any, inverse: Quantiles | None, count: int, random: np.random.Generator) -> Array:
+def _draw(law: Any, inverse: Quantiles | None, count: int, random: "np.random.Generator") -> Array:
     if inverse is not None:
         return inverse(random.random((count, *np.shape(inverse(np.array(0.5))))))
     if hasattr(law, "resample"):  # a kernel density estimate

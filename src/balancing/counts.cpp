@@ -3,11 +3,31 @@
 #include <algorithm>
 #include <cmath>
 
+#include "backend/sort.hpp"
+
 namespace radonflow::balancing {
 
 Index Levels::find(double value) const {
   const auto found = std::lower_bound(values.begin(), values.end(), value);
   return found != values.end() && *found == value ? found - values.begin() : std::ssize(values);
+}
+
+Levels levels_of(Index column, const Vector& values, const VectorView& weights) {
+  Vector sorted(values.size());
+  IndexVector order(values.size());
+  backend::sort(values.data(), values.size(), sorted.data(), order.data());
+  Levels levels{column, std::vector<double>(values.size()), std::vector<double>(values.size())};
+  Index count = 0;
+  for (Index rank = 0; rank < values.size(); ++rank) {
+    const double weight = weights[order[rank]];
+    if (weight == 0) continue;
+    if (count == 0 || levels.values[count - 1] != sorted[rank])
+      levels.values[count++] = sorted[rank];
+    levels.shares[count - 1] += weight;
+  }
+  levels.values.resize(count);
+  levels.shares.resize(count);
+  return levels;
 }
 
 CountMismatch::CountMismatch(const MatrixView& sample, const std::vector<Levels>& columns,

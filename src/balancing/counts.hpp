@@ -16,6 +16,9 @@ struct Levels {
   [[nodiscard]] Index find(double value) const;
 };
 
+/// Each distinct value of positive weight, ascending, with its share.
+Levels levels_of(Index column, const Vector& values, const VectorView& weights);
+
 class CountMismatch final : public Mismatch {
  public:
   /// `line` holds rows of `sample`. n independent draws have a mismatch of about n.

@@ -67,7 +67,7 @@ bool Exchanges::advance() {
   for (; attempts_made_ < end; ++attempts_made_) {
     backend::check_interrupt();
     const double progress = static_cast<double>(attempts_made_) / effort_.attempts;
-    attempt(effort_.tolerance * std::max(0.0, 1 - 1.2 * progress));
+    attempt(effort_.tolerance * std::max(0.0, 1 - 1.2 * progress) - effort_.price);
   }
   return attempts_made_ < effort_.attempts;
 }

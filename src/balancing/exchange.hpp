@@ -43,6 +43,8 @@ class Exchanges {
     /// The first exchanges are kept even if they add this much, which gets out of poor minima. The
     /// tolerance falls to zero well before the end.
     double tolerance;
+    double price =
+        0;  ///< what an exchange must gain, where the first rows have merits of their own
   };
 
   /// The first `fixed` places, fewer than n, never change.

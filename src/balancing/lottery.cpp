@@ -6,8 +6,12 @@
 #include <span>
 #include <vector>
 
+#include "backend/sort.hpp"
+
 namespace radonflow::balancing {
 namespace {
+
+constexpr double most_outermost = 3;
 
 struct Tournament {
   const MatrixView& points;
@@ -54,6 +58,17 @@ IndexVector lottery(const MatrixView& points, const VectorView& expected, Random
   double& last = tournament.fractions[tournament.play(rows)];
   last = tournament.random.uniform() < last ? 1 : 0;
   return (whole + tournament.fractions).cast<Index>();
+}
+
+IndexVector outermost_rows(const Vector& reach, const Vector& expected, Index n) {
+  const Vector depths = -reach;
+  Vector sorted(reach.size());
+  IndexVector order(reach.size());
+  backend::sort(depths.data(), depths.size(), sorted.data(), order.data());
+  Index count = 0;
+  for (double left = std::min(most_outermost, n / 4.0); left >= expected[order[count]]; ++count)
+    left -= expected[order[count]];
+  return order.head(count);
 }
 
 }  // namespace radonflow::balancing

@@ -5,7 +5,7 @@
 #include <cmath>
 #include <numbers>
 
-#include "backend/dispatch.hpp"
+#include "backend/inner_loops.hpp"
 #include "backend/sort.hpp"
 #include "backend/threads.hpp"
 
@@ -46,21 +46,17 @@ Edges bin_edges(const VectorView& values, const IndexVector& line) {
 
 MarginalMismatch::MarginalMismatch(const MatrixView& columns, const VectorView& weights,
                                    const IndexVector& line, Index n, double weight,
-                                   const std::vector<bool>& is_left_out)
-    : loops_(backend::vectorised<backend::MarginalLoops>()),
-      columns_(columns.cols()),
-      inverse_scales_(Vector::Zero(columns.cols())) {
+                                   const std::vector<bool>& is_left_out, double farthest)
+    : farthest_(farthest), columns_(columns.cols()), inverse_scales_(Vector::Zero(columns.cols())) {
   const Index group = std::clamp<Index>(columns.cols() / 64, 1, 8);  // that share a cache line
-  backend::parallel_blocks(
-      columns.cols(), group, 10.0 * columns.rows(), [&](Index first, Index size) {
-        Eigen::MatrixXd copies(columns.rows(), size);
-        for (Index i = 0; i < columns.rows(); ++i)
-          copies.row(i) = columns.row(i).segment(first, size);
-        for (Index j = first; j < first + size; ++j) {
-          if (!is_left_out.empty() && is_left_out[j]) continue;
-          inverse_scales_[j] = describe(copies.col(j - first), weights, line, n, columns_[j]);
-        }
-      });
+  backend::parallel_blocks(columns.cols(), group, [&](Index first, Index size) {
+    Eigen::MatrixXd copies(columns.rows(), size);
+    for (Index i = 0; i < columns.rows(); ++i) copies.row(i) = columns.row(i).segment(first, size);
+    for (Index j = first; j < first + size; ++j) {
+      if (!is_left_out.empty() && is_left_out[j]) continue;
+      inverse_scales_[j] = describe(copies.col(j - first), weights, line, n, columns_[j]);
+    }
+  });
   std::erase_if(columns_, [](const Column& column) { return column.z.empty(); });
   for (Column& column : columns_) {
     const auto share = static_cast<float>(weight / static_cast<double>(columns_.size()));
@@ -76,7 +72,7 @@ double MarginalMismatch::describe(VectorSpan values, const VectorView& weights,
   const double largest = values.cwiseAbs().maxCoeff<Eigen::PropagateNaN>();
   if (!std::isnormal(largest)) return 0;
   std::vector<std::uint8_t> bins(values.size());
-  loops_.find_bins(bin_edges(values, line).data(), values.data(), values.size(), bins.data());
+  backend::find_bins(bin_edges(values, line).data(), values.data(), values.size(), bins.data());
 
   auto z = values.array();
   z = z * (1 / largest) - z[line[0]] * (1 / largest);  // no power overflows; a constant is zero
@@ -84,6 +80,13 @@ double MarginalMismatch::describe(VectorSpan values, const VectorView& weights,
   const double sd = std::sqrt((weights.array() * z.square()).sum());
   if (!(sd > 1e-100)) return 0;  // negative weights can make it NaN
   z *= 1 / sd;
+  if (z.abs().maxCoeff() > farthest_) {
+    z = z.max(-farthest_).min(farthest_);
+    z -= weights.dot(values);
+    const double square = (weights.array() * z.square()).sum();
+    if (!(square > 1e-100)) return 0;
+    z *= 1 / std::sqrt(square);
+  }
   const double square_variance = (weights.array().abs() * (z.square() - 1).square()).sum();
 
   column.z.resize(line.size());
@@ -120,8 +123,7 @@ void MarginalMismatch::add_over_columns(Index first, Costs& costs, const AddColu
   const Index count = std::ssize(columns_),
               runs = backend::block_count(costs.size(), places_per_task);
   for (Costs& partial : partial_costs_) partial.resize(costs.size());
-  const double nanoseconds = std::min(count, columns_per_task) * (30 + 0.2 * costs.size() / runs);
-  backend::parallel_for(std::ssize(partial_costs_) * runs, nanoseconds, [&](Index task) {
+  backend::parallel_for(std::ssize(partial_costs_) * runs, [&](Index task) {
     const Index start = task % runs * places_per_task,
                 first_column = task / runs * columns_per_task;
     auto sum =
@@ -138,24 +140,24 @@ void MarginalMismatch::add_over_columns(Index first, Costs& costs, const AddColu
 void MarginalMismatch::add_leaving_costs(Index first, Costs& costs) {
   add_over_columns(first, costs,
                    [&](const Column& column, backend::MarginalRange rows, float* sum) {
-                     loops_.add_leaving_costs(column.errors, rows, sum);
+                     backend::add_leaving_costs(column.errors, rows, sum);
                    });
 }
 
 void MarginalMismatch::add_entering_costs(Index leaving, Index first, Costs& costs) {
   add_over_columns(first, costs,
                    [&](const Column& column, backend::MarginalRange rows, float* sum) {
-                     loops_.add_entering_costs(column.errors, rows, column.z[leaving],
-                                               column.bins[leaving], sum);
+                     backend::add_entering_costs(column.errors, rows, column.z[leaving],
+                                                 column.bins[leaving], sum);
                    });
 }
 
 void MarginalMismatch::exchange(Index leaving, Index entering) {
-  backend::parallel_rows(std::ssize(columns_), 30, [&](Index j) {
+  backend::parallel_for(std::ssize(columns_), [&](Index j) {
     auto& [errors, z, bins] = columns_[j];
     errors.mean += z[entering] - z[leaving];
     errors.square += (z[entering] - z[leaving]) * (z[entering] + z[leaving]);
-    loops_.move_count(errors, bins[leaving], bins[entering]);
+    backend::move_count(errors, bins[leaving], bins[entering]);
     std::swap(z[leaving], z[entering]);
     std::swap(bins[leaving], bins[entering]);
   });

@@ -8,7 +8,7 @@
 // here changes when a column is shifted or rescaled.
 #pragma once
 
-#include "backend/marginal_loops.hpp"
+#include "backend/inner_loops.hpp"
 #include "balancing/exchange.hpp"
 
 namespace radonflow::balancing {
@@ -17,9 +17,10 @@ class MarginalMismatch final : public Mismatch {
  public:
   /// `weights` sum to 1, and some may be negative. Columns that are constant, not finite or
   /// marked in `is_left_out` are left out. n independent draws have a mismatch of about n ·
-  /// `weight`.
+  /// `weight`. In the moments no value counts as more than `farthest` sds from the mean.
   MarginalMismatch(const MatrixView& columns, const VectorView& weights, const IndexVector& line,
-                   Index n, double weight, const std::vector<bool>& is_left_out = {});
+                   Index n, double weight, const std::vector<bool>& is_left_out = {},
+                   double farthest = HUGE_VAL);
 
   void add_leaving_costs(Index first, Costs& costs) override;
   void add_entering_costs(Index leaving, Index first, Costs& costs) override;
@@ -46,7 +47,7 @@ class MarginalMismatch final : public Mismatch {
   template <class AddColumn>
   void add_over_columns(Index first, Costs& costs, const AddColumn& add);
 
-  const backend::MarginalLoops& loops_;
+  double farthest_;
   std::vector<Column> columns_;
   Vector inverse_scales_;
   std::vector<Costs> partial_costs_;

@@ -1,8 +1,7 @@
 #include "balancing/products.hpp"
 
-#include "backend/dispatch.hpp"
+#include "backend/inner_loops.hpp"
 #include "backend/products.hpp"
-#include "backend/squared_dots.hpp"
 #include "backend/threads.hpp"
 
 namespace radonflow::balancing {
@@ -34,13 +33,12 @@ Eigen::Map<Costs, 0, Eigen::InnerStride<>> ProductMismatch::point_at(Index place
 }
 
 void ProductMismatch::find_squared_dots(Index place, Costs& squares) {
-  const auto squared_dots = backend::vectorised<backend::SquaredDotLoops>().squared_dots;
   const Costs point = point_at(place);
-  backend::parallel_blocks(
-      squares.size() / points_in_a_block, 16, 4.0 * dim_, [&](Index first, Index count) {
-        const Index start = first * points_in_a_block;
-        squared_dots(blocks_.data() + start * dim_, count, dim_, point.data(), &squares[start]);
-      });
+  backend::parallel_blocks(squares.size() / points_in_a_block, 16, [&](Index first, Index count) {
+    const Index start = first * points_in_a_block;
+    backend::squared_dots(blocks_.data() + start * dim_, count, dim_, point.data(),
+                          &squares[start]);
+  });
 }
 
 void ProductMismatch::add_leaving_costs(Index first, Costs& costs) {

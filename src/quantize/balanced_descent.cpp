@@ -116,7 +116,7 @@ class BalancedDescent final : public Descent {
 
   template <class Body>
   void for_each_moving_column(const Body& body) const {
-    backend::parallel_blocks(dim_, 16, 500 + 10.0 * free_, [&](Index first, Index size) {
+    backend::parallel_blocks(dim_, 16, [&](Index first, Index size) {
       for (Index j = first; j < first + size; ++j) {
         if (!balance_.ridges.is_held[j]) body(j, balance_.marginals[j]);
       }
@@ -136,7 +136,7 @@ void find_marginals(const Draws& draws, const QuantileGrid* grid, const Coordina
                     bool are_rows, double stiffness, Random random, Balance& balance) {
   const Index n = draws.n, dim = draws.values.cols();
   balance.marginals.resize(dim);
-  backend::parallel_for(dim, 20.0 * draws.values.rows(), [&](Index j) {
+  backend::parallel_for(dim, [&](Index j) {
     if (balance.ridges.is_held[j]) return;
     const Cells cells = grid ? Cells(grid->values.col(j), grid->weights, n)
                              : Cells(draws.values.col(j), draws.weights, n);
@@ -181,7 +181,7 @@ std::unique_ptr<Solver> balanced_descent(const Draws& draws, const QuantizeOptio
                                          const QuantileGrid* grid) {
   const Index n = draws.n, dim = draws.values.cols();
   const Random random = Random(draws.seed).stream(0);
-  const Pool pool = draws.compressed(DistanceKernel(), pool_size_for(n), random.stream(0));
+  const Shortlist pool = draws.compressed(DistanceKernel(), pool_size_for(n), random.stream(0));
   Coordinates coordinates(draws, pool);
   Balance balance{options.init, Ridges(draws, pool, coordinates)};
   Placement task{.options = options,

@@ -1,41 +1,18 @@
 #include "quantize/coordinates.hpp"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 
-#include "backend/dispatch.hpp"
-#include "backend/marginal_loops.hpp"
 #include "backend/threads.hpp"
-#include "base/normal.hpp"
 #include "quantize/cells.hpp"
 
 namespace radonflow::compression {
 namespace {
 
 constexpr Index most_counted_values = 16, most_indicators_of_a_category = 12;
-constexpr int most_knots = backend::marginal_bins - 1;
 constexpr double heavy_kurtosis = 8;          // a normal law has 3, and an exponential one 9
 constexpr double score_in_deviations = 1.25;  // a normal law's sd over its mean absolute deviation
 constexpr double indicator_height = 2;        // two categories lie about as far apart as two draws
-
-/// The knots are the least and the greatest value, and those at evenly spaced scores.
-void place_knots(const balancing::Levels& levels, Coordinates::Column& column) {
-  static const auto marks = [] {
-    std::array<double, most_knots> result{};
-    for (int k = 1; k < most_knots; ++k) result[k] = normal_cdf(8.0 * k / (most_knots - 1) - 4);
-    result.back() = 2;
-    return result;
-  }();
-  double below = 0;
-  for (size_t i = 0, mark = 0; i < levels.values.size(); below += levels.shares[i++]) {
-    const double through = below + levels.shares[i];
-    if (through <= marks[mark] && i + 1 < levels.values.size()) continue;
-    while (marks[mark] < through) ++mark;
-    column.knots.push_back(levels.values[i]);
-    column.scores.push_back(normal_quantile(std::clamp((below + through) / 2, 1e-7, 1 - 1e-7)));
-  }
-}
 
 /// A uniform column stays straight, and any keeps its gaps.
 void describe_shape(const Vector& scaled, const Vector& scores, const Vector& weights,
@@ -56,7 +33,7 @@ void describe_shape(const Vector& scaled, const Vector& scores, const Vector& we
 template <class Write>
 Matrix by_columns(const MatrixView& values, const IndexVector& rows, const Write& write) {
   Matrix result = large_matrix(rows.size(), values.cols());
-  backend::parallel_blocks(rows.size(), 256, 5.0 * values.cols(), [&](Index first, Index size) {
+  backend::parallel_blocks(rows.size(), 256, [&](Index first, Index size) {
     Eigen::MatrixXd run = values(rows.segment(first, size), Eigen::indexing::all);
     for (Index j = 0; j < values.cols(); ++j) run.col(j) = write(j, run.col(j));
     // In single precision a change of units leaves the same bits, and breaks ties the same way.
@@ -67,32 +44,19 @@ Matrix by_columns(const MatrixView& values, const IndexVector& rows, const Write
 
 }  // namespace
 
-balancing::Levels levels_of(Index column, const Vector& values, const Vector& weights) {
-  balancing::Levels levels{column, {}, {}};
-  for (const Index row : ranking(values)) {
-    if (weights[row] == 0) continue;
-    if (levels.values.empty() || levels.values.back() != values[row]) {
-      levels.values.push_back(values[row]);
-      levels.shares.push_back(0);
-    }
-    levels.shares.back() += weights[row];
-  }
-  return levels;
-}
-
-Coordinates::Coordinates(const Draws& draws, const Pool& pool)
+Coordinates::Coordinates(const Draws& draws, const Shortlist& pool)
     : columns(draws.values.cols()), scaling_(draws.scaling) {
   for (const Index j : draws.categories) columns[j].is_counted = true;
   std::vector<balancing::Levels> found(columns.size());
-  backend::parallel_for(draws.values.cols(), 30.0 * pool.rows.size(), [&](Index j) {
+  backend::parallel_for(draws.values.cols(), [&](Index j) {
     Column& column = columns[j];
     const Vector values = draws.values(pool.rows, j);
-    balancing::Levels own = levels_of(j, values, pool.weights);
+    balancing::Levels own = balancing::levels_of(j, values, pool.weights);
     const Index count = std::ssize(own.values);
     column.is_counted |= count == 1 || count <= std::min(most_counted_values, values.size() / 4);
-    place_knots(own, column);
+    column.scores = balancing::NormalScores(own);
     if (!scaling_.is_identity()) {
-      describe_shape(in_column(j, values), scores_in_column(j, values), pool.weights, column);
+      describe_shape(in_column(j, values), columns[j].scores.of(values), pool.weights, column);
       column.blend = static_cast<float>(column.blend);
     }
     if (column.is_counted) found[j] = std::move(own);
@@ -105,7 +69,7 @@ Coordinates::Coordinates(const Draws& draws, const Pool& pool)
 
 /// Takes the shares from all the draws, and gives the commonest categories their indicators.
 void Coordinates::count_levels(const Draws& draws) {
-  backend::parallel_for(std::ssize(levels), 10.0 * draws.values.rows(), [&](Index k) {
+  backend::parallel_for(std::ssize(levels), [&](Index k) {
     balancing::Levels& own = levels[k];
     Vector shares = Vector::Zero(std::ssize(own.values) + 1);
     for (Index row = 0; row < draws.values.rows(); ++row) {
@@ -125,31 +89,16 @@ void Coordinates::count_levels(const Draws& draws) {
   }
 }
 
-Vector Coordinates::scores_in_column(Index j, const Vector& values) const {
-  const std::vector<double>&knots = columns[j].knots, &scores = columns[j].scores;
-  std::array<double, most_knots> edges;
-  std::fill(std::copy(knots.begin(), knots.end(), edges.begin()), edges.end(), INFINITY);
-  std::vector<std::uint8_t> bins(values.size());
-  backend::vectorised<backend::MarginalLoops>().find_bins(edges.data(), values.data(),
-                                                          values.size(), bins.data());
-  return Vector::NullaryExpr(values.size(), [&](Index i) {
-    const size_t above = bins[i], below = above - 1;
-    if (above == 0 || above == knots.size()) return above == 0 ? scores.front() : scores.back();
-    const double share = (values[i] - knots[below]) / (knots[above] - knots[below]);
-    return scores[below] + share * (scores[above] - scores[below]);
-  });
-}
-
 Vector Coordinates::in_column(Index j, const Vector& values) const {
   const double blend = columns[j].blend;
   Vector scaled = (values.array() - scaling_.centre()[j]) * scaling_.inverse_scales()[j];
   if (blend == 0) return scaled;
-  return (1 - blend) * scaled + blend * score_in_deviations * scores_in_column(j, values);
+  return (1 - blend) * scaled + blend * score_in_deviations * columns[j].scores.of(values);
 }
 
 Matrix Coordinates::scores(const MatrixView& values, const IndexVector& rows) const {
   return by_columns(values, rows,
-                    [&](Index j, const Vector& column) { return scores_in_column(j, column); });
+                    [&](Index j, const Vector& column) { return columns[j].scores.of(column); });
 }
 
 Matrix Coordinates::points(const MatrixView& values, const IndexVector& rows) const {

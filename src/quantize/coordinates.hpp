@@ -1,33 +1,29 @@
 // The draws as the default methods see them.
 //
-// A value's normal score is Φ⁻¹ of the share of its column that lies below it, ties counting half.
 // Distances are taken between scaled values, but a skewed column crowds most of those into one
-// spot, where no distance tells their ranks apart. Such a column is blended with its scores, the
-// more the less they correlate. A column of few values is its scores alone, and a category adds
+// spot, where no distance tells their ranks apart. Such a column is blended with its normal scores,
+// the more the less they correlate. A column of few values is its scores alone, and a category adds
 // indicators.
 #pragma once
 
 #include <vector>
 
-#include "balancing/counts.hpp"
+#include "balancing/normal_scores.hpp"
 #include "quantize/draws.hpp"
 
 namespace radonflow::compression {
 
-/// Each distinct value of positive weight, ascending, with its share.
-balancing::Levels levels_of(Index column, const Vector& values, const Vector& weights);
-
 class Coordinates {
  public:
   struct Column {
-    std::vector<double> knots, scores;  ///< the scores between the knots lie on straight lines
-    double blend = 0;                   ///< the scores' share of the coordinate
+    balancing::NormalScores scores;
+    double blend = 0;         ///< the scores' share of the coordinate
     bool is_heavy = false;    ///< whether one of a few points may hold much of the variance
     bool is_crowded = false;  ///< whether distances between its plain values would hide most ranks
     bool is_counted = false;  ///< whether it has few values, or holds categories
   };
 
-  Coordinates(const Draws& draws, const Pool& pool);
+  Coordinates(const Draws& draws, const Shortlist& pool);
 
   /// The normal scores of some rows.
   [[nodiscard]] Matrix scores(const MatrixView& values, const IndexVector& rows) const;
@@ -48,7 +44,6 @@ class Coordinates {
   };
 
   void count_levels(const Draws& draws);
-  [[nodiscard]] Vector scores_in_column(Index j, const Vector& values) const;
 
   Scaling scaling_;
   std::vector<Indicator> indicators_;

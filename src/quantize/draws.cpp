@@ -4,9 +4,7 @@
 #include <cmath>
 #include <vector>
 
-#include "backend/dispatch.hpp"
-#include "backend/kernel_row_loops.hpp"
-#include "backend/products.hpp"
+#include "backend/inner_loops.hpp"
 #include "backend/threads.hpp"
 #include "radonflow/pair_sums.hpp"
 
@@ -16,10 +14,10 @@ namespace {
 // A larger block is halved better, but its kernel matrix leaves the cache.
 constexpr Index smallest_block = 32, largest_block = 256;
 
-Pool pool_of(const Vector& weights, const IndexVector& fixed) {
+Shortlist pool_of(const Vector& weights, const IndexVector& fixed) {
   Eigen::Array<bool, Eigen::Dynamic, 1> is_in = weights.array() > 0;
   is_in(fixed).setConstant(true);
-  Pool pool{IndexVector(is_in.count()), {}};
+  Shortlist pool{IndexVector(is_in.count()), {}};
   for (Index row = 0, kept = 0; row < weights.size(); ++row) {
     if (is_in[row]) pool.rows[kept++] = row;
   }
@@ -30,16 +28,11 @@ Pool pool_of(const Vector& weights, const IndexVector& fixed) {
 
 }  // namespace
 
-Index Pool::place_of(Index row) const {
+Index Shortlist::place_of(Index row) const {
   return std::lower_bound(rows.begin(), rows.end(), row) - rows.begin();
 }
 
 Index pool_size_for(Index n) { return std::max(std::clamp<Index>(48 * n, 2048, 10000), 5 * n); }
-
-Matrix second_moments(Matrix points, const VectorView& weights) {
-  points.array().colwise() *= weights.array().sqrt();
-  return backend::product(backend::transposed(points), points);
-}
 
 IndexVector systematic_places(const VectorView& weights, Index count, double offset) {
   IndexVector places(count);
@@ -53,16 +46,16 @@ IndexVector systematic_places(const VectorView& weights, Index count, double off
   return places;
 }
 
-Pool Draws::all() const { return pool_of(weights, fixed); }
+Shortlist Draws::all() const { return pool_of(weights, fixed); }
 
-Pool Draws::plenty() const {
+Shortlist Draws::plenty() const {
   const Index size = std::max<Index>(128 * n, 1 << 16);
   if (weights.size() <= 2 * size) return all();
   return {systematic_places(weights, size), Vector::Constant(size, 1 / static_cast<double>(size))};
 }
 
-Pool Draws::compressed(const Kernel& kernel, Index least, Random random) const {
-  Pool pool = all();
+Shortlist Draws::compressed(const Kernel& kernel, Index least, Random random) const {
+  Shortlist pool = all();
   int levels = 0;
   while (pool.rows.size() >> (levels + 1) >= least) ++levels;
   if (levels == 0) return pool;
@@ -89,13 +82,11 @@ Pool Draws::compressed(const Kernel& kernel, Index least, Random random) const {
 
 IndexVector Draws::halved(const Kernel& kernel, const IndexVector& rows, Index block,
                           Random random) const {
-  const auto balance_signs = backend::vectorised<backend::KernelRowLoops>().balance_signs;
   IndexVector half(rows.size() / 2);
-  const double nanoseconds = 0.04 * block * (10 + values.cols());
-  backend::parallel_blocks(rows.size(), block, nanoseconds, [&](Index first, Index size) {
+  backend::parallel_blocks(rows.size(), block, [&](Index first, Index size) {
     const PointSet points(scaling.apply(values, rows.segment(first, size)));
     Vector signs(size);
-    balance_signs(kernel_matrix(kernel, points, points).data(), size, signs.data());
+    backend::balance_signs(kernel_matrix(kernel, points, points).data(), size, signs.data());
     const double kept_sign = random.stream(first).uniform() < 0.5 ? 1 : -1;
     for (Index i = 0, place = first / 2; i < size; ++i) {
       if (signs[i] == kept_sign) half[place++] = rows[first + i];

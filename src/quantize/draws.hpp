@@ -13,7 +13,7 @@
 namespace radonflow::compression {
 
 /// Distinct rows of some draws, ascending, with weights that sum to 1. Only a fixed row's may be 0.
-struct Pool {
+struct Shortlist {
   IndexVector rows;
   Vector weights;
   IndexVector fixed{};  ///< the places of the request's fixed rows
@@ -27,14 +27,14 @@ struct Draws : Request {
   IndexVector categories{};  ///< the columns that hold codes
 
   /// Every row that is fixed or of positive weight.
-  [[nodiscard]] Pool all() const;
+  [[nodiscard]] Shortlist all() const;
 
   /// The same, or evenly spaced rows if far fewer are plenty for n points. Those may repeat.
-  [[nodiscard]] Pool plenty() const;
+  [[nodiscard]] Shortlist plenty() const;
 
   /// A pool of about `least` to twice as many rows with a small MMD to the draws, or all of them if
   /// they are no more. Takes time linear in the draws.
-  [[nodiscard]] Pool compressed(const Kernel& kernel, Index least, Random random) const;
+  [[nodiscard]] Shortlist compressed(const Kernel& kernel, Index least, Random random) const;
 
   /// Half of an even number of rows, chosen within consecutive runs of `block`.
   [[nodiscard]] IndexVector halved(const Kernel& kernel, const IndexVector& rows, Index block,
@@ -50,9 +50,6 @@ struct Draws : Request {
 
 /// The size of pool from which n points lose next to nothing.
 Index pool_size_for(Index n);
-
-/// Σ_i weights_i x_i x_iᵀ
-Matrix second_moments(Matrix points, const VectorView& weights);
 
 /// `count` places among `weights`, ascending, each about as often as its share of them.
 IndexVector systematic_places(const VectorView& weights, Index count, double offset = 0.5);

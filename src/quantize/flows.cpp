@@ -106,8 +106,7 @@ class SlicedWassersteinFlow final : public QuantizingFlow {
     const Index n = points.rows(), dim = points.cols();
     const Matrix directions = transport::random_directions(directions_per_step, dim, random.bits());
     Matrix moves = backend::product(directions, backend::transposed(points));
-    const double nanoseconds = 400 + 5.0 * n + (task().gaussian ? 0 : 1.5 * task().pool.rows());
-    backend::parallel_blocks(moves.rows(), batch, nanoseconds, [&](Index first, Index size) {
+    backend::parallel_blocks(moves.rows(), batch, [&](Index first, Index size) {
       const auto some = directions.middleRows(first, size);
       const Matrix goals = task().gaussian ? normal_goals(some)
                                            : pool_goals(some, projections_.middleRows(first, size));

@@ -33,7 +33,7 @@ QuantileGrid::QuantileGrid(const IndependentLaws& laws, Index n) {
 
 Matrix QuantileGrid::draw(Index count, Random random) const {
   Matrix draws = large_matrix(count, values.cols());
-  backend::parallel_blocks(values.cols(), 8, 20.0 * count, [&](Index first, Index size) {
+  backend::parallel_blocks(values.cols(), 8, [&](Index first, Index size) {
     for (Index j = first; j < first + size; ++j) {
       Random own = random.stream(j);
       const IndexVector places = systematic_places(weights, count, own.uniform());

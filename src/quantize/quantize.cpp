@@ -145,7 +145,7 @@ std::unique_ptr<Solver> named_solver(const MatrixView& values, const Request& re
   const Kernel kernel = uses_scores(options.method) ? kernel_of(options).or_bandwidth(length)
                                                     : draws.fitted(kernel_of(options));
   const Random random = Random(options.seed).stream(0);
-  const Pool pool = draws.compressed(kernel, pool_size_for(n), random.stream(0));
+  const Shortlist pool = draws.compressed(kernel, pool_size_for(n), random.stream(0));
   if (kernel.family != Kernel::Family::distance) {
     length = std::min(length, kernel.bandwidth.value_or(1));
   }

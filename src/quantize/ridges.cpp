@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "backend/products.hpp"
+#include "balancing/joint_law.hpp"
 #include "core/linear_algebra.hpp"
 
 namespace radonflow::compression {
@@ -17,7 +18,7 @@ struct Correlation {
 
   Correlation(const MatrixView& points, const Vector& weights) {
     const Vector mean = points.transpose() * weights;
-    Matrix matrix = second_moments(points.rowwise() - mean.transpose(), weights);
+    Matrix matrix = balancing::second_moments(points.rowwise() - mean.transpose(), weights);
     sd = matrix.diagonal().cwiseSqrt();
     for (double& value : sd) value = value > 1e-9 ? value : 1;
     matrix.array() /= (sd * sd.transpose()).array();
@@ -33,7 +34,7 @@ struct Correlation {
 
 }  // namespace
 
-Ridges::Ridges(const Draws& draws, const Pool& pool, Coordinates& coordinates)
+Ridges::Ridges(const Draws& draws, const Shortlist& pool, Coordinates& coordinates)
     : leeway(Vector::Constant(draws.values.cols(), INFINITY)) {
   const Index dim = draws.values.cols();
   auto& columns = coordinates.columns;

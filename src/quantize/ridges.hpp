@@ -8,7 +8,7 @@ namespace radonflow::compression {
 
 struct Ridges {
   /// Straightens the columns of a ridge in `coordinates`, or holds them if they cannot be.
-  Ridges(const Draws& draws, const Pool& pool, Coordinates& coordinates);
+  Ridges(const Draws& draws, const Shortlist& pool, Coordinates& coordinates);
 
   /// Takes out of a gradient in the draws' columns what would leave a ridge.
   void restrain(MatrixSpan gradient) const;

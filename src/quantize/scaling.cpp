@@ -13,7 +13,7 @@ template <class Term>
 Vector weighted_mean(const VectorView& weights, Index dim, const Term& term) {
   const Index block = std::clamp<Index>((1 << 17) / dim, 32, 2048);
   Matrix parts(backend::block_count(weights.size(), block), dim);
-  backend::parallel_blocks(weights.size(), block, 2.0 + dim, [&](Index first, Index size) {
+  backend::parallel_blocks(weights.size(), block, [&](Index first, Index size) {
     Eigen::RowVectorXd sum = Eigen::RowVectorXd::Zero(dim);
     for (Index i = first; i < first + size; ++i) sum += weights[i] * term(i);
     parts.row(first / block) = sum;
@@ -68,7 +68,7 @@ Matrix Scaling::apply_to_scores(const MatrixView& scores) const {
 
 Matrix Scaling::apply(const MatrixView& points, const Eigen::Ref<const IndexVector>& rows) const {
   Matrix scaled = large_matrix(rows.size(), points.cols());
-  backend::parallel_rows(rows.size(), 3 + 0.4 * points.cols(), [&](Index i) {
+  backend::parallel_for(rows.size(), [&](Index i) {
     const auto row = (points.row(rows[i]).transpose() - centre_).cwiseProduct(inverse_scales_);
     if (is_identity_) {
       scaled.row(i) = row;

@@ -4,12 +4,9 @@
 #include <cmath>
 #include <limits>
 
-#include "backend/products.hpp"
+#include "balancing/joint_law.hpp"
 #include "balancing/lottery.hpp"
 #include "balancing/marginals.hpp"
-#include "balancing/products.hpp"
-#include "core/linear_algebra.hpp"
-#include "quantize/cells.hpp"
 #include "quantize/kernel_mismatch.hpp"
 
 namespace radonflow::compression {
@@ -18,9 +15,7 @@ namespace {
 using namespace balancing;
 
 // Beside the kernel's weight of 1.
-constexpr double marginal_weight = 0.22, product_weight = 0.15;
-
-constexpr double outermost_rows = 3;  // how many of the n a lottery settles
+constexpr double marginal_weight = 0.22;
 
 constexpr Index every_place = std::numeric_limits<Index>::max();
 
@@ -51,9 +46,8 @@ Exchanges exchanges(const Selection& task, const IndexVector& line, Index fixed,
   return {line, n, std::move(terms), effort, task.random.stream(1), fixed};
 }
 
-/// Exchanges would stop at the same quantile for every seed, with nothing ever beyond it. So a
-/// lottery settles the outermost rows, and the exchanges make up for its luck. They cannot where
-/// one row may hold much of a variance, so heavy tails stay out unless they are many.
+/// Exchanges cannot make up for a lottery's luck where one row may hold much of a variance, so
+/// heavy tails stay out of it unless they are many.
 void settle_outermost_rows(const Selection& task, const Coordinates& coordinates,
                            const Matrix& scores, Entrants& entrants) {
   const Index n = task.draws.n, free = n - entrants.fixed.size(), dim = scores.cols();
@@ -65,15 +59,10 @@ void settle_outermost_rows(const Selection& task, const Coordinates& coordinates
   if (takes_part.isZero()) return;
   const Vector reach = (scores.array().abs().rowwise() * takes_part.array()).rowwise().maxCoeff();
   const Vector due = entrants.priorities * (static_cast<double>(free) / entrants.priorities.sum());
-  const IndexVector order = ranking(-reach);
-  Index count = 0;
-  for (double left = std::min(outermost_rows, free / 4.0); left >= due[order[count]]; ++count) {
-    left -= due[order[count]];
-  }
-  const IndexVector outer = order.head(count);
+  const IndexVector outer = outermost_rows(reach, due, free);
   const IndexVector won =
       lottery(scores(outer, Eigen::indexing::all), due(outer), task.random.stream(2));
-  for (Index i = 0; i < count; ++i) {
+  for (Index i = 0; i < outer.size(); ++i) {
     entrants.priorities[outer[i]] = 0;
     if (won[i] == 0) continue;
     entrants.fixed.conservativeResize(entrants.fixed.size() + 1);
@@ -81,24 +70,9 @@ void settle_outermost_rows(const Selection& task, const Coordinates& coordinates
   }
 }
 
-/// The pool's scores, decorrelated, and the second moments of all the draws' in those terms.
-struct Whitened {
-  Matrix points, moments;
-
-  Whitened(const Draws& draws, const Coordinates& coordinates, const Matrix& scores) {
-    const Pool many = draws.plenty();
-    const Spectrum spectrum(
-        second_moments(coordinates.scores(draws.values, many.rows), many.weights));
-    // What is left across a ridge is mostly the noise of the scores.
-    const Vector variances = spectrum.values.array() + 0.02;
-    points = backend::product(scores, spectrum.with_values(variances.cwiseSqrt().cwiseInverse()));
-    moments = spectrum.with_values(spectrum.values.cwiseQuotient(variances));
-  }
-};
-
 }  // namespace
 
-Selection::Selection(const Draws& draws, const Pool& pool, const Kernel& kernel,
+Selection::Selection(const Draws& draws, const Shortlist& pool, const Kernel& kernel,
                      const MatrixView& points, Random random)
     : draws(draws),
       pool(pool),
@@ -121,23 +95,13 @@ Exchanges Selection::balanced(const Coordinates& coordinates, Index sweeps) cons
     terms.push_back(std::make_unique<CountMismatch>(draws.values, coordinates.levels, rows, n,
                                                     random.stream(3)));
   }
-  if (dim > 1) {
-    // A large row adds more to every mismatch, so exchanges favour small ones unless their sizes
-    // are matched too. That pull is of a fixed strength, against errors that grow as √n.
-    Matrix sizes = Matrix::Zero(scores.rows(), 5);
-    sizes.col(0) = scores.rowwise().maxCoeff();
-    sizes.col(1) = scores.rowwise().minCoeff();
-    sizes.col(2) = scores.rowwise().norm();
-    sizes.col(3) = draws.scaling.apply(draws.values, pool.rows).rowwise().norm().array().log1p();
-    if (dim * dim <= 8 * n) {  // more products than this cannot be matched
-      const Whitened whitened(draws, coordinates, scores);
-      sizes.col(4) = whitened.points.rowwise().norm();
-      terms.push_back(std::make_unique<ProductMismatch>(whitened.points(line, Eigen::indexing::all),
-                                                        whitened.moments, n, product_weight));
-    }
-    terms.push_back(std::make_unique<MarginalMismatch>(sizes.cast<float>().cast<double>(),
-                                                       pool.weights, line, n, 2 / std::sqrt(n)));
+  JointLaw joint{
+      scores, draws.scaling.apply(draws.values, pool.rows).rowwise().norm(), pool.weights, {}};
+  if (dim * dim <= 8 * n) {
+    const Shortlist many = draws.plenty();
+    joint.products = second_moments(coordinates.scores(draws.values, many.rows), many.weights);
   }
+  joint.add_terms(line, n, terms);
   return exchanges(*this, line, entrants.fixed.size(), std::move(terms),
                    {.attempts = sweeps, .chosen = 32, .spare = 4096, .tolerance = 0.25});
 }

@@ -12,8 +12,8 @@ using balancing::Exchanges;
 /// The request's rows, to choose from a pool of its draws.
 struct Selection {
   /// `points` are the pool's rows as the kernel sees them.
-  Selection(const Draws& draws, const Pool& pool, const Kernel& kernel, const MatrixView& points,
-            Random random);
+  Selection(const Draws& draws, const Shortlist& pool, const Kernel& kernel,
+            const MatrixView& points, Random random);
 
   /// Exchanges that lower the squared MMD to the pool, plus the mismatches of the marginals, the
   /// counts, the products of pairs and the rows' sizes. They make about `sweeps` attempts a row.
@@ -26,7 +26,7 @@ struct Selection {
   [[nodiscard]] Exchanges by_kernel_thinning();
 
   const Draws& draws;
-  const Pool& pool;
+  const Shortlist& pool;
   std::shared_ptr<const PoolKernel> kernel;
   Random random;
 };

@@ -5,8 +5,7 @@
 #include <numeric>
 #include <utility>
 
-#include "backend/dispatch.hpp"
-#include "backend/product_kernel.hpp"
+#include "backend/inner_loops.hpp"
 #include "backend/products.hpp"
 #include "backend/threads.hpp"
 #include "base/normal.hpp"
@@ -25,9 +24,9 @@ SmoothErrors::SmoothErrors(const QuantileGrid& grid, const Coordinates& coordina
                            const Matrix& design, Random random)
     : inputs_(design.cols()), scales_(Vector::Zero(feature_count)) {
   Vector steepness = Vector::Zero(design.cols());
-  backend::parallel_for(design.cols(), 100.0 * grid.values.rows(), [&](Index j) {
+  backend::parallel_for(design.cols(), [&](Index j) {
     Input& input = inputs_[j];
-    const balancing::Levels found = levels_of(j, grid.values.col(j), grid.weights);
+    const balancing::Levels found = balancing::levels_of(j, grid.values.col(j), grid.weights);
     const Index size = std::ssize(found.values);
     const Eigen::Map<const Vector> shares(found.shares.data(), size);
     input.values = Eigen::Map<const Vector>(found.values.data(), size);
@@ -164,7 +163,7 @@ double SmoothErrors::value_and_gradient(const MatrixView& points, const VectorVi
            leading = with_room(backend::kernel_features);
   const double single_weight = static_cast<double>(dim);  // each input is in as many pairs
   Vector energies(dim);
-  backend::parallel_for(dim, 200.0 * n, [&](Index j) {
+  backend::parallel_for(dim, [&](Index j) {
     Matrix found(n, feature_count), slopes(n, feature_count);
     for (Index i = 0; i < n; ++i) inputs_[j].features(points(i, j), &found(i, 0), &slopes(i, 0));
     reaches.values.col(j) = found.rightCols(1);
@@ -223,12 +222,12 @@ double SmoothErrors::add_products(const Features& features, MatrixSpan gradient)
         gamma * features.values.row(i).transpose();
   }
   const double factor = 1 / (gamma * static_cast<double>(n * n));
-  const auto kernel_sum = backend::vectorised<backend::ProductKernelLoops>().sum;
-  backend::parallel_blocks(n, 16, 0.2 * n * width, [&](Index first, Index size) {
+  backend::parallel_blocks(n, 16, [&](Index first, Index size) {
     Vector scratch(24 * dim), slopes(dim);
     for (Index i = first; i < first + size; ++i) {
-      sums[i] = kernel_sum(features.values.row(i).data(), features.slopes.row(i).data(), dim,
-                           panels.data(), is_point.data(), count, slopes.data(), scratch.data());
+      sums[i] = backend::product_kernel_sum(features.values.row(i).data(),
+                                            features.slopes.row(i).data(), dim, panels.data(),
+                                            is_point.data(), count, slopes.data(), scratch.data());
       gradient.row(i) += 2 * factor * slopes;
     }
   });

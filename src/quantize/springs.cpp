@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "backend/products.hpp"
+#include "balancing/joint_law.hpp"
 #include "quantize/cells.hpp"
 
 namespace radonflow::compression {
@@ -40,10 +41,10 @@ double RankSprings::energy(const Vector& x, Vector& gradient) const {
 
 ProductSprings::ProductSprings(const Draws& draws, const Coordinates& coordinates,
                                double stiffness) {
-  const Pool many = draws.plenty();
+  const Shortlist many = draws.plenty();
   const Matrix points = coordinates.points(draws.values, many.rows);
-  goals_ = second_moments(points, many.weights);
-  const Matrix squares = second_moments(points.cwiseAbs2(), many.weights);
+  goals_ = balancing::second_moments(points, many.weights);
+  const Matrix squares = balancing::second_moments(points.cwiseAbs2(), many.weights);
   stiffnesses_ = stiffness / static_cast<double>(goals_.rows()) / squares.array().max(1.0);
   stiffnesses_.diagonal().setZero();
 }

@@ -23,10 +23,9 @@ constexpr Index large_pool = 16384;
 
 /// The rows that a solver may pick.
 struct Candidates {
-  Candidates(const Draws& draws, const Pool& pool)
+  Candidates(const Draws& draws, const Shortlist& pool)
       : rows(pool.rows), fixed(pool.fixed), values(rows.size(), draws.values.cols()) {
-    backend::parallel_rows(rows.size(), 2 + 0.3 * values.cols(),
-                           [&](Index i) { values.row(i) = draws.values.row(rows[i]); });
+    backend::parallel_for(rows.size(), [&](Index i) { values.row(i) = draws.values.row(rows[i]); });
   }
 
   void publish(const Eigen::Ref<const IndexVector>& chosen, State& state) const {
@@ -107,12 +106,12 @@ std::unique_ptr<Solver> stein_thinning(const Draws& draws, const MatrixView& sco
                                        const std::optional<Kernel>& given) {
   const Kernel kernel =
       given ? given->or_bandwidth(draws.typical_length()) : IMQKernel(1.0);  // as in Riabiz et al.
-  const Pool pool = draws.all();
+  const Shortlist pool = draws.all();
   const Index size = pool.rows.size(), dim = scores.cols();
   const Scaling& scaling = draws.scaling;
   const double at_mode = stein_diagonal(kernel, Matrix::Zero(1, dim))[0];
   Vector first_costs(size);
-  backend::parallel_rows(size, 2 + 0.3 * dim, [&](Index i) {
+  backend::parallel_for(size, [&](Index i) {
     const auto score = scores.row(pool.rows[i]).cwiseProduct(scaling.scales().transpose());
     first_costs[i] = (at_mode + score.squaredNorm()) / 2;
   });
@@ -132,7 +131,8 @@ std::unique_ptr<Solver> stein_thinning(const Draws& draws, const MatrixView& sco
 
 std::unique_ptr<Solver> herding(const Draws& draws, const std::optional<Kernel>& given) {
   const Kernel kernel = draws.fitted(given.value_or(GaussianKernel()));
-  const Pool pool = draws.compressed(kernel, std::max(large_pool, 4 * draws.n), Random(draws.seed));
+  const Shortlist pool =
+      draws.compressed(kernel, std::max(large_pool, 4 * draws.n), Random(draws.seed));
   auto rows = std::make_unique<PoolKernel>(kernel, draws.scaling.apply(draws.values, pool.rows),
                                            pool.weights);
   const Vector drift = -rows->means;
@@ -150,7 +150,7 @@ std::unique_ptr<Solver> exchanging(const Draws& draws, const ThinOptions& option
   const Index wanted =
       is_auto ? pool_size_for(n) * (balances ? 1 : 2) : n << (options.oversampling + 1);
   const Index least = std::min(wanted, std::max(large_pool, 2 * n));
-  const Pool pool = draws.compressed(kernel, least, random.stream(0));
+  const Shortlist pool = draws.compressed(kernel, least, random.stream(0));
   const auto solver = [&](Exchanges exchanges) {
     return std::make_unique<Exchanging>(options.method, Candidates(draws, pool),
                                         std::move(exchanges), draws.kept);

@@ -13,8 +13,8 @@ class Outskirts {
 
   /// For n particles, from `draws` of the target near N(0, I). `directions` has a unit row for each
   /// marginal, or none where those lie along the axes. In many dimensions the radii are held too,
-  /// up to a common factor if it `trusts_the_flow` for that.
-  Outskirts(const Particles& draws, const Matrix& directions, Index n, bool trusts_the_flow,
+  /// with this `mean_square`.
+  Outskirts(const MatrixView& draws, const Matrix& directions, Index n, double mean_square,
             Random random);
 
   /// Moves the outermost of the particles there.
@@ -24,8 +24,8 @@ class Outskirts {
 
  private:
   Matrix directions_;
-  Matrix places_;  // for each marginal the lowest, ascending, and then minus the highest
-  bool trusts_the_flow_ = false;
+  // For each marginal the lowest, ascending, and then minus the highest. An infinite one is free.
+  Matrix places_;
   Vector radii_;  // of all the particles, ascending
 };
 

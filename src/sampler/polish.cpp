@@ -1,72 +1,131 @@
 #include "sampler/polish.hpp"
 
 #include <cmath>
+#include <utility>
 
 #include "backend/rows.hpp"
+#include "core/checks.hpp"
 #include "core/particles.hpp"
+#include "solvers/stein_check.hpp"
 #include "solvers/tuned_flow.hpp"
 
 namespace radonflow {
 namespace {
 
 constexpr Index rounds = 2;
-constexpr double coolest = 0.05;
+constexpr Index least_swarm = 16;  // in one of several regions
+// A region stands apart if fewer than this share of its draws are within so many nats of another's.
+constexpr double most_shared = 0.005, distinct_nats = 3;
 
-/// In few dimensions a step takes little time, and oblique directions go on gaining.
-Index usual_steps(Index dim) { return rounds * std::clamp<Index>(160 / dim, 4, 16); }
+/// Oblique directions go on gaining until the frames have covered the sphere. That takes longer
+/// with each dimension, and from about six on it is out of reach.
+Index usual_steps(Index dim) {
+  const auto covering = static_cast<Index>(std::min(5 * std::pow(dim, 2), 16e3 / std::pow(dim, 3)));
+  return rounds * std::max(covering / rounds, std::clamp<Index>(160 / dim, 4, 16));
+}
+
+/// A flow's error in one coordinate is that of independent draws times the variance of score + z.
+bool is_near_gaussian(const Particles& z) {
+  backend::ColumnMoments moments;
+  moments.measure(z.points, z.scores, z.weights.cwiseAbs() / z.weights.lpNorm<1>());
+  return ((moments.variance() + moments.score_variance() + 2 * moments.covariance()).array() < 1)
+      .all();
+}
 
 }  // namespace
 
-Polish::Polish(const Pool& pool, std::optional<Index> steps, Random random)
-    : map_(pool.harvest.map),
-      marginals_(map_.marginals(pool.rows.points.cols())),
-      outskirts_(pool.harvest.draws, marginals_.directions, pool.rows.points.rows(),
-                 !pool.are_rows_balanced, random),
-      particles_(map_.from_target(pool.rows)),
-      evaluated_(particles_),
-      total_steps_(steps.value_or(usual_steps(pool.rows.points.cols()))) {}
-
-Index Polish::cost(std::optional<Index> steps) { return std::min(steps.value_or(rounds), rounds); }
-
-void Polish::step(Flow& flow, const Target& target, Random random) {
-  const Index n = particles_.points.rows(), dim = target.dim();
-  velocity_.resize(n, dim);
-  flow.velocity(particles_,
-                {random, steps_, true, marginals_.shares.size() > 0 ? &marginals_ : nullptr},
-                velocity_);
-  const double warmth = std::clamp(2 * (1 - (steps_ + 0.5) / total_steps_), coolest, 1.0);
-  step_size_ = warmth * flow.natural_step(particles_).value_or(0);
-
-  Vector factors(n);
-  backend::row_dots(velocity_, velocity_, factors);
-  factors = (longest_move(dim) * factors.array().rsqrt()).min(step_size_);
-  Matrix &points = particles_.points, &scores = particles_.scores;
-  backend::advance(scores, 1, points, scores);  // the rest
-  backend::add_scaled_rows(points, velocity_, factors, points);
-  outskirts_.hold(points);
-  backend::advance(scores, -1, points, scores);
-  if (++steps_ == total_steps_ / rounds || finished()) evaluate(target);
+Polish::Polish(const Pool& pool, const SampleOptions& options, Index gradients_left, Random random)
+    : box_(pool.box),
+      total_steps_(options.steps.value_or(usual_steps(pool.rows.points.cols()))),
+      shows_each_step_(options.trajectory > 0) {
+  const Harvest& harvest = pool.harvest;
+  const Index n = pool.rows.points.rows();
+  if (pool.meets_walls) {
+    obstacle_ = wall_obstacle;
+  } else if (total_steps_ == 0) {
+    obstacle_ = "the flow was given no steps";
+  } else if (n * (std::min(total_steps_, rounds) + (box_.walls() > 0)) > gradients_left) {
+    obstacle_ = "too few gradients were left for the flow";
+  } else if (pool.finding || pool.distinct_draws() < n) {
+    obstacle_ = "the draws are too few";
+  } else if (pool.regions > 1) {
+    start_in_regions(pool, random);
+    if (swarms_.empty() || 2 * resting_.points.rows() > n)
+      obstacle_ = text("the target has ", pool.regions, " separate modes");
+  } else if (is_near_gaussian(harvest.draws)) {
+    swarms_.emplace_back(harvest.map, rows_of(harvest.draws, pool.spread_rows(pool.by_chain(), n)),
+                         harvest.draws, random);
+  } else {
+    obstacle_ = "the target is too far from Gaussian for a flow to gain";
+  }
 }
 
-// A particle that has left the support goes back to where it was.
-void Polish::evaluate(const Target& target) {
-  map_.evaluate(target, particles_.points, particles_.log_density, particles_.scores);
-  for (Index i = 0; i < particles_.points.rows(); ++i) {
-    if (!std::isfinite(particles_.log_density[i])) copy_row(evaluated_, i, particles_, i);
+// The last chart is the tour's blanket over all the regions.
+void Polish::start_in_regions(const Pool& pool, Random random) {
+  const Particles& draws = pool.harvest.draws;
+  const Index n = pool.rows.points.rows(), regions = pool.atlas.size() - 1;
+  if (regions * least_swarm > n) return;
+  const Matrix terms = pool.atlas.log_terms(draws.points).leftCols(regions);
+  std::vector<std::vector<Index>> owned(regions);
+  std::vector<Index> shared(regions);
+  for (const Index row : pool.by_chain()) {
+    Index owner = 0;
+    const double top = terms.row(row).maxCoeff(&owner);
+    owned[owner].push_back(row);
+    shared[owner] += (terms.row(row).array() > top - distinct_nats).count() != 1;
   }
-  evaluated_ = finished() ? Particles() : particles_;
+
+  std::vector<Index> resting;
+  double due = random.uniform();
+  for (Index k = 0; k < regions; ++k) {
+    due += static_cast<double>(n * owned[k].size()) / draws.points.rows();
+    const std::vector<Index> start = pool.spread_rows(owned[k], static_cast<Index>(due));
+    due -= std::ssize(start);
+    if (std::ssize(start) >= least_swarm && shared[k] < most_shared * owned[k].size()) {
+      const Map& map = pool.atlas.charts[k].region.map;
+      const Particles z = map.from_target(rows_of(draws, owned[k]));
+      if (is_near_gaussian(z)) {
+        swarms_.emplace_back(map, map.from_target(rows_of(draws, start)), z, random.stream(k));
+        continue;
+      }
+    }
+    resting.insert(resting.end(), start.begin(), start.end());
+  }
+  resting_ = rows_of(draws, resting);
+  if (due >= 1) swarms_.clear();  // stuck chains left too few distinct draws
+}
+
+void Polish::step(Flow& flow, const Target& target, Random random, State& state) {
+  const std::optional<BoundedTarget> bounded =
+      box_.walls() > 0 ? std::optional(box_.around(target)) : std::nullopt;
+  const Index index = steps_++;
+  const bool evaluates = steps_ == total_steps_ / rounds || finished();
+  double step_size = 0, error = 0;
+  for (Index k = 0; Swarm & swarm : swarms_) {
+    step_size = swarm.step(flow, index, warmth(index, total_steps_), random.stream(k++));
+    if (finished()) swarm.settle();
+    if (evaluates) swarm.evaluate(bounded ? *bounded : target);
+    error += stein_error(swarm.whitened()) * swarm.whitened().points.rows() / state.points.rows();
+  }
+  state.record({{"stein_error", error}, {"step_size", step_size}});
+  if (finished() || !(evaluates || shows_each_step_)) return;
+  state.points = bounded ? bounded->to_box(particles().points) : particles().points;
+}
+
+Particles Polish::particles() const {
+  Particles all = resting_;
+  for (const Swarm& swarm : swarms_) append(all, swarm.map().to_target(swarm.whitened()));
+  all.weights.setConstant(all.points.rows(), 1.0 / all.points.rows());
+  return all;
 }
 
 void Polish::persist(Archive& archive) {
-  archive("map", map_);
-  archive("marginal_directions", marginals_.directions);
-  archive("marginal_shares", marginals_.shares);
-  archive("outskirts", outskirts_);
-  archive("particles", particles_);
-  archive("evaluated", evaluated_);
+  archive("box", box_);
+  archive("swarms", swarms_);
+  archive("resting", resting_);
   archive("steps", steps_);
   archive("total_steps", total_steps_);
-  archive("step_size", step_size_);
+  archive("shows_each_step", shows_each_step_);
 }
 
 }  // namespace radonflow

@@ -1,45 +1,42 @@
-// The default sampler's flow, from rows of the pool. Under the map the score is −z plus a small
-// rest. Each particle keeps its rest for a round of several steps, which then cost no gradients.
-//
-// A flow would put the outermost particles at fixed quantiles, and so cut every tail off. Instead
-// they are held at the pool's quantiles of random levels, as in a Latin hypercube.
+// The default sampler's flow, from rows of the pool. Each region gets its share of the particles,
+// which flow if it stands apart from the others and its map brings it near N(0, I). They are
+// evaluated twice: half way, and at the end.
 #pragma once
 
-#include "sampler/outskirts.hpp"
 #include "sampler/pool.hpp"
+#include "sampler/swarm.hpp"
 
 namespace radonflow {
+
+constexpr const char* wall_obstacle = "the density has a wall, where flows are biased";
 
 class Polish {
  public:
   Polish() = default;
+  Polish(const Pool& pool, const SampleOptions& options, Index gradients_left, Random random);
 
-  /// Without `steps`, it takes as many as it needs.
-  Polish(const Pool& pool, std::optional<Index> steps, Random random);
+  /// Why there is to be no flow, or nothing.
+  [[nodiscard]] const std::string& obstacle() const { return obstacle_; }
 
-  /// The gradients that it takes for each particle.
-  static Index cost(std::optional<Index> steps);
-
-  void step(Flow& flow, const Target& target, Random random);
+  /// The state's points follow at each evaluation, or at each step if it keeps a trajectory.
+  void step(Flow& flow, const Target& target, Random random, State& state);
 
   [[nodiscard]] bool finished() const { return steps_ == total_steps_; }
-  [[nodiscard]] double step_size() const { return step_size_; }
-  [[nodiscard]] const Particles& whitened() const { return particles_; }
-  [[nodiscard]] const Map& map() const { return map_; }
+
+  /// In the coordinates of the pool's columns, which are the box's if there is one.
+  [[nodiscard]] Particles particles() const;
 
   void persist(Archive& archive);
 
  private:
-  void evaluate(const Target& target);
+  void start_in_regions(const Pool& pool, Random random);
 
-  Map map_;
-  Marginals marginals_;
-  Outskirts outskirts_;
-  Particles particles_;
-  Particles evaluated_;  // where the particles stood at the start of the round
-  Matrix velocity_;
+  std::string obstacle_;
+  Box box_;
+  std::vector<Swarm> swarms_;
+  Particles resting_;  // the rows of regions that have no swarm
   Index steps_ = 0, total_steps_ = 0;
-  double step_size_ = 0;
+  bool shows_each_step_ = false;
 };
 
 }  // namespace radonflow

@@ -1,8 +1,10 @@
-// The draws behind the answer. They give a flow its start and an independent check, and their best
-// rows are the answer where no flow is better.
+// The draws behind the answer. They give a flow its start and an independent check, they replace
+// the particles that do most harm, and their best rows are the answer where there is no flow.
 #pragma once
 
 #include "sampler/drawing.hpp"
+#include "search/atlas.hpp"
+#include "search/walls.hpp"
 
 namespace radonflow {
 
@@ -10,9 +12,9 @@ struct Pool {
   Harvest harvest;
   Particles rows;  ///< n of its draws, in the target's coordinates
   bool are_rows_balanced = false;
-  Errors rows_errors =
-      Errors::Zero();  ///< against the draws: as they are, or as balanced ones' would be
   Index regions = 1;
+  Atlas atlas;  ///< of several regions. It serves only to start the flow, and is not saved
+  Box box;      ///< walls that were transformed away: the harvest is of the target around it
   bool meets_walls = false;
   Finding finding;
   std::string search_note;
@@ -20,24 +22,28 @@ struct Pool {
 
   Pool() = default;
 
-  /// Balancing the rows takes time, so it waits if the draws are so near N(0, I) that a flow can
-  /// start from any.
-  Pool(Harvest draws, Index n, Random random);
+  /// Balancing the rows takes time, so it waits until they are needed.
+  Pool(Harvest draws, Index n);
 
   void balance_rows(Random random);
 
-  /// Whether the default flow has a chance to beat the rows.
-  [[nodiscard]] bool suits_a_flow() const;
+  [[nodiscard]] Index distinct_draws() const;
 
-  /// Whether `particles`, in the target's coordinates, agree with the draws as well as the rows do.
-  [[nodiscard]] bool approves(const Particles& particles, const Target& target) const;
+  /// Every row, with each chain's in turn.
+  [[nodiscard]] std::vector<Index> by_chain() const;
+
+  /// So many of these rows, evenly spaced and distinct, or all the distinct ones.
+  [[nodiscard]] std::vector<Index> spread_rows(const std::vector<Index>& among, Index count) const;
+
+  /// A flow's particles in the target's coordinates. If they agree with the draws less well than
+  /// balanced rows would, draws first replace some. Nothing, if that is not enough.
+  [[nodiscard]] std::optional<Particles> mended(Particles flowed, const Target& target,
+                                                Random random) const;
 
   void persist(Archive& archive);
 
  private:
-  void take_rows(const IndexVector& chosen);
-
-  double roughness_ = 0;
+  [[nodiscard]] Particles draws_at(const std::vector<Index>& chosen) const;
 };
 
 }  // namespace radonflow

@@ -17,8 +17,6 @@
 namespace radonflow {
 namespace {
 
-constexpr const char* wall_obstacle = "the density has a wall, where flows are biased";
-
 constexpr Index least_for_each_chain = 32, least_flow_steps = 4;
 constexpr Index extras_ratio = 10;  // each check or probe may take one part in so many of the cap
 constexpr Index rows_for_each_chain = 8;  // of `init`, among which it finds a start
@@ -49,12 +47,6 @@ Matrix shaken(const Matrix& points, Random random) {
   const Vector size =
       (spread > 0).select(1e-6 * spread, 1e-3 * (1 + points.row(0).transpose().array().abs()));
   return points + random.normal_matrix(points.rows(), points.cols()) * size.asDiagonal();
-}
-
-std::string obstacle_in(const Pool& pool) {
-  if (pool.regions > 1) return text("the target has ", pool.regions, " separate modes");
-  return pool.meets_walls ? wall_obstacle
-                          : "the target is too far from Gaussian for a flow to gain";
 }
 
 /// Why a named flow's particles are worse than independent draws, or nothing. Even a perfect set
@@ -115,6 +107,8 @@ void Sampler::step(State& state) {
     } catch (const OutOfGradients&) {
       give_up(state, {Doubt::no_draws});
     }
+  } else if (may_fall_back_) {
+    polish(state, target, random);
   } else {
     flow(state, target, random);
   }
@@ -196,12 +190,9 @@ void Sampler::start_flow(State& state, Pool pool, Random random) {
   pool_ = std::move(pool);
   stages_ = {};
   stage_ = Stage::flowing;
-  if (may_fall_back_ && !pool_.suits_a_flow()) return fall_back(state, obstacle_in(pool_), random);
-  if (may_fall_back_ &&
-      Polish::cost(options_.steps) * settings_.n_particles > cap_ - state.n_gradients)
-    return fall_back(state, "too few gradients were left for the flow", random);
   if (may_fall_back_) {
-    polish_ = Polish(pool_, options_.steps, random);
+    polish_ = Polish(pool_, options_, cap_ - state.n_gradients, random);
+    if (!polish_.obstacle().empty()) return fall_back(state, polish_.obstacle(), random);
   } else {
     pool_.balance_rows(random);
     flow_ = TunedFlow(pool_.rows, pool_.harvest.map, options_.steps);
@@ -211,29 +202,34 @@ void Sampler::start_flow(State& state, Pool pool, Random random) {
   state.message = "flowing";
 }
 
-void Sampler::flow(State& state, const Target& target, Random random) {
-  const auto step = [&](auto& flow) {
-    if (!flow.finished()) {
-      flow.step(*options_.method, target, random);
-      flow.map().points_to_target(flow.whitened().points, state.points);
-      state.weights = flow.whitened().weights;
-      state.record(
-          {{"stein_error", stein_error(flow.whitened())}, {"step_size", flow.step_size()}});
-    }
-    if (!flow.finished()) return;
-    show(state, flow.map().to_target(flow.whitened()));
-    conclude(state, target, random.stream(-6));
-  };
-  flow_.end_within((cap_ - state.n_gradients) / settings_.n_particles);
-  may_fall_back_ ? step(polish_) : step(flow_);
+void Sampler::polish(State& state, const Target& target, Random random) {
+  polish_.step(*options_.method, target, random, state);
+  if (!polish_.finished()) return;
+  std::optional<Particles> points = pool_.mended(polish_.particles(), target, random.stream(-6));
+  if (!points) return fall_back(state, "the flow was less accurate than the warm-up", random);
+  show(state, std::move(*points));
+  state.stop(Status::converged,
+             text("the particles agree with the warm-up's draws",
+                  pool_.regions > 1 ? text(" in ", pool_.regions, " separate modes") : ""));
 }
 
-void Sampler::conclude(State& state, const Target& target, Random random) {
+void Sampler::flow(State& state, const Target& target, Random random) {
+  flow_.end_within((cap_ - state.n_gradients) / settings_.n_particles);
+  if (!flow_.finished()) {
+    flow_.step(*options_.method, target, random);
+    flow_.map().points_to_target(flow_.whitened().points, state.points);
+    state.weights = flow_.whitened().weights;
+    state.record(
+        {{"stein_error", stein_error(flow_.whitened())}, {"step_size", flow_.step_size()}});
+  }
+  if (!flow_.finished()) return;
+  show(state, flow_.map().to_target(flow_.whitened()));
+  conclude(state, target);
+}
+
+void Sampler::conclude(State& state, const Target& target) {
   std::string objection = blamed(pool_).describe();
-  if (may_fall_back_) {
-    if (!pool_.approves(state, target))
-      return fall_back(state, "the flow was less accurate than the warm-up", random);
-  } else if (!warms_up_) {
+  if (!warms_up_) {
     objection =
         flow_.met_a_wall() ? wall_obstacle : stein_objection(flow_.whitened(), *options_.method);
   } else if (objection.empty()) {

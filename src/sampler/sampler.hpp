@@ -22,7 +22,7 @@ class Sampler final : public Solver {
 
   void step(State& state) override;
   void persist(Archive& archive) override;
-  [[nodiscard]] std::string revision() const override { return "sampler 2"; }
+  [[nodiscard]] std::string revision() const override { return "sampler 3"; }
   [[nodiscard]] Particles regions() const override;
   void go_on_from(const Particles& regions) override;
 
@@ -32,10 +32,11 @@ class Sampler final : public Solver {
   void start(State& state, const Target& target, Random random);
   void warm_up(State& state, const Target& target, Random random);
   void start_flow(State& state, Pool pool, Random random);
+  void polish(State& state, const Target& target, Random random);
   void flow(State& state, const Target& target, Random random);
   void give_up(State& state, const Finding& finding);
   void add_findings(State& state) const;
-  void conclude(State& state, const Target& target, Random random);
+  void conclude(State& state, const Target& target);
   void fall_back(State& state, const std::string& reason, Random random);
 
   const Target& target_;

@@ -44,8 +44,9 @@ std::optional<Pool> Stages::advance(const Target& target, const Settings& settin
   }
   if (!harvest_ || (weighing_ && weighing_->step(target, budget, random.stream(-4)))) return {};
 
-  Pool pool(std::move(*harvest_), settings.n_particles, random.stream(-3));
+  Pool pool(std::move(*harvest_), settings.n_particles);
   pool.regions = regions_;
+  if (touring_) pool.atlas = touring_->tour().atlas();
   pool.search_note = search_note_;
   if (weighing_) pool.log_integral = weighing_->log_integral();
   return pool;
@@ -122,7 +123,6 @@ void Stages::draw(const Target& target, const Settings& settings, const Budget& 
   if (!harvest_) return;
   if (settings.wants_evidence && !harvest_->finding)
     weighing_.emplace(std::move(atlas), *harvest_, target, budget, random.stream(-2));
-  touring_.reset();
   drawing_.reset();
 }
 
@@ -141,7 +141,7 @@ std::optional<Pool> Stages::step(const Target& target, const Settings& settings,
   if (pool) {
     pool->balance_rows(random.stream(-5));
     pool->rows = evaluated(target, in_box(target, pool->rows).points);
-    pool->meets_walls = true;
+    pool->box = box_;
   }
   return pool;
 }

@@ -19,8 +19,7 @@ class Stages {
  public:
   Stages() = default;
 
-  /// `marks` are the user's points, each of which may lie in a region of its own. If it
-  /// `seeks_walls` and finds some, the pool's map is of no use to a flow.
+  /// `marks` are the user's points, each of which may lie in a region of its own.
   Stages(const Particles& starts, Matrix marks, const Settings& settings, bool seeks_walls);
 
   /// One short piece of work. Returns the pool once it is full.

@@ -18,6 +18,26 @@ bool is_power_of_two(Index value) { return std::has_single_bit(static_cast<size_
 
 }  // namespace
 
+double warmth(Index step, Index total_steps) {
+  return std::clamp(2 * (1 - (step + 0.5) / total_steps), coolest, 1.0);
+}
+
+Index cap_steps(MatrixSpan velocity, double step_size, double reach, Vector& step_sizes) {
+  const double cap = reach * 0.5 * std::max(1.0, std::sqrt(velocity.cols() / 8.0));
+  const double fastest = cap * cap / (step_size * step_size);
+  step_sizes.resize(velocity.rows());
+  backend::row_dots(velocity, velocity, step_sizes);
+  Index capped = 0;
+  for (Index i = 0; i < velocity.rows(); ++i) {
+    const double speed2 = std::exchange(step_sizes[i], step_size);
+    if (speed2 <= fastest) continue;
+    ++capped;
+    step_sizes[i] = std::isfinite(speed2) ? cap / std::sqrt(speed2) : 0;
+    if (step_sizes[i] == 0) velocity.row(i).setZero();
+  }
+  return capped;
+}
+
 TunedFlow::TunedFlow(const Particles& start, Map coordinates, std::optional<Index> steps)
     : coordinates_(std::move(coordinates)),
       marginals_(coordinates_.marginals(start.points.cols())),
@@ -41,8 +61,7 @@ void TunedFlow::step(Flow& flow, const Target& target, Random random) {
                 {random, steps_, true, marginals_.shares.size() > 0 ? &marginals_ : nullptr},
                 velocity_);
   choose_step_size(flow);
-  const double warmth = cooling() ? 2 * (1 - (steps_ + 0.5) / total_steps_) : 1;
-  const double step_size = step_size_ * std::max(coolest, warmth);
+  const double step_size = step_size_ * (cooling() ? warmth(steps_, total_steps_) : 1);
   if (flow.moves()) {
     Matrix noise = Matrix::Zero(flow.diffusion() > 0 ? velocity_.rows() : 0, target.dim());
     add_noise(noise, flow.diffusion(), step_size, random.stream(-1));
@@ -83,24 +102,13 @@ void TunedFlow::choose_step_size(const Flow& flow) {
 // widens while most particles strain against it and gain by it.
 void TunedFlow::move(const Target& target, double step_size, const Matrix& noise) {
   const Index n = particles_.points.rows();
-  const double cap = reach_ * longest_move(target.dim());
   std::swap(particles_, previous_);
   particles_.points.resize(n, target.dim());
   particles_.scores.resize(n, target.dim());
   particles_.log_density.resize(n);
   particles_.weights = previous_.weights;
 
-  factors_.resize(n);
-  backend::row_dots(velocity_, velocity_, factors_);
-  const double fastest = cap * cap / (step_size * step_size);
-  Index capped = 0;
-  for (Index i = 0; i < n; ++i) {
-    const double speed2 = std::exchange(factors_[i], step_size);
-    if (speed2 <= fastest) continue;
-    ++capped;
-    factors_[i] = std::isfinite(speed2) ? cap / std::sqrt(speed2) : 0;
-    if (factors_[i] == 0) velocity_.row(i).setZero();
-  }
+  const Index capped = cap_steps(velocity_, step_size, reach_, factors_);
   backend::add_scaled_rows(previous_.points, velocity_, factors_, particles_.points);
   if (noise.size() > 0) particles_.points += step_size * noise;
   target.evaluate(particles_.points, particles_.log_density, particles_.scores);

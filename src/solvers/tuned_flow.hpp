@@ -7,8 +7,12 @@
 
 namespace radonflow {
 
-/// The furthest that a whitened particle should go in one step.
-inline double longest_move(Index dim) { return 0.5 * std::max(1.0, std::sqrt(dim / 8.0)); }
+/// The share of a full step: 1 in the first half of a flow, and then falling to nearly 0.
+double warmth(Index step, Index total_steps);
+
+/// Writes each whitened particle's step size, which is less where it would move over `reach` times
+/// the usual limit. Returns how many those are. A velocity that is not finite becomes zero.
+Index cap_steps(MatrixSpan velocity, double step_size, double reach, Vector& step_sizes);
 
 class TunedFlow {
  public:

@@ -136,10 +136,9 @@ TEST(Settling, LearnsAFunnelDownToItsNeck) {
 
 TEST(Outskirts, GiveACutOffSetItsTailsBackOnAverage) {
   constexpr Index n = 64, dim = 400;
-  const Particles draws{
-      Random(0).normal_matrix(8 * n, dim), Vector::Constant(8 * n, 0.125 / n), {}, {}};
+  const Matrix draws = Random(0).normal_matrix(8 * n, dim);
   Matrix points = Random(1).normal_matrix(n, dim).cwiseMin(2.2).cwiseMax(-2.2);
-  Outskirts(draws, Matrix(), n, false, Random(2)).hold(points);
+  Outskirts(draws, Matrix(), n, dim, Random(2)).hold(points);
   const double expected = 2 * n * dim * normal_cdf(-3);
   EXPECT_NEAR((points.array().abs() > 3).count(), expected, 3 * std::sqrt(expected));
 }

@@ -67,13 +67,12 @@ def test_heavy_tails():
 def test_walls(fn, upper, law, declared):
     fit = rf.sample(rf.Target(fn, 3, bounds=(0, upper) if declared else None))
     assert fit.converged
-    assert declared or "wall" in fit.message
     assert_beats_independent_draws(fit.draws["x"], law, 1.5)
 
 
 def test_many_undeclared_walls():
     fit = rf.sample(rf.Target(half_normal, 20), 512)
-    assert (fit.converged, fit.method) == (True, "warm-up rows")
+    assert (fit.converged, fit.method) == (True, "radon-sobolev")
     assert_beats_independent_draws(fit.points, stats.halfnorm())
 
 
