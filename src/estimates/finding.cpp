@@ -66,6 +66,11 @@ std::string Finding::describe() const {
                   "one of them");
     case Doubt::no_draws:
       return "the gradients ran out before any draws were kept";
+    case Doubt::unfinished_tempering:
+      return "the calls ran out before tempering reached the target";
+    case Doubt::uneven_weights:
+      return text("the calls ran out when the weighted draws were worth only ", std::round(amount),
+                  " independent ones");
     case Doubt::too_many_modes:
       return text("the target has at least ", amount, " separate modes, too many to explore");
     case Doubt::uncertain_masses:

@@ -19,6 +19,8 @@ enum class Doubt {
   flat_parameter,
   flat_ridge,
   no_draws,  ///< the gradients ran out first
+  unfinished_tempering,
+  uneven_weights,  ///< the amount is what the draws are worth
 };
 
 struct Finding {
