@@ -56,29 +56,58 @@ def test_imports_run_one_way():
     TopologicalSorter(imports).prepare()  # raises for a cycle
 
 
-def test_includes_run_one_way():
-    layers = [
-        "quantize radon",
-        "measures sampler",
-        "importance",
-        "search solvers",
-        "adaptation",
-        "estimates maps mcmc",
-        "balancing flows targets transport uniformity",
-        "core",
-        "backend",
-        "base",
-    ]
-    depth = {name: depth for depth, layer in enumerate(layers) for name in layer.split()}
-    source = Path(__file__).parents[2] / "src"
-    uses = {
-        (path.relative_to(source).parts[0], folder)
-        for path in source.rglob("*.?pp")
-        for folder in re.findall(r'#include "(\w+)/', path.read_text("utf-8"))
-        if folder != "radonflow"
+# A folder may include those on later lines. Each is followed by the public headers that it owns.
+FOLDERS = [
+    {"quantize": "quantize thin", "radon": "radon"},
+    {"sampler": "sample", "measures": "compare discrepancy measures study"},
+    {"importance": ""},
+    {"search": "", "solvers": "solver"},
+    {"adaptation": ""},
+    {"estimates": "mean_estimate tables", "maps": "", "mcmc": ""},
+    {"transport": "transport"},
+    {
+        "balancing": "",
+        "flows": "pair_flows radon_flows",
+        "targets": "likelihood stan targets",
+        "uniformity": "uniformity",
+    },
+    {"core": "flow pair_sums target"},
+    {"backend": "execution plane_rotation random slices split_mix"},
+    {"base": "archive arrays estimate kernel particles"},
+]
+BACK_END = """buffer elementwise inner_loops kernel_rows median pairs panels products rows slice_sums
+    sort threads"""
+
+
+def includes():
+    """Each including file with its folder, and the file that it includes with that one's folder."""
+    root = Path(__file__).parents[2]
+    owner = {h: name for row in FOLDERS for name, headers in row.items() for h in headers.split()}
+    files = {path: path.relative_to(root).parts[1] for path in (root / "src").rglob("*.?pp")}
+    public = set((root / "include/radonflow").iterdir()) - {
+        root / "include/radonflow/radonflow.hpp"
     }
-    assert ("flows", "backend") in uses
-    assert [(a, b) for a, b in uses if a != b and depth[b] <= depth[a]] == []
+    for path, folder in (files | {path: owner[path.stem] for path in public}).items():
+        for included in map(Path, re.findall(r'#include "(.*)"', path.read_text("utf-8"))):
+            place = included.parts[0]
+            yield (
+                path.name,
+                folder,
+                included,
+                owner[included.stem] if place == "radonflow" else place,
+            )
+
+
+def test_includes_run_one_way_also_through_public_headers():
+    depth = {name: depth for depth, row in enumerate(FOLDERS) for name in row}
+    assert ("sample.hpp", "sampler", Path("radonflow/solver.hpp"), "solvers") in includes()
+    upward = [(file, str(h)) for file, a, h, b in includes() if a != b and depth[b] <= depth[a]]
+    assert upward == []
+
+
+def test_other_folders_use_only_the_back_ends_interface():
+    used = {h.stem for _, a, h, _ in includes() if a != "backend" == h.parts[0]}
+    assert used == set(BACK_END.split())
 
 
 def public_objects():
