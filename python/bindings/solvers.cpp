@@ -30,7 +30,6 @@ void bind_solvers(nb::module_& module) {
       .def_ro("message", &State::message)
       .def_ro("steps", &State::steps)
       .def_ro("n_gradients", &State::n_gradients)
-      .def_ro("is_warming_up", &State::is_warming_up)
       .def_prop_ro("log_evidence",
                    [](const State& state) -> std::optional<std::pair<double, double>> {
                      if (!state.log_evidence) return {};
