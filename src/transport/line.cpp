@@ -12,8 +12,6 @@
 namespace radonflow::transport {
 namespace {
 
-using backend::TransportLoops;
-
 /// A sum of exponentials that cannot overflow.
 class LogSum {
  public:

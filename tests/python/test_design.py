@@ -75,8 +75,8 @@ FOLDERS = [
     {"backend": "execution plane_rotation random slices split_mix"},
     {"base": "archive arrays estimate kernel particles"},
 ]
-BACK_END = """buffer elementwise inner_loops kernel_rows median pairs panels products rows slice_sums
-    sort threads"""
+BACK_END = """buffer elementwise inner_loops kernel_rows median pairs panels products rows
+    slice_sums sort threads"""
 
 
 def includes():
