@@ -32,14 +32,14 @@ class Judge:
         """The largest, in standard errors of as many independent draws."""
         n = len(fit.points)
         x = np.hstack([values.reshape(n, -1) for values in fit.draws.values()])
-        errors = [_standardised((self.features(x)[:, None] < self.quantiles).mean(0), LEVELS, n)]
+        errors = [standardised((self.features(x)[:, None] < self.quantiles).mean(0), LEVELS, n)]
         if self.case.label:
             shares = (self.case.label(x)[:, None] == self.modes).mean(0)
-            errors.append(_standardised(shares, self.shares, n))
+            errors.append(standardised(shares, self.shares, n))
         return max(errors)
 
 
-def _standardised(found, exact, n):
+def standardised(found, exact, n):
     """The arcsine evens out the variance, so that a light mode that is missing counts in full."""
     return 2 * np.sqrt(n) * abs(np.arcsin(np.sqrt(found)) - np.arcsin(np.sqrt(exact))).max()
 

@@ -50,10 +50,12 @@ def out_of_time(*_):
 
 
 def trial(sampler, case, seed, cap):
-    sizes = []
+    sizes, hits = [], []
 
     def counted(x):
         sizes.append(len(x))
+        if not hits and case.label(x).any():
+            hits.append(f"{sum(sizes):,}")
         return case.target(x)
 
     start = time.process_time()
@@ -64,7 +66,8 @@ def trial(sampler, case, seed, cap):
     except TimeoutError:
         outcome = "out of time"
     signal.setitimer(signal.ITIMER_PROF, 0)
-    return f"{outcome} | {sum(sizes):,} | {time.process_time() - start:.1f}"
+    seconds = time.process_time() - start
+    return f"{outcome} | {''.join(hits) or 'never'} | {sum(sizes):,} | {seconds:.1f}"
 
 
 def main():
@@ -74,7 +77,8 @@ def main():
     parser.add_argument("--cap", type=float, default=300, help="CPU seconds for each run")
     options = parser.parse_args()
     signal.signal(signal.SIGPROF, out_of_time)
-    print("| d | Width | Sampler | Narrow mode's share | Evaluations | s |\n" + "|---" * 6 + "|")
+    print("| d | Width | Sampler | Narrow mode's share | First in its basin | Evaluations | s |")
+    print("|---" * 7 + "|")
     for dim, width in CASES:
         for name in options.samplers:
             for seed in range(options.seeds):

@@ -46,7 +46,7 @@ std::optional<Pool> Stages::advance(const Target& target, const Settings& settin
 
   Pool pool(std::move(*harvest_), settings.n_particles);
   pool.regions = regions_;
-  if (touring_) pool.atlas = touring_->tour().atlas();
+  if (touring_) pool.atlas = touring_->tour().unfolded_atlas();
   pool.search_note = search_note_;
   if (weighing_) pool.log_integral = weighing_->log_integral();
   return pool;

@@ -15,15 +15,19 @@ constexpr Index roominess = 3;  // draws kept, as a multiple of the fewest that 
 // Flips go on if they take a chain to another mode in this share of the transitions.
 constexpr double useful_flips = 2e-3;
 constexpr Index flips_at_a_time = 16;
+// Renewals go on if they move a chain in this share of the transitions.
+constexpr double useful_renewals = 0.3;
+constexpr Index renewals = 4, few_flips = 4;
 constexpr double relearnt_shortfall = 4;
 
 }  // namespace
 
 Touring::Touring(Found found, const Settings& settings, const Budget& budget, Random random)
-    : goal_(settings.goal()), regions_(found.atlas.size()), is_crowded_(found.is_crowded) {
+    : goal_(settings.goal()), regions_(found.atlas.regions()), is_crowded_(found.is_crowded) {
   harvest_.finding = found.finding;
-  const Index wanted = std::max(
-      {least_chains, is_crowded_ ? 0 : chains_for_each_region * regions_, goal_.rows / 128});
+  const Index wanted =
+      std::max({least_chains, is_crowded_ ? 0 : chains_for_each_region * found.atlas.size(),
+                goal_.rows / 128});
   const Index affordable = std::min(wanted, budget.left() / (3 * least_transitions));
   const Index chains = group_count * backend::block_count(affordable, group_count);
   tour_ = Tour(std::move(found), std::max(chains, 2 * settings.chains), random);
@@ -32,7 +36,7 @@ Touring::Touring(Found found, const Settings& settings, const Budget& budget, Ra
 
 void Touring::start_window(Index length) {
   trace_ = Trace(tour_.chains().points.rows(), tour_.chains().points.cols());
-  gradients_ = flipped_ = 0;
+  gradients_ = flipped_ = renewed_ = 0;
   extend(length);
 }
 
@@ -51,7 +55,7 @@ std::optional<Harvest> Touring::step(const Target& target, const Budget& budget,
     for (Index c = 0; c < trace_.chains() && trace_.rows() == 0; ++c) trace_.add(tour_.chains(), c);
     judge(target);
   }
-  return harvest();
+  return harvest(target);
 }
 
 // Returns false if the budget has run out.
@@ -59,17 +63,22 @@ bool Touring::advance(const Target& target, const Budget& budget, Random random)
   const Index chains = trace_.chains();
   const bool hops = windows_ >= first_hopping_window;
   if (mirror_ < 0) {
-    if (!tour_.glide(target, budget.less(chains), windows_ < first_kept_window || is_tuning_,
-                     random.stream(0)))
+    if (!tour_.glide(target, budget.less((1 + renewals) * chains),
+                     windows_ < first_kept_window || is_tuning_, random.stream(0)))
       return false;
     if (hops) tour_.hop(target, random.stream(1));
+    if (renews_) renewed_ += tour_.renew(target, renewals, random.stream(-2));
     mirror_ = 0;
   }
-  for (Index k = 0; k < flips_at_a_time && hops && mirror_ < tour_.mirrors(); ++k, ++mirror_) {
+  // Where hops or renewals reach most modes, a few flips in turn see to the rest.
+  const bool needs_all = is_crowded_ && !(renews_ && windows_ >= first_kept_window);
+  const Index flips = hops ? std::min(needs_all ? target.dim() : few_flips, tour_.mirrors()) : 0;
+  for (Index k = 0; k < flips_at_a_time && mirror_ < flips; ++k, ++mirror_) {
     if (!budget.allows(chains)) return false;
-    flipped_ += tour_.flip(target, mirror_, random.stream(2 + k));
+    const Index mirror = (trace_.transitions() * flips + mirror_) % tour_.mirrors();
+    flipped_ += tour_.flip(target, mirror, random.stream(2 + k));
   }
-  if (hops && mirror_ < tour_.mirrors()) return true;
+  if (mirror_ < flips) return true;
   for (Index c = 0; c < chains; ++c) trace_.add(tour_.chains(), c);
   mirror_ = -1;
   return true;
@@ -91,16 +100,19 @@ bool Touring::end_window(const Target& target, const Budget& budget, Random rand
     }
     cost = shortfall * gradients_;
   }
-  if (windows_ == first_kept_window - 1 && flipped_ < useful_flips * chains * length_) {
-    tour_.stop_flipping();
-    if (is_crowded_ && !harvest_.finding)
-      harvest_.finding = {Doubt::too_many_modes, 1.0 * regions_};
-  }
+  if (windows_ >= first_hopping_window && windows_ < first_kept_window) judge_flips();
+  renews_ = renewed_ > useful_renewals * chains * length_;
   // The last window before draws are kept only tunes the steps to the last maps.
   const bool is_ready = is_tuning_ || windows_ == first_kept_window - 1;
   if (!is_ready) {
-    tour_.learn(trace_.draws(std::vector(chains, true)), windows_ >= first_hopping_window,
-                cost - 2.0 * chains * planned, target, budget.less(budget.left() / 2), random);
+    const Particles draws = trace_.draws(std::vector(chains, true));
+    const Budget half = budget.less(budget.left() / 2);
+    const bool have_hopped = windows_ >= first_hopping_window;
+    tour_.learn(draws, have_hopped, cost - 2.0 * chains * planned, target, half, random);
+    if (is_crowded_ && have_hopped) {
+      tour_.fit_cascade(draws, target, half, random.stream(-3));
+      renews_ = tour_.cascade().has_value();
+    }
   }
   is_tuning_ = !is_ready && windows_ >= first_kept_window;
   kept_length_ = std::max({kept_length_, planned, 2 * first_window, is_tuning_ ? 2 * length_ : 0});
@@ -112,9 +124,20 @@ bool Touring::end_window(const Target& target, const Budget& budget, Random rand
   return false;
 }
 
-// Returns how many times more draws the goal needs.
+void Touring::judge_flips() {
+  const auto transitions = static_cast<double>(trace_.chains() * length_);
+  const bool is_last = windows_ == first_kept_window - 1;
+  if (flipped_ < useful_flips * transitions && (is_last || !is_crowded_)) {
+    tour_.stop_flipping();
+    if (is_crowded_ && !harvest_.finding)
+      harvest_.finding = {Doubt::too_many_modes, 1.0 * regions_};
+  }
+}
+
+// Returns how many times more draws the goal needs. Random images of draws would hide slow mixing.
 double Touring::judge(const Target& target) {
-  harvest_.columns = judged_columns(target, trace_.points(), trace_.log_density());
+  const Matrix folded = tour_.atlas().symmetry.folded(trace_.points());
+  harvest_.columns = judged_columns(target, folded, trace_.log_density());
   harvest_.reference = Reference(harvest_.columns, Matrix());
   const double of_chains = least_worth_of_a_chain * trace_.chains();
   const Errors errors = harvest_.reference.own_errors();
@@ -122,11 +145,15 @@ double Touring::judge(const Target& target) {
                   std::max(goal_.worst, of_chains / 2) * harvest_.reference.worst_own_error());
 }
 
-Harvest Touring::harvest() {
+Harvest Touring::harvest(const Target& target) {
   const double worth = 1 / harvest_.reference.worst_own_error();
   const double needed = std::max(goal_.rows / 3.0, least_worth_of_a_chain / 2 * trace_.chains());
   if (!harvest_.finding && (windows_ < first_kept_window || is_tuning_ || !(worth > needed)))
     harvest_.finding = {Doubt::uncertain_masses, 1.0 * regions_};
+  if (tour_.atlas().symmetry.order() > 1) {
+    harvest_.columns = judged_columns(target, trace_.points(), trace_.log_density());
+    harvest_.reference = Reference(harvest_.columns, Matrix());
+  }
   harvest_.chains = trace_.chains();
   harvest_.draws = trace_.take();
   return std::move(harvest_);
@@ -137,6 +164,7 @@ void Touring::persist(Archive& archive) {
   archive("goal", goal_);
   archive("regions", regions_);
   archive("is_crowded", is_crowded_);
+  archive("renews", renews_);
   archive("trace", trace_);
   archive("windows", windows_);
   archive("length", length_);
@@ -145,6 +173,7 @@ void Touring::persist(Archive& archive) {
   archive("mirror", mirror_);
   archive("gradients", gradients_);
   archive("flipped", flipped_);
+  archive("renewed", renewed_);
   archive("finding", harvest_.finding);
 }
 

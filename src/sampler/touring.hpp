@@ -28,18 +28,20 @@ class Touring {
   void extend(Index length);
   bool advance(const Target& target, const Budget& budget, Random random);
   bool end_window(const Target& target, const Budget& budget, Random random);
+  void judge_flips();
   double judge(const Target& target);
-  Harvest harvest();
+  Harvest harvest(const Target& target);
 
   Tour tour_;
   Goal goal_{};
   Index regions_ = 0;
   bool is_crowded_ = false;
+  bool renews_ = false;
   Trace trace_;
   Index windows_ = 0, length_ = 0, kept_length_ = 0;
-  bool is_tuning_ = false;             // after the atlas was refitted to draws that fell far short
-  Index mirror_ = -1;                  // the next flip, or −1 before the glide
-  Index gradients_ = 0, flipped_ = 0;  // in this window
+  bool is_tuning_ = false;  // after the atlas was refitted to draws that fell far short
+  Index mirror_ = -1;       // the next flip, or −1 before the glide
+  Index gradients_ = 0, flipped_ = 0, renewed_ = 0;  // in this window
   Harvest harvest_;
 };
 

@@ -11,6 +11,8 @@ namespace {
 
 constexpr Index batch = 256, most_training_draws = 1024;
 constexpr double fair_variance = 0.1;  // of log r, at which a thousand draws give an error of 0.005
+constexpr double clear_gain = 0.7, least_use = 0.01;
+constexpr Index most_cascade_dim = 256;         // its fit takes d⁴ steps, and more draws than d
 constexpr double worth_of_a_sharper_map = 1e5;  // in gradients
 constexpr double negligible_error = 0.002;
 constexpr double least_overlap = 30;  // in draws, below which the stated error is itself a guess
@@ -20,26 +22,55 @@ double relative_variance(const Vector& terms) {
   return variance(terms) / ((terms.size() - 1) * terms.mean() * terms.mean());
 }
 
+/// The variance of log r, but for outliers, which a bridge bears well.
+double misfit(const Vector& log_ratios) {
+  const double middle = quantile(log_ratios, 0.5);
+  return std::isfinite(middle) ? (log_ratios.array() - middle).square().min(25.0).mean() : HUGE_VAL;
+}
+
+/// Normalises the masses. A chart that owns few of the `draws` for its mass is dropped: its own
+/// would add an error, and be too rare to show it.
+void weigh_charts(Atlas& atlas, const Matrix& draws) {
+  if (atlas.size() > 1) {
+    const Matrix terms = atlas.log_terms(draws);
+    const Matrix shares = (terms.colwise() - log_row_sums(terms)).transpose();
+    const Vector use = normalised(log_row_sums(shares)) - normalised(atlas.log_masses());
+    for (Index k = atlas.size() - 1; k >= 0; --k) {
+      if (use[k] < std::log(least_use)) atlas.charts.erase(atlas.charts.begin() + k);
+    }
+  }
+  const double log_total = log_sum(atlas.log_masses());
+  for (Chart& chart : atlas.charts) chart.log_mass -= log_total;
+}
+
 }  // namespace
 
 Weighing::Weighing(Atlas atlas, const Harvest& harvest, const Target& target, const Budget& budget,
                    Random random)
     : atlas_(std::move(atlas)), chains_(harvest.chains), most_proposals_(share * budget.spent()) {
-  const double log_total = log_row_sums(atlas_.log_masses().transpose())[0];
-  for (Chart& chart : atlas_.charts) chart.log_mass -= log_total;
+  const bool has_modes = atlas_.size() > 1;
   const Particles x = harvest.map.to_target(harvest.draws);
-  pooled_ = x.log_density - log_row_sums(atlas_.log_terms(x.points));
-  if (atlas_.size() > 1 || harvest.meets_walls || variance(pooled_) < fair_variance) return;
+  weigh_charts(atlas_, atlas_.symmetry.folded(
+                           x.points.topRows(std::min(x.points.rows(), most_training_draws))));
+  pooled_ = log_ratios_at(atlas_.symmetry.fold(x, random.stream(1)));
+  if (harvest.meets_walls || misfit(pooled_) < fair_variance) return;
   const Index before = budget.spent();
-  sharpen(x, target, budget.less(budget.left() - std::min(budget.left(), most_proposals_) / 4),
-          random);
+  sharpen(x, has_modes, target,
+          budget.less(budget.left() - std::min(budget.left(), most_proposals_) / 4), random);
   most_proposals_ -= budget.spent() - before;
 }
 
-// A map that is good enough for chains may be poor for a bridge. So a quarter of the chains train
+// The atlas is a model of one side of a symmetric target, and a cascade is one of the whole.
+Vector Weighing::log_ratios_at(const Particles& x) const {
+  if (cascade_) return x.log_density - cascade_->log_density(x.points);
+  return (x.log_density - atlas_.log_cover(x.points, atlas_.log_terms(x.points))).array() +
+         std::log(atlas_.symmetry.order());
+}
+
+// A model that is good enough for chains may be poor for a bridge. So a quarter of the chains train
 // the best that they can, and are left out if it is worth that.
-void Weighing::sharpen(const Particles& draws, const Target& target, const Budget& budget,
-                       Random random) {
+void Weighing::sharpen(const Particles& draws, bool has_modes, const Target& target,
+                       const Budget& budget, Random random) {
   std::vector<Index> training, held_out, rest;
   const Index trainers = chains_ / 4;
   for (Index row = 0; row < pooled_.size(); ++row) {
@@ -49,14 +80,35 @@ void Weighing::sharpen(const Particles& draws, const Target& target, const Budge
     if (row % chains_ >= trainers || std::ssize(training) >= most_training_draws) continue;
     (row % chains_ % 4 == 0 ? held_out : training).push_back(row);
   }
-  Atlas sharper = atlas_;
-  refit(sharper.charts[0].region, {rows_of(draws, training), rows_of(draws, held_out)},
-        worth_of_a_sharper_map, target, budget, random.stream(0));
-  const Vector ratios = (draws.log_density - sharper.log_terms(draws.points).col(0))(rest);
-  if (!(variance(ratios) < 0.7 * variance(pooled_))) return;
-  atlas_ = std::move(sharper);
-  pooled_ = ratios;
-  chains_ -= trainers;
+  const Particles others = rows_of(draws, rest);
+  Weighing best = *this, next = *this;
+  next.chains_ -= trainers;
+  double least = clear_gain * misfit(pooled_);
+  const auto offer = [&] {
+    next.pooled_ = next.log_ratios_at(others);
+    if (misfit(next.pooled_) < least) least = misfit((best = next).pooled_);
+    return least < fair_variance;
+  };
+  const auto offer_cascade = [&](const Map& map, const Particles& points) {
+    if (target.dim() > most_cascade_dim || !points.log_density.allFinite()) return false;
+    next.cascade_.emplace(map, points);
+    return offer();
+  };
+
+  Particles points = rows_of(draws, training);
+  append(points, rows_of(draws, held_out));
+  if (has_modes) {
+    const Index count = std::min(smeared_points, budget.left());
+    if (count >= smeared_points / 4)
+      offer_cascade({}, evaluated(target, smeared(points.points, count, random.stream(2))));
+  } else if (!offer_cascade({}, points)) {
+    Region& region = next.atlas_.charts[0].region;
+    refit(region, {rows_of(draws, training), rows_of(draws, held_out)}, worth_of_a_sharper_map,
+          target, budget, random.stream(0));
+    next.cascade_.reset();
+    if (!offer()) offer_cascade(region.map, points);
+  }
+  *this = std::move(best);
 }
 
 bool Weighing::step(const Target& target, const Budget& budget, Random random) {
@@ -70,8 +122,8 @@ bool Weighing::step(const Target& target, const Budget& budget, Random random) {
     z.row(i) = -z.row(i - 1);
     owners[i] = owners[i - 1];
   }
-  const Particles x = atlas_.evaluated_at(target, z, owners);
-  const Eigen::ArrayXd ratios = x.log_density - log_row_sums(atlas_.log_terms(x.points));
+  const Eigen::ArrayXd ratios = log_ratios_at(cascade_ ? evaluated(target, cascade_->drawn(z))
+                                                       : atlas_.evaluated_at(target, z, owners));
   proposed_.conservativeResize(proposed_.size() + count);
   proposed_.tail(count) = ratios.isFinite().select(ratios, -HUGE_VAL);
   if (proposed_.size() < 2 * judged_) return true;
@@ -111,6 +163,7 @@ std::optional<Estimate> Weighing::log_integral() const {
 
 void Weighing::persist(Archive& archive) {
   archive("atlas", atlas_);
+  archive("cascade", cascade_);
   archive("pooled", pooled_);
   archive("proposed", proposed_);
   archive("mirrors", mirrors_);

@@ -12,7 +12,9 @@ namespace {
 constexpr double negligible_log_share = -10, even_visits = 0.25;
 // A density this many nats above a chart's is still one that its chains would find by themselves.
 constexpr double least_tolerance = 2;
-constexpr double fair_spread = 1.5;  // in a few dimensions
+constexpr double fair_spread = 1.5;                       // in a few dimensions
+constexpr double rounding = 1e-15, telling_residue = 20;  // the latter in spreads
+constexpr Index shown_images = 64;
 
 double log_normaliser(Index dim) { return dim * std::log(2 * std::numbers::pi) / 2; }
 
@@ -44,19 +46,12 @@ Vector log_ratios(const Particles& z) {
   return ratios.isFinite().select(ratios, -HUGE_VAL);
 }
 
-Vector log_row_sums(const Matrix& terms) {
-  return Vector::NullaryExpr(terms.rows(), [&](Index i) {
-    const double top = terms.row(i).maxCoeff();
-    return std::isinf(top) ? top : top + std::log((terms.row(i).array() - top).exp().sum());
-  });
-}
-
 Chart::Chart(Region given) : region(std::move(given)) {
   const Particles z = region.map.from_target(region.chains);
   const Vector ratios = log_ratios(z);
   const Index dim = z.points.cols();
   log_mass = quantile(ratios, 0.5);
-  spread = (quantile(ratios, 0.8) - quantile(ratios, 0.2)) / 1.68;
+  spread = std::max((quantile(ratios, 0.8) - quantile(ratios, 0.2)) / 1.68, rounding);
   // A map that fits worse than this would excuse any density, and its chains' z² means nothing.
   const double widest_spread = 2 + std::sqrt(dim) / 2;
   if (spread <= widest_spread) return;
@@ -75,7 +70,7 @@ Matrix Chart::near_centre() const {
 void Chart::verify(const Target& target, Random random) {
   const Vector ratios = log_ratios(
       evaluated(TargetIn(region.map, target), random.normal_matrix(verifying_cost, target.dim())));
-  const double sampled = log_row_sums(ratios.transpose())[0] - std::log(verifying_cost);
+  const double sampled = log_sum(ratios) - std::log(verifying_cost);
   const bool overstates = std::isfinite(sampled) && log_mass - sampled > least_tolerance + slack();
   if (overstates) log_mass = sampled;
   if (overstates || spread > fair_spread) spread = 0;
@@ -85,13 +80,22 @@ void Chart::persist(Archive& archive) {
   archive("region", region);
   archive("log_mass", log_mass);
   archive("spread", spread);
+  archive("adjoins", adjoins);
 }
 
-Index Atlas::regions() const { return size(); }
+Index Atlas::regions() const {
+  double shares = 0;  // a region that m maps leave in place has 1 / m
+  for (const Chart& chart : charts) {
+    if (!chart.adjoins) shares += std::exp(symmetry.log_shares(chart.centre().transpose())[0]);
+  }
+  return std::max<Index>(std::min<Index>(size() * symmetry.order(), 2),
+                         std::lround(symmetry.order() * shares));
+}
 
 Matrix Atlas::centres() const {
   Matrix all;
-  for (const Chart& chart : charts) append_rows(all, chart.centre().transpose());
+  for (const Chart& chart : charts)
+    append_rows(all, symmetry.images(chart.centre(), shown_images, Random(0)));
   return all;
 }
 
@@ -102,6 +106,10 @@ Matrix Atlas::log_terms(const MatrixView& points) const {
                    log_normaliser(points.cols());
   }
   return terms;
+}
+
+Vector Atlas::log_cover(const MatrixView& points, const Matrix& log_terms) const {
+  return log_row_sums(log_terms) - symmetry.log_shares(points);
 }
 
 Reading Atlas::read(const MatrixView& points, const VectorView& log_density) const {
@@ -124,6 +132,27 @@ Reading Atlas::read(const MatrixView& points, const VectorView& log_density) con
     }
   }
   return reading;
+}
+
+// With u_k = w_k q_k / p, the score of p − q is s + Σ u_k (s − s_k) / (1 − Σ u_k).
+Particles Atlas::deflated(Particles x) const {
+  const Index n = x.points.rows(), dim = x.points.cols();
+  Eigen::ArrayXd left = Eigen::ArrayXd::Ones(n), noise = rounding * x.log_density.array().abs();
+  Matrix pull = Matrix::Zero(n, dim);
+  for (const Chart& chart : charts) {
+    Particles z = chart.region.map.from_target(x);
+    const Eigen::ArrayXd shares = (chart.log_mass - log_ratios(z).array()).exp();
+    const Eigen::ArrayXd squares = z.points.rowwise().squaredNorm();
+    left -= shares;
+    noise += shares * (chart.is_exact() ? chart.spread : 1) * (1 + squares / dim);
+    if (!chart.is_exact()) continue;
+    z.scores += z.points;
+    pull += shares.matrix().asDiagonal() * chart.region.map.to_target(std::move(z)).scores;
+  }
+  const Eigen::Array<bool, Eigen::Dynamic, 1> is_seen = left > telling_residue * noise;
+  x.log_density = is_seen.select(x.log_density.array() + left.log(), -HUGE_VAL);
+  x.scores += is_seen.select(left.inverse(), 0).matrix().asDiagonal() * pull;
+  return x;
 }
 
 Vector Atlas::log_masses() const {
@@ -168,12 +197,9 @@ Particles Atlas::evaluated_at(const Target& target, const MatrixView& z,
   return found;
 }
 
-Index choose(const VectorView& log_weights, Random& random) {
-  const Vector weights = (log_weights.array() - log_weights.maxCoeff()).exp();
-  double left = random.uniform() * weights.sum();
-  Index k = 0;
-  while (k + 1 < weights.size() && (left -= weights[k]) > 0) ++k;
-  return k;
+void Atlas::persist(Archive& archive) {
+  archive("charts", charts);
+  archive("symmetry", symmetry);
 }
 
 }  // namespace radonflow

@@ -1,16 +1,16 @@
 // What is known of a target, as a mixture q = Σ w_k q_k. Each q_k is the image of N(0, I) under one
-// region's map, and w_k is a rough value of that region's mass.
+// region's map, and w_k is a rough value of that region's mass. If the target has symmetries, each
+// stands for all its images.
 #pragma once
 
 #include "adaptation/region.hpp"
+#include "search/log_weights.hpp"
+#include "search/symmetry.hpp"
 
 namespace radonflow {
 
 /// log p − log N(0, I) at points in a map's coordinates. It is −∞ where p is undefined.
 Vector log_ratios(const Particles& z);
-
-/// log Σ exp of each row.
-Vector log_row_sums(const Matrix& terms);
 
 /// Values of a coordinate that differ by so many of a region's widths belong to different modes.
 constexpr double distinct_widths = 4;
@@ -19,6 +19,8 @@ struct Chart {
   Region region;
   double log_mass = 0;  ///< the median of log p − log q_k
   double spread = 0;    ///< of the same, as a robust standard deviation
+
+  bool adjoins = false;  ///< whether it only continues another chart's region
 
   Chart() = default;
 
@@ -30,6 +32,9 @@ struct Chart {
     return std::min(spread * std::min(spread, 3.0), 2 + region.chains.points.cols() / 4.0);
   }
   [[nodiscard]] Vector centre() const;
+
+  /// Whether the region is Gaussian to many digits.
+  [[nodiscard]] bool is_exact() const { return spread > 0 && spread < 1e-6; }
 
   /// A point just off the centre, from which a climb can measure the curvature there.
   [[nodiscard]] Matrix near_centre() const;
@@ -55,6 +60,7 @@ struct Reading {
 
 struct Atlas {
   std::vector<Chart> charts;
+  Symmetry symmetry{};
 
   [[nodiscard]] Index size() const { return std::ssize(charts); }
 
@@ -64,7 +70,15 @@ struct Atlas {
 
   /// log w_k q_k(x), with a column for each chart.
   [[nodiscard]] Matrix log_terms(const MatrixView& points) const;
+
+  /// log q / r, where r is a point's share among its images. It has that of p r as its model.
+  [[nodiscard]] Vector log_cover(const MatrixView& points, const Matrix& log_terms) const;
+
   [[nodiscard]] Reading read(const MatrixView& points, const VectorView& log_density) const;
+
+  /// log (p − q) and its score, or −∞ where that is lost in the charts' errors. Exact charts leave
+  /// a mode in sight where it has only e⁻²⁵ of their density, far outside its own basin.
+  [[nodiscard]] Particles deflated(Particles x) const;
 
   [[nodiscard]] Vector log_masses() const;
   [[nodiscard]] const Chart& heaviest() const;
@@ -83,10 +97,7 @@ struct Atlas {
   [[nodiscard]] Particles evaluated_at(const Target& target, const MatrixView& z,
                                        const IndexVector& owners) const;
 
-  void persist(Archive& archive) { archive("charts", charts); }
+  void persist(Archive& archive);
 };
-
-/// An index, with a chance proportional to the exponential of its entry.
-Index choose(const VectorView& log_weights, Random& random);
 
 }  // namespace radonflow

@@ -15,10 +15,11 @@ constexpr double ray_growth = 1.6;
 // for. A region e⁸ times wider than the first is still met.
 constexpr double deepest_fall = 50, fall_for_each_dimension = 8;
 
-// The spiral's radius is sinh t for t up to 3.3, or 13.5 standard deviations. Its points then meet
-// any spike that is a thirtieth as wide as the first region in two dimensions, or a 300th in one.
-constexpr double sweep_end = 3.3;
-constexpr Index sweep_points[] = {800, 7000};
+// At r standard deviations, a spike of width s shows within s √(r² + a²), with a about 4.4. The
+// spiral's steps are in proportion, out to 13.5. Its points then meet any spike that is a thirtieth
+// as wide as the first region. In one dimension they go further, and meet a 250th.
+constexpr double spike_foot = 4.4, sweep_reach = 13.5, line_reach = 70;
+constexpr Index sweep_points[] = {800, 3600};
 constexpr Index sweep_stretch = 512, places_to_climb_from = 6;
 constexpr double least_roughness = 0.02;
 
@@ -139,10 +140,15 @@ Index Sweep::cost() const { return std::min(sweep_stretch, count_ - done_); }
 
 Vector Sweep::whitened_point(Index i, Index dim) const {
   const double share = (i + 0.5) / count_;
-  if (dim == 1) return Vector::Constant(1, std::sinh(1.5 * sweep_end * (2 * share - 1)));
-  const double turns = std::sqrt(count_ * sweep_end / (2 * std::numbers::pi));
-  const double angle = 2 * std::numbers::pi * turns * share;
-  return std::sinh(sweep_end * share) * Eigen::Vector2d(std::cos(angle), std::sin(angle));
+  if (dim == 1) {
+    const double end = std::asinh(line_reach / spike_foot);
+    return Vector::Constant(1, spike_foot * std::sinh(end * (2 * share - 1)));
+  }
+  // The radius is a sinh t, and the number of points so far goes as log cosh t.
+  const double end = std::log(std::hypot(1, sweep_reach / spike_foot));
+  const double t = std::acosh(std::exp(share * end));
+  const double angle = t * std::sqrt(2 * std::numbers::pi * count_ / end);
+  return spike_foot * std::sinh(t) * Eigen::Vector2d(std::cos(angle), std::sin(angle));
 }
 
 Matrix Sweep::step(const Target& target, const Terrain& terrain) {

@@ -24,7 +24,7 @@ Matrix screen_the_outskirts(const Target& target, const Terrain& terrain, const 
 
 /// In one or two dimensions, points can cover the space. A spike that is a share s as wide as the
 /// first region rises above its tail within an angle of about s, at any distance. So the points lie
-/// on a spiral with even steps in angle and in log r. A spike shows where the change in log density
+/// on a spiral whose steps grow with r. A spike shows where the change in log density
 /// between neighbours is not the integral of their scores.
 class Sweep {
  public:

@@ -53,24 +53,25 @@ std::vector<Lead> Scouts::step(const Target& target, const Terrain& terrain, con
                        : Vector(here.row(i).transpose() + terrain.sensible_share(move) * move);
     if (!there.row(i).allFinite()) there.row(i) = here.row(i);
   }
-  const Particles tried = evaluated(target, std::move(there)), whitened = map.from_target(tried);
-  const Reading reading = known.read(tried.points, tried.log_density);
+  Particles tried = evaluated(target, std::move(there));
+  const Reading reading = known.read(known.symmetry.folded(tried.points), tried.log_density);
+  deflate_echoes(tried, reading, known);
+  const Particles whitened = map.from_target(tried);
 
   std::vector<Lead> leads;
   std::vector<Scout> still_out;
   for (Index i = 0; i < count; ++i) {
     auto& [start, errand, age, earlier_level, climber] = out_[i];
     const bool is_new = age++ == 0, rises = is_new || whitened.log_density[i] > climber.level();
-    if (is_new && !std::isfinite(whitened.log_density[i])) continue;
+    if (is_new && !std::isfinite(whitened.log_density[i])) {
+      ruled_out_ += errand == Errand::echo;
+      continue;
+    }
     if (reading.surprise[i] > std::max(greatest_surprise_, telling_surprise) &&
         std::abs(tried.log_density[i] - terrain.usual_level) < usual_fall(dim)) {
       greatest_surprise_ = reading.surprise[i];
       strangest_ = {tried.points.row(i), tried.log_density[i],
                     std::min(std::sqrt(dim) / whitened.scores.row(i).norm(), 1e3)};
-    }
-    if (is_new && errand == Errand::chance && reading.is_predicted[i]) {
-      ++ruled_out_;
-      continue;
     }
     if (rises && errand != Errand::spike && reading.is_home[i]) continue;
     if (is_new) {
@@ -78,7 +79,7 @@ std::vector<Lead> Scouts::step(const Target& target, const Terrain& terrain, con
     } else {
       climber.update(whitened, i);
     }
-    const bool expects_summit = errand == Errand::mark || known.size() > 1;
+    const bool expects_summit = errand == Errand::mark || known.size() * known.symmetry.order() > 1;
     const Index steps_left = (expects_summit ? patience * oldest : oldest) - age;
     if (steps_left >= last_steps) earlier_level = climber.level();
     const bool has_arrived = (!is_new && climber.has_arrived()) ||
@@ -93,6 +94,24 @@ std::vector<Lead> Scouts::step(const Target& target, const Terrain& terrain, con
   }
   out_ = std::move(still_out);
   return leads;
+}
+
+// A random start at which a chart gives the density would only climb to that chart.
+void Scouts::deflate_echoes(Particles& tried, const Reading& reading, const Atlas& known) {
+  std::vector<Index> rows;
+  for (Index i = 0; i < std::ssize(out_); ++i) {
+    Scout& scout = out_[i];
+    if (scout.age == 0 && scout.errand == Errand::chance && reading.is_predicted[i])
+      scout.errand = Errand::echo;
+    if (scout.errand == Errand::echo) rows.push_back(i);
+  }
+  if (rows.empty() || known.symmetry.order() > 1 ||
+      std::ranges::none_of(known.charts, &Chart::is_exact)) {
+    tried.log_density(rows).setConstant(-HUGE_VAL);
+    return;
+  }
+  const Particles left = known.deflated(rows_of(tried, rows));
+  for (Index i = 0; i < std::ssize(rows); ++i) copy_row(left, i, tried, rows[i]);
 }
 
 std::optional<Lead> Scouts::take_strangest() {

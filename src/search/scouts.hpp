@@ -16,6 +16,7 @@ class Scouts {
     stray,   ///< from where a chain was left behind
     mark,    ///< from the user's: it gets more time, and its end is always looked at
     spike,   ///< from inside a known region, right to the top
+    echo,    ///< from a random start, on the density that the known regions leave over
   };
 
   /// Each row is to be climbed from. The last to be added go first.
@@ -50,6 +51,8 @@ class Scouts {
 
     void persist(Archive& archive);
   };
+
+  void deflate_echoes(Particles& tried, const Reading& reading, const Atlas& known);
 
   std::vector<Scout> waiting_, out_;
   std::optional<Lead> strangest_;

@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <set>
+#include <utility>
 
 #include "base/require.hpp"
 #include "core/particles.hpp"
@@ -22,7 +23,7 @@ Index troubled_allowance(Index dim) { return std::min(5000 * std::sqrt(dim), 20'
 
 constexpr Index telling_summits = 4;  // so many are a sign of very many
 constexpr Index most_regions = 160;   // 5! labellings can be listed, and 6! cannot
-constexpr Index most_summits = 512, most_light_charts = 16;
+constexpr Index most_summits = 512, most_light_charts = 16, most_exact_charts = 32;
 constexpr Index troubled_width = 64, tempered_particles = 256, least_tempering_cost = 20'000;
 constexpr Index most_verified_dim = 8;  // in more, a few draws of a fair map can miss its mass
 constexpr double rivalry = 4;  // in a crowd, only summits within so many nats of the best count
@@ -54,11 +55,26 @@ Search::Search(const Target& target, Region first, const Matrix& starts, const M
 
 std::optional<Found> Search::step(const Target& target, const Budget& budget, Random random) {
   const Index before = budget.spent();
-  if (spent_ == 0 && target.dim() <= most_verified_dim && budget.allows(Chart::verifying_cost))
-    found_.atlas.charts[0].verify(target, random.stream(-1));
+  if (!std::exchange(has_begun_, true)) begin(target, budget, random.stream(-1));
   if (found_.finding || !work(target, budget, random)) return conclude();
   spent_ += budget.spent() - before;
   return {};
+}
+
+void Search::begin(const Target& target, const Budget& budget, Random random) {
+  Chart& first = found_.atlas.charts[0];
+  if (target.dim() <= most_verified_dim && budget.allows(Chart::verifying_cost))
+    first.verify(target, random.stream(0));
+  if (budget.allows(sketch_cost(target.dim()))) make_exact(first, target, random.stream(1));
+  std::vector<Chart> hills = hills_within(target, first, terrain_, budget, random.stream(2));
+  if (hills.empty()) return;
+  scouts_.add(first.region.chains.points, Scouts::Errand::stray);
+  found_.keeps_first = false;
+  found_.atlas.charts = {hills[0]};
+  found_.summits = hills[0].centre().transpose();
+  terrain_.shape = hills[0].region.affine;
+  terrain_.centre = hills[0].centre();
+  for (const Chart& hill : hills) scouts_.add(hill.near_centre(), Scouts::Errand::spike);
 }
 
 // Returns whether there was anything to do that the budget allows.
@@ -71,8 +87,12 @@ bool Search::work(const Target& target, const Budget& budget, Random random) {
   }
   if (tempering_) {
     if (!tempering_->step(target, budget.less(budget.left() / 8), random)) end_tempering();
+  } else if (twins_.has_a_pair() && (others_matter() || atlas().symmetry.order() > 1) &&
+             !found_.is_crowded && budget.allows(Twins::cost(target.dim()))) {
+    if (auto wider = twins_.compare(target, terrain_, atlas(), random))
+      set_symmetry(std::move(*wider));
   } else if (!leads_.empty()) {
-    if (!budget.allows(sketch_cost(target.dim()))) return false;
+    if (!budget.allows(sketch_cost(target.dim()) + checked_images)) return false;
     const Lead lead = std::move(leads_.back());
     leads_.pop_back();
     follow(target, lead, budget, random);
@@ -92,8 +112,10 @@ bool Search::work(const Target& target, const Budget& budget, Random random) {
     if (!budget.allows(width())) return false;
     scout(target, random);
     effort_ += budget.spent() - before;
-  } else if (const auto strangest = scouts_.take_strangest();
-             strangest && !found_.is_crowded && budget.allows(sketch_cost(target.dim()))) {
+  } else if (auto strangest = scouts_.take_strangest();
+             strangest && !found_.is_crowded &&
+             budget.allows(sketch_cost(target.dim()) + checked_images)) {
+    strangest->point = atlas().symmetry.folded(strangest->point.transpose()).row(0);
     follow(target, *strangest, budget, random);
   } else {
     return false;
@@ -119,8 +141,12 @@ void Search::scout(const Target& target, Random random) {
   const Index count = takes_more ? scouts_.vacancies(width()) : 0, ruled_out = scouts_.ruled_out();
   const Matrix spare = is_troubled() ? bred_starts(atlas(), found_.summits, terrain_, count, random)
                                      : terrain_.scatter(count, random);
-  for (Lead& lead : scouts_.step(target, terrain_, atlas(), spare, width()))
+  const Symmetry& symmetry = atlas().symmetry;
+  for (Lead& lead : scouts_.step(target, terrain_, atlas(), symmetry.folded(spare), width())) {
+    lead.point = symmetry.folded(lead.point.transpose()).row(0);
+    if (lead.is_summit) twins_.note(lead, terrain_, symmetry);
     leads_.push_back(std::move(lead));
+  }
   // Where a start can be ruled out at a glance, it pays to try more.
   if (others_matter()) effort_ -= (scouts_.ruled_out() - ruled_out) / 2;
 }
@@ -146,6 +172,9 @@ bool Search::is_worth_a_sketch(const Lead& lead) const {
 }
 
 void Search::follow(const Target& target, const Lead& lead, const Budget& budget, Random random) {
+  if (!lead.is_shell &&
+      !holds_at(atlas().symmetry, target, lead.point, lead.level, random.stream(-2)))
+    return drop_symmetry(lead.point);
   auto [verdict, chart] = sketch(target, lead, terrain_.shape, atlas(), random);
   using enum Sketch::Verdict;
   const bool has_mass = verdict != known && !atlas().dwarfs(chart.log_mass + chart.slack());
@@ -164,7 +193,13 @@ void Search::follow(const Target& target, const Lead& lead, const Budget& budget
       append_rows(followed_, lead.point.transpose());
   } else if (has_mass && verdict == unbounded) {
     found_.finding = {Doubt::no_mixing};
+  } else if (has_mass && last_discovery_ >= 0 && !lead.is_shell &&
+             is_adjoining(target, chart, atlas(), budget)) {
+    chart.adjoins = true;
+    found_.atlas.charts.push_back(std::move(chart));
   } else if (has_mass) {
+    if (budget.allows(sketch_cost(target.dim())) && atlas().size() < most_exact_charts)
+      make_exact(chart, target, random.stream(-3));
     note_summit(chart.centre());
     add_region(std::move(chart));
   } else {
@@ -174,11 +209,9 @@ void Search::follow(const Target& target, const Lead& lead, const Budget& budget
 }
 
 bool Search::is_among(const Matrix& points, const Vector& point, double widths) const {
-  const Eigen::ArrayXd near = widths * terrain_.shape.scale();
-  for (const auto& other : points.rowwise()) {
-    if (((other.transpose() - point).array().abs() < near).all()) return true;
-  }
-  return false;
+  return std::ranges::any_of(points.rowwise(), [&](const auto& other) {
+    return terrain_.are_near(other.transpose(), point, widths);
+  });
 }
 
 void Search::note_summit(const Vector& point) {
@@ -194,6 +227,13 @@ void Search::add_region(Chart chart) {
   const bool matters = excess + chart.slack() > std::log(least_share_);
   if (excess > 0) terrain_.usual_level = quantile(chart.region.chains.log_density, 0.5);
   if (excess > 1) has_tried_neighbours_ = false;
+  const Matrix images = atlas().symmetry.images(chart.centre(), checked_images, Random(0));
+  const auto is_in_place = [&](const auto& image) {
+    return terrain_.are_near(image.transpose(), chart.centre(), 0.5);
+  };
+  // A symmetry that only shuffles lesser regions, as a lattice's does, costs more than it saves.
+  if (excess > 1 && images.rows() > 1 && std::ranges::all_of(images.rowwise(), is_in_place))
+    drop_symmetry(chart.centre());
   scouts_.add(terrain_.clamped(-chart.centre().transpose()), Scouts::Errand::chance);
   scouts_.add(chart.near_centre(), Scouts::Errand::spike);
   std::vector<Chart>& charts = found_.atlas.charts;
@@ -211,24 +251,48 @@ void Search::add_region(Chart chart) {
   allowance_ = std::max(allowance_, 2 * effort_ + troubled_allowance(terrain_.centre.size()));
 }
 
+// Regions on other sides than the first's are climbed anew from their images.
+void Search::set_symmetry(Symmetry symmetry) {
+  std::erase_if(found_.atlas.charts, [&](const Chart& chart) {
+    const Matrix centre = chart.centre().transpose(), image = symmetry.folded(centre);
+    if (image != centre) scouts_.add(image, Scouts::Errand::spike);
+    return image != centre && &chart != atlas().charts.data();
+  });
+  for (Lead& lead : leads_) lead.point = symmetry.folded(lead.point.transpose()).row(0);
+  found_.summits = symmetry.folded(found_.summits);
+  found_.atlas.symmetry = std::move(symmetry);
+}
+
+// The regions' images, and those of the `witness` against it, must then be found one by one.
+void Search::drop_symmetry(const Vector& witness) {
+  const Symmetry symmetry = std::exchange(found_.atlas.symmetry, {});
+  twins_.give_up();
+  const Index each = 1 + 2 * most_regions / atlas().size();
+  for (const Chart& chart : atlas().charts)
+    scouts_.add(symmetry.images(chart.centre(), each, Random(0)), Scouts::Errand::stray);
+  scouts_.add(symmetry.images(witness, most_regions, Random(0)), Scouts::Errand::stray);
+}
+
 // The reference covers every summit so far, and the usual starts.
 void Search::start_tempering() {
-  const Vector lowest = found_.summits.colwise().minCoeff().transpose().cwiseMin(terrain_.origin);
-  const Vector highest = found_.summits.colwise().maxCoeff().transpose().cwiseMax(terrain_.origin);
+  Matrix sights = atlas().centres();
+  append_rows(sights, found_.summits);
+  append_rows(sights, terrain_.origin.transpose());
+  const Vector lowest = sights.colwise().minCoeff(), highest = sights.colwise().maxCoeff();
   Vector scale = ((highest - lowest) / 2).cwiseMax(2 * terrain_.shape.scale()).cwiseMax(1);
   scale = (terrain_.hidden.array() > 0)
               .select(scale.cwiseMin((terrain_.upper - terrain_.lower) / 6), scale);
   tempering_.emplace((terrain_.flat.array() > 0).select(0, (lowest + highest) / 2),
                      scale.cwiseMax(plateau_scale * terrain_.flat),
-                     std::max(tempered_particles, chains_));
+                     std::max(tempered_particles / (is_rugged() ? 1 : 2), chains_));
   has_tempered_ = true;
 }
 
 void Search::end_tempering() {
   has_tried_neighbours_ = false;
-  const Particles& cold = found_.population = tempering_->particles();
-  scouts_.add(distinct_rows(tempering_->keepsakes()), Scouts::Errand::hunch);
-  scouts_.add(distinct_rows(cold.points), Scouts::Errand::hunch);
+  found_.population = tempering_->particles();
+  for (const Matrix& points : {tempering_->keepsakes(), found_.population.points})
+    scouts_.add(atlas().symmetry.folded(distinct_rows(points)), Scouts::Errand::hunch);
   tempering_.reset();
 }
 
@@ -241,9 +305,11 @@ bool Search::others_matter() const {
   return others > least_share_;
 }
 
-bool Search::is_troubled() const {
-  return last_discovery_ >= 0 || summit_count_ >= telling_summits || terrain_.has_plateau();
+bool Search::is_rugged() const {
+  return summit_count_ >= telling_summits || terrain_.has_plateau();
 }
+
+bool Search::is_troubled() const { return last_discovery_ >= 0 || is_rugged(); }
 
 Index Search::width() const { return is_troubled() ? std::max(chains_, troubled_width) : chains_; }
 
@@ -263,6 +329,9 @@ Found Search::conclude() {
            is_cut_short ? ", as far as the budget allowed," : "", " and met ",
            summit_count_ > most_summits ? text("over ", most_summits) : text(summit_count_),
            summit_count_ == 1 ? " summit" : " summits");
+  if (const Index order = atlas().symmetry.order(); order > 1)
+    found_.note +=
+        text(". The density is the same under ", order, " linear maps, such as relabellings");
   if (!others_matter()) {
     found_.keeps_first &= &atlas().heaviest() == atlas().charts.data();
     found_.atlas.charts = {atlas().heaviest()};
@@ -287,11 +356,13 @@ void Search::persist(Archive& archive) {
   archive("followed", followed_);
   archive("least_share", least_share_);
   archive("chains", chains_);
+  archive("has_begun", has_begun_);
   archive("has_probed", has_probed_);
   archive("has_tempered", has_tempered_);
   archive("has_tried_neighbours", has_tried_neighbours_);
   archive("sweep", sweep_);
   archive("scouts", scouts_);
+  archive("twins", twins_);
   archive("tempering", tempering_);
   archive("leads", leads_);
   archive("has_been_misled", has_been_misled_);

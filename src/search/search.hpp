@@ -12,6 +12,7 @@
 #include "search/probes.hpp"
 #include "search/scouts.hpp"
 #include "search/tempering.hpp"
+#include "search/twins.hpp"
 
 namespace radonflow {
 
@@ -43,6 +44,7 @@ class Search {
   void persist(Archive& archive);
 
  private:
+  void begin(const Target& target, const Budget& budget, Random random);
   bool work(const Target& target, const Budget& budget, Random random);
   void probe(const Target& target, const Budget& budget, Random random);
   void scout(const Target& target, Random random);
@@ -53,9 +55,13 @@ class Search {
   void note_summit(const Vector& point);
   void add_region(Chart chart);
 
+  void set_symmetry(Symmetry symmetry);
+  void drop_symmetry(const Vector& witness);
+
   void start_tempering();
   void end_tempering();
   [[nodiscard]] bool others_matter() const;
+  [[nodiscard]] bool is_rugged() const;
   [[nodiscard]] bool is_troubled() const;
   [[nodiscard]] Index width() const;
   Found conclude();
@@ -66,9 +72,11 @@ class Search {
   Matrix followed_;  // the leads that came to nothing
   double least_share_ = 0;
   Index chains_ = 0;
-  bool has_probed_ = false, has_tempered_ = false, has_tried_neighbours_ = false;
+  bool has_begun_ = false, has_probed_ = false, has_tempered_ = false,
+       has_tried_neighbours_ = false;
   Sweep sweep_;
   Scouts scouts_;
+  Twins twins_;
   std::optional<Tempering> tempering_;
   std::vector<Lead> leads_;
   bool has_been_misled_ = false;  // by a climb that stopped short of a summit

@@ -1,6 +1,7 @@
 #include "search/sketch.hpp"
 
 #include <cmath>
+#include <utility>
 
 #include "core/particles.hpp"
 #include "core/statistics.hpp"
@@ -9,7 +10,7 @@ namespace radonflow {
 namespace {
 
 constexpr Index most_rounds = 12, growing_rounds = 6;
-constexpr double negligible_gain = 0.1, negligible_spread = 0.005;
+constexpr double negligible_gain = 0.1, negligible_spread = 0.005, nearly_gaussian = 0.05;
 
 /// Enough for a dense fit in up to 64 dimensions. Beyond them the fit has low rank.
 Index cloud_size(Index dim) { return dim <= 64 ? 2 * dim + 16 : 48; }
@@ -46,7 +47,26 @@ Whitening refitted(const Region& region, bool wary) {
 
 }  // namespace
 
-Index sketch_cost(Index dim) { return most_rounds * (cloud_size(dim) + 1); }
+void make_exact(Chart& chart, const Target& target, Random random) {
+  if (!(chart.spread > 0 && chart.spread < nearly_gaussian) || chart.region.is_walled) return;
+  const Matrix z = random.normal_matrix(cloud_size(target.dim()) + 1, target.dim());
+  const Whitening& shape = chart.region.affine;
+  const auto region = around(evaluated(target, Map(shape).points_to_target(z)), shape);
+  if (!region || region->is_walled) return;
+  Chart best(*region);
+  for (Index round = 0; round < most_rounds; ++round) {
+    Region next = best.region;
+    next.map = Map(next.affine = refitted(next, false));
+    const double before = std::exchange(best, Chart(std::move(next))).spread;
+    if (!(best.spread < before / 3)) break;
+  }
+  if (!best.is_exact()) return;
+  chart.region.map = Map(chart.region.affine = best.region.affine);
+  chart.log_mass = best.log_mass;
+  chart.spread = best.spread;
+}
+
+Index sketch_cost(Index dim) { return (most_rounds + 1) * (cloud_size(dim) + 1); }
 
 Sketch sketch(const Target& target, const Lead& lead, Whitening shape, const Atlas& known,
               Random random) {

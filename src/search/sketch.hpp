@@ -35,6 +35,9 @@ struct Sketch {
 Sketch sketch(const Target& target, const Lead& lead, Whitening shape, const Atlas& known,
               Random random);
 
+/// Where a region is Gaussian to many digits, fits it to all of them, from a fresh cloud.
+void make_exact(Chart& chart, const Target& target, Random random);
+
 /// The most gradients that one can take.
 Index sketch_cost(Index dim);
 

@@ -34,6 +34,11 @@ struct Terrain {
   /// Points far and wide, on the first region's scale or on the target's own.
   [[nodiscard]] Matrix scatter(Index count, Random random) const;
 
+  /// Whether no coordinate differs by so many of the first region's widths.
+  [[nodiscard]] bool are_near(const VectorView& a, const VectorView& b, double widths) const {
+    return ((a - b).array().abs() < widths * shape.scale().array()).all();
+  }
+
   /// The share of a move that keeps to the hidden stride.
   [[nodiscard]] double sensible_share(const VectorView& move) const;
   [[nodiscard]] Matrix clamped(Matrix points) const;

@@ -1,6 +1,7 @@
 #include "search/tour.hpp"
 
 #include <cmath>
+#include <span>
 
 #include "adaptation/refit.hpp"
 #include "core/particles.hpp"
@@ -9,8 +10,8 @@
 namespace radonflow {
 namespace {
 
-constexpr double blanket_share = 0.01;
-constexpr Index charts_of_a_crowd = 4;
+constexpr double blanket_share = 0.01, ample_share = 0.2;
+constexpr Index charts_of_a_crowd = 4, new_landmarks = 2, most_unfolded_charts = 64;
 constexpr Index most_leaps = 48, most_halved_leaps = 128;
 constexpr double rejection_goal = 0.25;
 constexpr Index mirrors_for_each_coordinate = 32;
@@ -54,7 +55,7 @@ IndexVector owners_of(const Matrix& log_terms, Random random) {
 /// The heaviest few of a crowd, without those that a flip or two would reach from another.
 Atlas landmarks(Atlas crowd, const Vector& widths) {
   std::ranges::stable_sort(crowd.charts, std::greater(), &Chart::log_mass);
-  Atlas few;
+  Atlas few{{}, std::move(crowd.symmetry)};
   for (Chart& chart : crowd.charts) {
     const auto is_near = [&](const Chart& kept) {
       return ((kept.centre() - chart.centre()).array().abs() > distinct_widths * widths.array())
@@ -64,10 +65,6 @@ Atlas landmarks(Atlas crowd, const Vector& widths) {
       few.charts.push_back(std::move(chart));
   }
   return few;
-}
-
-Vector normalised(const Vector& log_masses) {
-  return log_masses.array() - log_row_sums(log_masses.transpose())[0];
 }
 
 }  // namespace
@@ -83,11 +80,14 @@ Tour::Tour(Found found, Index chains, Random random)
     append(chains_, rows_of(source, {random.below(source.points.rows())}));
   }
   const IndexVector order = random.permutation(chains);
-  chains_ = rows_of(chains_, {order.begin(), order.end()});
+  const Symmetry& symmetry = found.atlas.symmetry;
+  chains_ = symmetry.fold(rows_of(chains_, {order.begin(), order.end()}), random.stream(1));
   atlas_ = found.is_crowded ? landmarks(found.atlas, widths_) : found.atlas;
   add_blanket(found);
   adapters_.assign(atlas_.size(), StepAdapter(rejection_goal));
-  place_mirrors(found.summits, random.stream(0));
+  chains_ = symmetry.unfold(std::move(chains_), random.stream(2));
+  const Matrix summits = found.summits.replicate(std::min<Index>(symmetry.order(), 8), 1);
+  place_mirrors(symmetry.unfold({summits, {}, {}, {}}, random.stream(3)).points, random.stream(0));
 }
 
 void Tour::add_blanket(const Found& found) {
@@ -96,8 +96,7 @@ void Tour::add_blanket(const Found& found) {
   blanket.region.affine = Whitening(column_means(chains_.points), scale);
   blanket.region.map = Map(blanket.region.affine);
   blanket.region.tuning.step_size = widths_.cwiseQuotient(scale).minCoeff();
-  blanket.log_mass =
-      log_row_sums(found.atlas.log_masses().transpose())[0] + std::log(blanket_share);
+  blanket.log_mass = log_sum(found.atlas.log_masses()) + std::log(blanket_share);
   atlas_.charts.push_back(std::move(blanket));
 }
 
@@ -121,9 +120,10 @@ void Tour::place_mirrors(const Matrix& summits, Random random) {
 
 bool Tour::glide(const Target& target, const Budget& budget, bool adapts, Random random) {
   const Index count = chains_.points.rows();
-  const Matrix before = atlas_.log_terms(chains_.points);
+  Particles chains = atlas_.symmetry.fold(chains_, random.stream(-2));
+  const Matrix before = atlas_.log_terms(chains.points);
   const IndexVector owners = owners_of(before, random.stream(-1));
-  const Particles starts = atlas_.from_target(chains_, owners);
+  const Particles starts = atlas_.from_target(chains, owners);
   Hamiltonian hamiltonian(starts);
   hamiltonian.order(1);
   Stride stride = Tuning().stride(count);
@@ -147,13 +147,15 @@ bool Tour::glide(const Target& target, const Budget& budget, bool adapts, Random
 
   const Particles ends = atlas_.to_target(hamiltonian.chains(), owners);
   const Matrix after = atlas_.log_terms(ends.points);
-  const Vector changes = log_row_sums(before) - log_row_sums(after);
+  const Vector changes =
+      atlas_.log_cover(chains.points, before) - atlas_.log_cover(ends.points, after);
   for (Index c = 0; c < count; ++c) {
     const double log_ratio = changes[c] + after(c, owners[c]) - before(c, owners[c]);
     if (std::log(random.uniform()) < log_ratio &&
         hamiltonian.chains().points.row(c) != starts.points.row(c))
-      copy_row(ends, c, chains_, c);
+      copy_row(ends, c, chains, c);
   }
+  chains_ = atlas_.symmetry.unfold(std::move(chains), random.stream(-3));
   return true;
 }
 
@@ -168,22 +170,25 @@ void Tour::adapt(const IndexVector& owners, const Vector& rejections) {
 
 void Tour::hop(const Target& target, Random random) {
   const Index count = chains_.points.rows();
-  const Matrix before = atlas_.log_terms(chains_.points);
+  Particles chains = atlas_.symmetry.fold(chains_, random.stream(2));
+  const Matrix before = atlas_.log_terms(chains.points);
   const IndexVector owners = owners_of(before, random.stream(0));
   const Vector log_visits = atlas_.log_visits(), shunned = atlas_.log_masses() - log_visits;
   const IndexVector hosts = owners_of(log_visits.transpose().replicate(count, 1), random.stream(1));
-  Matrix z = atlas_.from_target({chains_.points, {}, {}, {}}, owners).points;
+  Matrix z = atlas_.from_target({chains.points, {}, {}, {}}, owners).points;
   for (Index c = 0; c < count; ++c) {
     if (hosts[c] == owners[c] || random.below(2) == 0) z.row(c) *= -1;
   }
   const Particles ends = atlas_.evaluated_at(target, z, hosts);
-  const Vector gains = ends.log_density - log_row_sums(atlas_.log_terms(ends.points)) -
-                       chains_.log_density + log_row_sums(before);
+  const Vector gains = ends.log_density -
+                       atlas_.log_cover(ends.points, atlas_.log_terms(ends.points)) -
+                       chains.log_density + atlas_.log_cover(chains.points, before);
   for (Index c = 0; c < count; ++c) {
     const double log_ratio = gains[c] + shunned[hosts[c]] - shunned[owners[c]];
     if (std::log(random.uniform()) < log_ratio && log_ratio < HUGE_VAL)
-      copy_row(ends, c, chains_, c);
+      copy_row(ends, c, chains, c);
   }
+  chains_ = atlas_.symmetry.unfold(std::move(chains), random.stream(3));
 }
 
 // Half the time a chain skips the flip, or a symmetric target would be mirrored whole each sweep.
@@ -205,8 +210,51 @@ Index Tour::flip(const Target& target, Index mirror, Random random) {
   return leavers;
 }
 
-void Tour::learn(const Particles& draws, bool have_hopped, double cost, const Target& target,
+Index Tour::renew(const Target& target, Index proposals, Random random) {
+  const Index count = chains_.points.rows();
+  const Particles ends =
+      evaluated(target, cascade_->drawn(random.normal_matrix(proposals * count, target.dim())));
+  const Vector offered = ends.log_density - cascade_->log_density(ends.points);
+  Vector held = chains_.log_density - cascade_->log_density(chains_.points);
+  std::vector<bool> is_renewed(count);
+  for (Index i = 0; i < offered.size(); ++i) {
+    const Index c = i % count;
+    if (!(std::log(random.uniform()) < offered[i] - held[c] && offered[i] < HUGE_VAL)) continue;
+    copy_row(ends, i, chains_, c);
+    held[c] = offered[i];
+    is_renewed[c] = true;
+  }
+  return count_of(is_renewed);
+}
+
+void Tour::fit_cascade(const Particles& draws, const Target& target, const Budget& budget,
+                       Random random) {
+  if (!budget.allows(smeared_points)) return;
+  const Particles points = evaluated(target, smeared(draws.points, smeared_points, random));
+  if (points.log_density.allFinite()) cascade_.emplace(Map(), points);
+}
+
+// The chains may have found a better region than the search did.
+void Tour::add_landmark(const Particles& draws, const Target& target, Random random) {
+  const IndexVector owners = owners_of(atlas_.log_terms(draws.points), random.stream(0));
+  const auto is_unmapped = owners.array() == atlas_.size() - 1;
+  if (is_unmapped.count() < ample_share * owners.size()) return;
+  Index best = 0;
+  const double level = is_unmapped.select(draws.log_density, -HUGE_VAL).maxCoeff(&best);
+  auto [verdict, chart] = sketch(target, {draws.points.row(best), level},
+                                 atlas_.charts[0].region.affine, {}, random.stream(1));
+  if (verdict == Sketch::Verdict::known || verdict == Sketch::Verdict::unbounded) return;
+  chart.log_mass = atlas_.charts.back().log_mass;
+  atlas_.charts.insert(atlas_.charts.end() - 1, std::move(chart));
+  adapters_.emplace(adapters_.end() - 1, rejection_goal);
+}
+
+void Tour::learn(Particles draws, bool have_hopped, double cost, const Target& target,
                  const Budget& budget, Random random) {
+  draws = atlas_.symmetry.fold(std::move(draws), random.stream(-2));
+  for (Index k = 0; k < new_landmarks && have_hopped && budget.allows(sketch_cost(target.dim()));
+       ++k)
+    add_landmark(draws, target, random.stream(-3 - k));
   const Index count = draws.points.rows(), dim = target.dim(), blanket = atlas_.size() - 1;
   const IndexVector owners = owners_of(atlas_.log_terms(draws.points), random.stream(-1));
   const Vector log_shares = normalised(atlas_.log_masses());
@@ -220,7 +268,7 @@ void Tour::learn(const Particles& draws, bool have_hopped, double cost, const Ta
     }
     const double share = static_cast<double>(own.size()) / count;
     if (std::ssize(training) >= std::min<Index>(4 * dim + 16, 256) &&
-        (k < blanket || share > 0.2)) {
+        (k < blanket || share > ample_share)) {
       const double gain = refit(chart.region, {rows_of(draws, training), rows_of(draws, held_out)},
                                 k < blanket ? share * cost : 0, target, budget, random.stream(k))
                               .misfit_ratio;
@@ -235,12 +283,33 @@ void Tour::learn(const Particles& draws, bool have_hopped, double cost, const Ta
       chart.log_mass = std::log(own.size() + 8 * atlas_.size() * std::exp(log_shares[k]));
   }
   const Vector log_masses = atlas_.log_masses();
-  atlas_.charts[blanket].log_mass = std::max(
-      log_masses[blanket], log_row_sums(log_masses.transpose())[0] + std::log(blanket_share));
+  atlas_.charts[blanket].log_mass =
+      std::max(log_masses[blanket], log_sum(log_masses) + std::log(blanket_share));
+}
+
+Atlas Tour::unfolded_atlas() const {
+  const Index order = atlas_.symmetry.order(), dim = chains_.points.cols();
+  if (order == 1 || order * (atlas_.size() - 1) > most_unfolded_charts) return atlas_;
+  const Matrix z = centred(Random(0).normal_matrix(4 * dim + 16, dim));
+  Atlas all;
+  for (const Chart& chart : std::span(atlas_.charts).first(atlas_.size() - 1)) {
+    const Particles cloud = Map(chart.region.affine).to_target({z, {}, {}, -z});
+    all.charts.push_back(chart);
+    for (Index g = 1; g < order; ++g) {
+      Chart& image = all.charts.emplace_back();
+      const Particles moved = atlas_.symmetry.image(cloud, g);
+      for (int round = 0; round < 2; ++round) image.region.affine.fit(moved, false);
+      image.region.map = Map(image.region.affine);
+      image.log_mass = chart.log_mass;
+    }
+  }
+  all.charts.push_back(atlas_.charts.back());
+  return all;
 }
 
 void Tour::persist(Archive& archive) {
   archive("atlas", atlas_);
+  archive("cascade", cascade_);
   archive("adapters", adapters_);
   archive("chains", chains_);
   archive("mirrored", mirrored_);

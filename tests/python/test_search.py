@@ -23,19 +23,13 @@ QUICK = [
     "one_row_of_init_10",
     "labellings_24",
     "islands",
+    "unequal_pair_10",
+    "scattered_32",
 ]
-KNOWN_FAULTS = {
-    "scattered_32": "one start in 100,000 is in one mode's basin",
-    "ferromagnet_24": "on some seeds it ends as not converged",
-    "unequal_pair_10": "where the first chains straddle both modes, it ends as not converged",
-}
 
 
 def marked(name):
-    marks = [] if name in QUICK else [pytest.mark.slow]
-    if name in KNOWN_FAULTS:
-        marks.append(pytest.mark.xfail(reason=KNOWN_FAULTS[name]))
-    return pytest.param(name, marks=marks)
+    return pytest.param(name, marks=[] if name in QUICK else [pytest.mark.slow])
 
 
 @pytest.mark.parametrize("name", [marked(name) for name in CASES])
