@@ -4,6 +4,7 @@
 #include "radonflow/compare.hpp"
 #include "radonflow/execution.hpp"
 #include "radonflow/kernel.hpp"
+#include "radonflow/likelihood.hpp"
 #include "radonflow/mean_estimate.hpp"
 #include "radonflow/measures.hpp"
 #include "radonflow/pair_flows.hpp"

@@ -20,6 +20,11 @@ class DelegatingTarget final : public Target {
                 MatrixSpan scores) const override {
     evaluator_->evaluate(points, log_density, scores);
   }
+  void evaluate_density(const MatrixView& points, VectorSpan log_density) const override {
+    evaluator_->evaluate_density(points, log_density);
+  }
+  [[nodiscard]] bool has_score() const override { return original_->has_score(); }
+  [[nodiscard]] bool has_normal_prior() const override { return original_->has_normal_prior(); }
   [[nodiscard]] Matrix constrain(const MatrixView& points) const override {
     return original_->constrain(points);
   }

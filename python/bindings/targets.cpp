@@ -4,6 +4,7 @@
 #include <nanobind/trampoline.h>
 
 #include "bindings.hpp"
+#include "radonflow/likelihood.hpp"
 
 namespace radonflow::python {
 namespace {
@@ -13,8 +14,21 @@ class PythonTarget final : public Target {
  public:
   NB_TRAMPOLINE(Target);
 
+  PythonTarget(Index dim, bool has_score, bool has_normal_prior)
+      : Target(dim), has_score_(has_score), has_normal_prior_(has_normal_prior) {}
+
+  [[nodiscard]] bool has_score() const override { return has_score_; }
+  [[nodiscard]] bool has_normal_prior() const override { return has_normal_prior_; }
+
+  void evaluate_density(const MatrixView& points, VectorSpan log_density) const override {
+    if (has_score_) return Target::evaluate_density(points, log_density);
+    const nb::gil_scoped_acquire acquire;
+    log_density = nb::cast<VectorView>(nb_trampoline.base().attr("density_batch")(Matrix(points)));
+  }
+
   void evaluate(const MatrixView& points, VectorSpan log_density,
                 MatrixSpan scores) const override {
+    if (!has_score_) refuse_scores();
     const nb::gil_scoped_acquire acquire;
     const nb::object result = nb_trampoline.base().attr("evaluate_batch")(Matrix(points));
     log_density = nb::cast<VectorView>(result[0]);
@@ -31,6 +45,9 @@ class PythonTarget final : public Target {
     const nb::gil_scoped_acquire acquire;
     return nb::cast<Matrix>(nb_trampoline.base().attr("move_starts")(std::move(around_zero)));
   }
+
+ private:
+  bool has_score_, has_normal_prior_;
 };
 
 std::pair<Vector, Matrix> evaluate(const Target& target, const MatrixView& points) {
@@ -44,8 +61,17 @@ std::pair<Vector, Matrix> evaluate(const Target& target, const MatrixView& point
 void bind_targets(nb::module_& module) {
   using namespace targets;
   nb::class_<Target, PythonTarget>(module, "Target")
-      .def(nb::init<Index>())
+      .def(nb::init<Index, bool, bool>())
       .def_prop_ro("dim", &Target::dim)
+      .def_prop_ro("has_score", &Target::has_score)
+      .def(
+          "evaluate_density",
+          [](const Target& self, const MatrixView& points) {
+            Vector log_density(points.rows());
+            self.evaluate_density(points, log_density);
+            return log_density;
+          },
+          native_work{})
       .def("evaluate", &evaluate, native_work{})
       .def("constrain", &Target::constrain, native_work{});
   nb::class_<BoundedTarget, Target>(module, "BoundedTarget")

@@ -19,6 +19,7 @@ from radonflow._measures import (
     mmd_squared_unbiased,
 )
 from radonflow._models.from_jax import from_jax
+from radonflow._models.from_likelihood import from_likelihood
 from radonflow._models.from_numpyro import from_numpyro
 from radonflow._models.from_pymc import from_pymc
 from radonflow._models.from_stan import from_stan
@@ -88,6 +89,7 @@ __all__ = [
     "energy_squared_gradient",
     "energy_squared_unbiased",
     "from_jax",
+    "from_likelihood",
     "from_numpyro",
     "from_pymc",
     "from_stan",

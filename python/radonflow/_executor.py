@@ -12,7 +12,7 @@ import numpy as np
 
 from radonflow import _core
 from radonflow._arguments import Array
-from radonflow._target import PythonTarget, Target
+from radonflow._target import PythonDensity, PythonTarget, Target
 
 ASSUMED_WORKERS = 64  # of an executor that does not say how many it has
 CHUNKS_PER_WORKER = 4  # of a large batch, so that one slow chunk does not hold up the rest
@@ -27,9 +27,8 @@ _targets_of_this_worker: dict[str, Target] = {}
 
 def on_executor(target: Target, executor: Any) -> _core.Target:
     """A target like `target`, whose log density and score come from the executor's workers."""
-    return _core.DelegatingTarget(
-        target.native, PythonTarget(_Spread(target, executor), target.dim)
-    )
+    kind = PythonTarget if target.native.has_score else PythonDensity
+    return _core.DelegatingTarget(target.native, kind(_Spread(target, executor), target.dim))
 
 
 class _Spread:
@@ -49,7 +48,7 @@ class _Spread:
             ) from None
         self.key = hashlib.sha256(self.pickled).hexdigest()
 
-    def __call__(self, points: Array) -> tuple[Array, Array]:
+    def __call__(self, points: Array) -> Array | tuple[Array, ...]:
         is_large = len(points) >= LEAST_ROWS_TO_SPLIT * self.pool.workers
         count = self.pool.workers * (CHUNKS_PER_WORKER if is_large else 1)
         chunks = np.array_split(points, min(count, len(points)))
@@ -57,12 +56,12 @@ class _Spread:
         if unserved := [k for k, result in enumerate(results) if result is None]:
             again = iter(self._run([chunks[k] for k in unserved], self.pickled))
             results = [result or next(again) for result in results]
-        log_density, scores = zip(*results, strict=True)
-        return np.concatenate(log_density), np.concatenate(scores)
+        joined = tuple(map(np.concatenate, zip(*results, strict=True)))
+        return joined if self.target.native.has_score else joined[0]
 
     def _run(self, chunks: list[Array], pickled: bytes | None) -> list[Any]:
         if self.shares_memory:
-            return self.pool.map(partial(self.target, threads=1), chunks)
+            return self.pool.map(partial(_evaluate, self.target), chunks)
         return self.pool.map(partial(_evaluate_on_worker, self.key, pickled), chunks)
 
 
@@ -111,9 +110,13 @@ def _on_dask_threads(task: Task, chunks: list[Array]) -> list[Any]:
     return [results[k] if k in results else futures[k - 1].result() for k in range(len(chunks))]
 
 
-def _evaluate_on_worker(
-    key: str, pickled: bytes | None, points: Array
-) -> tuple[Array, Array] | None:
+def _evaluate(target: Target, points: Array) -> tuple[Array, ...]:
+    if target.native.has_score:
+        return target(points, threads=1)
+    return (target.log_density(points, threads=1),)
+
+
+def _evaluate_on_worker(key: str, pickled: bytes | None, points: Array) -> tuple[Array, ...] | None:
     target = _targets_of_this_worker.get(key)
     if target is None:
         if pickled is None:
@@ -121,4 +124,4 @@ def _evaluate_on_worker(
         for old in list(_targets_of_this_worker)[: -TARGETS_KEPT + 1]:
             _targets_of_this_worker.pop(old, None)
         target = _targets_of_this_worker[key] = pickle.loads(pickled)
-    return target(points, threads=1)
+    return _evaluate(target, points)

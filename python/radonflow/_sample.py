@@ -8,6 +8,7 @@ import numpy as np
 from radonflow import _core
 from radonflow._annotations import Annotations
 from radonflow._arguments import PathLike, as_count, as_seed
+from radonflow._batch_checkpoints import BatchCheckpoints, with_zero_scores
 from radonflow._checkpoints import Checkpoints, recorded
 from radonflow._diagnosis import named_accuracy, with_names
 from radonflow._init import Init, init_points
@@ -19,7 +20,7 @@ from radonflow._target import Target
 
 DEFAULT_PARTICLES = 1024
 EXECUTOR_BATCH = 64
-NAMING_ERRORS = ("the log density or its score is NaN", "the score is not the gradient")
+NAMING_ERRORS = ("the log density ", "the score is not the gradient")
 
 
 def start_sampling(
@@ -44,7 +45,7 @@ def start_sampling(
     if not isinstance(target, Target):
         raise TypeError(
             f"target must be a radonflow.Target, not {type(target).__name__}. Make one with "
-            "Target, from_stan, from_pymc or the like"
+            "Target, from_likelihood, from_stan or the like"
         )
     chosen = as_method(method)
     starts = None if init is None else init_points(target, init)
@@ -80,7 +81,7 @@ def start_sampling(
     is_plain = chosen is not None and chosen.step_size is not None and steps is not None
     arguments = {
         "function": "sample",
-        "target": evaluated,
+        "target": evaluated if evaluated.has_score else with_zero_scores(evaluated),
         "n_particles": n_particles,
         "method": chosen or "auto",
         "init": starts,
@@ -118,7 +119,7 @@ def start_sampling(
         explain=explain,
         first_index=target.first_index,
         threads=threads,
-        checkpoints=Checkpoints.if_asked(
+        checkpoints=(Checkpoints if evaluated.has_score else BatchCheckpoints).if_asked(
             checkpoint, resume, arguments, steps if is_plain else None
         ),
     )
@@ -147,7 +148,7 @@ def sample(
     """Finds particles that stand for `target`.
 
     Args:
-        target: What to sample.
+        target: What to sample. One without a gradient takes neither `method` nor `steps`.
         n_particles: How many. By default the rows of `init`, or 1024 without one or for one guess.
         method: "auto", or a flow: an object such as `RadonSobolev()`, or its name. Only "auto"
             may fall back on rows of its warm-up.
@@ -162,8 +163,9 @@ def sample(
             of every k-th step.
         threads: At most this many. By default every core that the process may use.
         executor: Any `concurrent.futures` executor, or a Dask client, to evaluate the target on.
-        batch: The warm-up evaluates about this many points at once, or more. By default 16, or 64
-            with an executor. The bits depend on it, and not on the executor or the threads.
+        batch: The warm-up evaluates about this many points at once, or more. By default 16, or 128
+            without gradients, and 64 with an executor. The bits depend on it, and not on the
+            executor or the threads.
         evidence: Whether to set the result's `log_evidence`, for up to a fifth more gradients.
         max_gradients: A hard cap on the points evaluated. The run plans for it, and still returns
             `n_particles` points. By default 8 million, or 4000 for each particle if that is more.

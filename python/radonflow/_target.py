@@ -1,4 +1,4 @@
-"""Targets: distributions known through a log density and its gradient."""
+"""Targets: distributions known through a log density, and usually its gradient."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -19,11 +19,22 @@ Arguments = ParamSpec("Arguments")
 Built = TypeVar("Built", bound="Target")
 
 
-class PythonTarget(_core.Target):
+class _Callbacks(_core.Target):
     """What the core calls back into, once for each batch. Model adapters override its methods."""
 
+    def constrain_batch(self, points: Array) -> Array:
+        """The (n, m) values that users see, less any that are drawn at random."""
+        return points
+
+    def move_starts(self, around_zero: Array) -> Array:
+        return around_zero
+
+
+class PythonTarget(_Callbacks):
+    """A log density with its score."""
+
     def __init__(self, fn: Callable[[Array], Any], dim: int, batched: bool = True) -> None:
-        super().__init__(dim)
+        super().__init__(dim, True, False)
         self.fn = fn
         self.batched = batched
 
@@ -39,12 +50,61 @@ class PythonTarget(_core.Target):
             )
         return log_density, scores
 
-    def constrain_batch(self, points: Array) -> Array:
-        """The (n, m) values that users see, less any that are drawn at random."""
-        return points
 
-    def move_starts(self, around_zero: Array) -> Array:
-        return around_zero
+class PythonDensity(_Callbacks):
+    """A log density alone. With `labels`, an error gets a note of the point that raised it."""
+
+    def __init__(
+        self,
+        fn: Callable[[Array], Any],
+        dim: int,
+        batched: bool = True,
+        labels: Sequence[str] = (),
+        has_normal_prior: bool = False,
+    ) -> None:
+        super().__init__(dim, False, has_normal_prior)
+        self.fn, self.batched, self.labels = fn, batched, labels
+
+    def density_batch(self, points: Array) -> Array:
+        with np.errstate(all="ignore"):
+            if self.batched:
+                return np.asarray(_checked_density(self._call(points), points.shape))
+            return np.array([_checked_density(self._call(x), x.shape) for x in points])
+
+    def _call(self, x: Array) -> Any:
+        try:
+            return self.fn(x.copy())  # it may overwrite its argument
+        except Exception as error:
+            if self.labels and (point := self._culprit(x)) is not None:
+                values = (f"{k} = {v!r}" for k, v in zip(self.labels, point.tolist(), strict=True))
+                error.add_note(f"The log density was called at {', '.join(values)}")
+            raise
+
+    def _culprit(self, x: Array) -> Array | None:
+        """The point that raises, found in a batch by halving it."""
+        if x.ndim == 1 or len(x) == 1:
+            return x.ravel()
+        for half in np.array_split(x, 2):
+            try:
+                self.fn(half.copy())
+            except Exception:
+                return self._culprit(half)
+        return None
+
+
+def _checked_density(result: Any, shape: tuple[int, ...]) -> Any:
+    if isinstance(result, float) and len(shape) == 1:
+        return result
+    if result is None or (isinstance(result, tuple) and len(result) != math.prod(shape[:-1])):
+        raise TypeError(f"the function must return the log density alone, not {result!r:.60}")
+    values = as_array("the log density", result)
+    if values.size != math.prod(shape[:-1]):
+        hint = "batched=False if it takes one point" if len(shape) == 2 else "their sum"
+        raise ValueError(
+            f"for x of shape {shape}, the function must return a log density of shape "
+            f"{shape[:-1]}, not {values.shape}. Give {hint}"
+        )
+    return values.reshape(shape[:-1])
 
 
 def _is_plain(result: Any, shape: tuple[int, ...]) -> bool:
@@ -57,7 +117,10 @@ def _is_plain(result: Any, shape: tuple[int, ...]) -> bool:
 
 def _checked(result: Any, shape: tuple[int, ...]) -> tuple[Array, Array]:
     if not isinstance(result, (tuple, list)) or len(result) != 2:
-        raise TypeError(f"fn must return a pair (log density, score), not {type(result).__name__}")
+        raise TypeError(
+            f"fn must return a pair (log density, score), not {type(result).__name__}. If there is "
+            "no score, pass gradient=False"
+        )
     log_density = as_array("the log density from fn", result[0])
     score = as_array("the score from fn", result[1])
     if shape[-1] == 1 and log_density.size == score.size == math.prod(shape):
@@ -82,6 +145,8 @@ class Target:
         bounds: (lower, upper), each a number or d of them, with ±inf or None for no bound. `fn`
             sees only points inside; samplers work on an unconstrained scale.
         names: One for each coordinate. They become the keys of a result's `draws`.
+        gradient: If false, `fn` gives the log density alone. Where there is a prior,
+            `from_likelihood` is the better choice, since the prior shows where to look.
     """
 
     native: _core.Target
@@ -98,22 +163,28 @@ class Target:
         batched: bool = True,
         bounds: tuple[Any, Any] | None = None,
         names: Sequence[str] | None = None,
+        gradient: bool = True,
     ) -> None:
         if not callable(fn):
             raise TypeError(f"fn must be callable, not {type(fn).__name__}")
         dim = as_count("dim", dim)
-        self.native = PythonTarget(fn, dim, batched)
+        if names is not None:
+            self.names = (names,) if isinstance(names, str) else tuple(map(str, names))
+            if len(self.names) != dim or len(set(self.names)) != dim:
+                raise ValueError(f"names must be {dim} different strings, not {names!r}")
+        if gradient:
+            self.native = PythonTarget(fn, dim, batched)
+        else:
+            self.native = PythonDensity(fn, dim, batched, self.names or labels_of({"x": (dim,)}, 0))
         if type(self) is Target:
-            self.recipe = partial(Target, fn, dim, batched=batched, bounds=bounds, names=names)
+            self.recipe = partial(
+                Target, fn, dim, batched=batched, bounds=bounds, names=names, gradient=gradient
+            )
         if bounds is not None:
             if len(bounds) != 2:
                 raise ValueError(f"bounds must be a pair (lower, upper), not {len(bounds)} items")
             lower, upper = _bound(bounds[0], dim, -np.inf), _bound(bounds[1], dim, np.inf)
             self.native = _core.BoundedTarget(self.native, lower, upper)
-        if names is not None:
-            self.names = (names,) if isinstance(names, str) else tuple(map(str, names))
-            if len(self.names) != dim or len(set(self.names)) != dim:
-                raise ValueError(f"names must be {dim} different strings, not {names!r}")
 
     @classmethod
     def wrapping(cls, native: _core.Target) -> Self:
@@ -143,6 +214,11 @@ class Target:
         """The log density (n,) and score (n, d) at x (n, d), on the unconstrained scale."""
         with thread_limit(threads):
             return self.native.evaluate(self.as_points("x", x))
+
+    def log_density(self, x: ArrayLike, *, threads: int | None = None) -> Array:
+        """The log density (n,) alone, which a target without a gradient gives too."""
+        with thread_limit(threads):
+            return self.native.evaluate_density(self.as_points("x", x))
 
     def draws(self, points: ArrayLike, seed: int = 0) -> dict[str, Array]:
         """Named values on the constrained scale, each (n, ...). `seed` is for random ones."""

@@ -1,6 +1,7 @@
 #include "radonflow/sample.hpp"
 
 #include "core/checks.hpp"
+#include "sampler/density_sampler.hpp"
 #include "sampler/plain_flow.hpp"
 #include "sampler/sampler.hpp"
 
@@ -27,6 +28,9 @@ Run start_sampling(const Target& target, SampleOptions options) {
     require_positive("step_size", *options.step_size);
   }
 
+  require(target.has_score() || !(options.method || options.steps),
+          "flows need scores, and this target has no gradient. Leave out method and steps");
+
   if (!options.check_gradient) options.check_gradient = !target.has_automatic_score();
 
   const bool has_pool = !is_plain && Sampler::warms_up(options);
@@ -44,7 +48,9 @@ Run start_sampling(const Target& target, SampleOptions options) {
                  "Lower n_particles");
   const Index frame_spacing = options.trajectory;
   Run run = is_plain ? Run(std::make_unique<PlainFlow>(target, std::move(options)))
-                     : Run(std::make_unique<Sampler>(target, std::move(options)));
+            : !target.has_score()
+                ? Run(std::make_unique<DensitySampler>(target, std::move(options)))
+                : Run(std::make_unique<Sampler>(target, std::move(options)));
   run.keep_trajectory(frame_spacing);
   return run;
 }

@@ -97,7 +97,8 @@ def sample(
 ) -> None:
     """Find particles that stand for a distribution.
 
-    TARGET is model.stan, file.py:name or a built-in target.
+    TARGET is model.stan, file.py:name or a built-in target. A file.py that defines log_likelihood
+    and prior is sampled without gradients.
     """
     given = {"step_size": step_size, "directions": directions, "kernel": kernel}
     chosen = _method(method, {k: v for k, v in given.items() if v is not None} | _parse(settings))
@@ -145,7 +146,7 @@ def _with_log_density(result: Result, target: Target) -> Result:
     """A model's result has it already."""
     if result.annotations.log_density is not None:
         return result
-    log_density = target(result.points)[0]
+    log_density = target.log_density(result.points)
     return replace(result, annotations=result.annotations.with_log_density(log_density))
 
 

@@ -5,12 +5,14 @@ import json
 import runpy
 import sys
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from radonflow import targets
 from radonflow._arguments import as_count
 from radonflow._inputs import as_table
+from radonflow._models.from_likelihood import from_likelihood
 from radonflow._models.from_pymc import from_pymc
 from radonflow._models.from_stan import LIBRARY_SUFFIXES, from_stan
 from radonflow._target import Target
@@ -84,9 +86,13 @@ def _from_script(text: str, data: Path | None, dim: int | None) -> Target:
     file, _, name = (f"{text}:target" if text.endswith(".py") else text).rpartition(":")
     sys.path.insert(0, str(Path(file).resolve(strict=True).parent))  # as `python file.py` does
     defined = runpy.run_path(file, run_name=USER_MODULE)
+    if text.endswith(".py") and name not in defined and {"log_likelihood", "prior"} <= set(defined):
+        name = "log_likelihood"
     if name not in defined:
         raise ValueError(f"{file} does not define {name!r}")
     found = defined[name]
+    if name == "log_likelihood" and "prior" in defined:
+        return from_likelihood(partial(found, **_read_arguments(data)), defined["prior"])
     if callable(found) and not isinstance(found, Target):
         if dim is not None and data is None and inspect.signature(found).parameters:
             return Target(found, dim)

@@ -1,0 +1,1 @@
+"""Sampling without gradients, beside pocoMC, nautilus, dynesty and emcee."""

@@ -1,0 +1,48 @@
+// The draws behind an answer without scores. The proposal is frozen, and was fitted to none of
+// them, so the answer is exact in the limit however poor the fit.
+#pragma once
+
+#include "importance/annealing.hpp"
+#include "sampler/drawing.hpp"
+
+namespace radonflow {
+
+/// With no `weights`, row t · chains + c is from chain c. With them, rows are independent between
+/// the groups of estimates.
+Harvest harvest_of(const Calls& calls, const Vector& weights, Index chains, const Target& target);
+
+/// How many times more draws it would take to meet the goal.
+double shortfall_of(const Harvest& harvest, const Goal& goal);
+
+/// Importance sampling.
+class Reweighting {
+ public:
+  enum class Verdict { more, relearn, walk, enough };
+
+  [[nodiscard]] Matrix ask(const Annealing& annealing, const AnnealingPlan& plan, const Goal& goal,
+                           Random random) const;
+  Verdict tell(const Calls& calls, const Annealing& annealing, const Target& target,
+               const Goal& goal, const Budget& budget);
+
+  /// Hands over the draws, which may now train a proposal, and starts afresh.
+  Calls release();
+
+  [[nodiscard]] const Calls& calls() const { return calls_; }
+  [[nodiscard]] const Vector& log_weights() const { return log_weights_; }
+  [[nodiscard]] double size() const;
+  [[nodiscard]] bool has_heavy_tail() const;
+  [[nodiscard]] Harvest harvest(const Target& target) const;
+  [[nodiscard]] Estimate log_integral() const;
+
+  void persist(Archive& archive);
+
+ private:
+  [[nodiscard]] double unseen_mass() const;
+
+  Calls calls_;
+  Vector log_weights_;
+  double size_goal_ = 0, last_efficiency_ = 0;
+  Index failures_ = 0;
+};
+
+}  // namespace radonflow
