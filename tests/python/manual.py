@@ -27,7 +27,9 @@ from radonflow import _core
 from radonflow._models.cmdstan import find_cmdstan
 
 ROOT = Path(__file__).resolve().parents[2]
-TUTORIALS = [ROOT / f"docs/tutorials/{name}.md" for name in ("stan", "thinning", "comparing")]
+TUTORIALS = [
+    ROOT / f"docs/tutorials/{name}.md" for name in ("stan", "thinning", "comparing", "likelihood")
+]
 BLOCK = re.compile(r"^```(\w*)\n(.*?)^```\n", re.MULTILINE | re.DOTALL)
 STYLE = {
     "axes.prop_cycle": plt.cycler(color=["#1f5fa8", "#d9771e", "#3d8f5f"]),

@@ -76,7 +76,7 @@ def test_cpp_examples_run(page):
 def test_tutorials_show_what_they_say(monkeypatch):
     for name, value in manual.conda_compiler().items():
         monkeypatch.setenv(name, value)
-    stan, thinning, comparing = (manual.run(page)[0] for page in TUTORIALS)
+    stan, thinning, comparing, ode = (manual.run(page)[0] for page in TUTORIALS)
 
     assert stan["fit"].converged
     assert np.mean(np.divide(thinning["plain"], thinning["thinned"])) > 3
@@ -85,6 +85,9 @@ def test_tutorials_show_what_they_say(monkeypatch):
     ours = rf.compare("posterior.csv", comparing["nuts"], columns=comparing["parameters"])
     assert max(row.ratio for row in ours.values()) < 2
     assert comparing["ratios"]["radonflow"] < 0.5 < comparing["ratios"]["NUTS"] < 2
+    log_z = {name: fit.log_evidence.value for name, fit in ode["fits"].items()}
+    assert log_z["saturating"] > log_z["linear"] + 5
+    assert abs(ode["peak"].value - ode["weekly_peak"](1.2, 0.5, 3.0)) < 0.5
     pictures = [
         {path.name for path in folder.glob("*.png")} for folder in (Path(), DOCS / "tutorials")
     ]
