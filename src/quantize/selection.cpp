@@ -79,7 +79,7 @@ Selection::Selection(const Draws& draws, const Shortlist& pool, const Kernel& ke
       kernel(std::make_shared<PoolKernel>(kernel, points, pool.weights)),
       random(random) {}
 
-Exchanges Selection::balanced(const Coordinates& coordinates, Index sweeps) const {
+Exchanges Selection::balanced(const Coordinates& coordinates, bool only_starts) const {
   const Index n = draws.n, dim = draws.values.cols();
   const Matrix scores = coordinates.scores(draws.values, pool.rows);
   Entrants entrants(*this);
@@ -102,8 +102,11 @@ Exchanges Selection::balanced(const Coordinates& coordinates, Index sweeps) cons
     joint.products = second_moments(coordinates.scores(draws.values, many.rows), many.weights);
   }
   joint.add_terms(line, n, terms);
-  return exchanges(*this, line, entrants.fixed.size(), std::move(terms),
-                   {.attempts = sweeps, .chosen = 32, .spare = 4096, .tolerance = 0.25});
+  // Among many columns no row is much better than the next, so fewer are looked at.
+  const Index spare = std::clamp<Index>((1 << 18) / dim, 256, only_starts ? 1024 : 2048);
+  return exchanges(
+      *this, line, entrants.fixed.size(), std::move(terms),
+      {.attempts = only_starts ? 2 : 5, .chosen = 32, .spare = spare, .tolerance = 0.25});
 }
 
 Exchanges Selection::by_kernel() const {

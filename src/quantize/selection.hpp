@@ -16,8 +16,9 @@ struct Selection {
             const MatrixView& points, Random random);
 
   /// Exchanges that lower the squared MMD to the pool, plus the mismatches of the marginals, the
-  /// counts, the products of pairs and the rows' sizes. They make about `sweeps` attempts a row.
-  [[nodiscard]] Exchanges balanced(const Coordinates& coordinates, Index sweeps) const;
+  /// counts, the products of pairs and the rows' sizes. They are fewer if the choice `only_starts`
+  /// a descent.
+  [[nodiscard]] Exchanges balanced(const Coordinates& coordinates, bool only_starts) const;
 
   /// Exchanges from a random start that lower the MMD to the pool.
   [[nodiscard]] Exchanges by_kernel() const;

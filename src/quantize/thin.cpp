@@ -159,7 +159,7 @@ std::unique_ptr<Solver> exchanging(const Draws& draws, const ThinOptions& option
     const Coordinates coordinates(draws, pool);
     const Selection selection(draws, pool, kernel, coordinates.points(draws.values, pool.rows),
                               random.stream(1));
-    return solver(selection.balanced(coordinates, 6));
+    return solver(selection.balanced(coordinates, false));
   }
   Selection selection(draws, pool, kernel, draws.scaling.apply(draws.values, pool.rows),
                       random.stream(1));
