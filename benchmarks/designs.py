@@ -3,6 +3,7 @@
 from functools import partial
 
 import numpy as np
+import pandas as pd
 from scipy import special, stats
 
 import radonflow as rf
@@ -48,6 +49,28 @@ def short_column(strength, moment, force):
     return 1 - 4 * moment / (1125 * strength) - (force / (75 * strength)) ** 2
 
 
+def circuit(first, second, feedback, collector, load, gain):
+    base, total = 12 * second / (first + second), gain * (load + 9)
+    return ((base + 0.74 + 0.74 * feedback / collector) * total + 11.35 * feedback) / (
+        total + feedback
+    )
+
+
+def friedman(a, b, c, d, e):
+    return 10 * np.sin(np.pi * a * b) + 20 * (c - 0.5) ** 2 + 10 * d + 5 * e
+
+
+def sobol_g(*inputs):
+    return np.prod([(abs(4 * x - 2) + j / 2) / (1 + j / 2) for j, x in enumerate(inputs)], axis=0)
+
+
+def oscillator(mass, first, second, yielding, force, duration):
+    stiffness = first + second
+    return 3 * yielding - abs(
+        2 * force / stiffness * np.sin(np.sqrt(stiffness / mass) * duration / 2)
+    )
+
+
 def box(lower, upper):
     return [stats.uniform(a, b - a) for a, b in zip(lower, upper, strict=True)]
 
@@ -66,6 +89,10 @@ SIMULATORS = {
     robot_arm: box([0] * 8, [2 * np.pi] * 4 + [1] * 4),
     cantilever: [stats.norm(2.9e7, 1.45e6), stats.norm(500, 100), stats.norm(1000, 100)],
     short_column: [stats.lognorm(0.1, scale=5), stats.norm(2000, 400), stats.norm(500, 100)],
+    circuit: box([50, 25, 0.5, 1.2, 0.25, 50], [150, 70, 3, 2.5, 1.2, 300]),
+    friedman: box([0] * 5, [1] * 5),
+    sobol_g: box([0] * 6, [1] * 6),
+    oscillator: list(map(stats.norm, [1, 1, 0.1, 0.5, 1, 1], [0.05, 0.1, 0.01, 0.05, 0.2, 0.2])),
 }
 
 
@@ -80,19 +107,93 @@ def error_of(simulator, truth, designs):
 
 @table
 def designs():
-    sizes, leads = (32, 128, 512), []
-    print_header("Sobol's error over ours", *map(str, sizes), "Error of 50 + 50 over that of 100")
+    sizes, leads, ratios = (32, 128, 512), [], []
+    print_header(
+        "Sobol's error over ours",
+        *map(str, sizes),
+        "Independent draws' over Sobol's, 512",
+        "Error of 50 + 50 over that of 100",
+    )
     for simulator, laws in SIMULATORS.items():
-        error = partial(error_of, simulator, simulator(*sobol_points(laws, 2**21, 0).T).mean())
+        values = simulator(*sobol_points(laws, 2**21, 0).T)
+        error = partial(error_of, simulator, values.mean())
         for n in sizes:
-            ours = error(rf.quantize(laws, n, seed=seed).points for seed in SEEDS)
-            leads.append(error(sobol_points(laws, n, seed) for seed in range(100)) / ours)
-        halves = [rf.quantize(laws, 50, seed=100 + seed) for seed in SEEDS]
-        both = error(rf.quantize(laws, 100, keep=halves[seed], seed=seed).points for seed in SEEDS)
-        fresh = error(rf.quantize(laws, 100, seed=seed).points for seed in SEEDS)
-        cells = [f"{ratio:.2g}" for ratio in (*leads[-len(sizes) :], both / fresh)]
-        print_row(simulator.__name__.replace("_", " ").capitalize(), *cells)
-    print(f"\nGeometric mean of the leads: {stats.gmean(leads):.2g}")
+            sobol = error(sobol_points(laws, n, seed) for seed in range(100))
+            leads.append(sobol / error(rf.quantize(laws, n, seed=seed).points for seed in SEEDS))
+        both = error(extended(rf.quantize, laws, seed) for seed in SEEDS)
+        ratios.append(both / error(rf.quantize(laws, 100, seed=seed).points for seed in SEEDS))
+        cells = *leads[-len(sizes) :], values.std() / np.sqrt(n) / sobol, ratios[-1]
+        print_row(simulator.__name__.replace("_", " ").capitalize(), *(f"{c:.2g}" for c in cells))
+    print(f"\nGeometric means: lead {stats.gmean(leads):.2g}, ratio {stats.gmean(ratios):.2g}")
+
+
+def extended(compress, source, seed):
+    return compress(source, 100, keep=compress(source, 50, seed=100 + seed), seed=seed).points
+
+
+@table
+def kept_points():
+    print_header(
+        "Error of 50 + 50 over that of 100",
+        "Method",
+        "Energy distance",
+        "Smooth functions",
+        "Indicators",
+    )
+    for dim in (2, 5, 20):
+        x = draws(4000, dim)
+        mean, sd = outputs(x).mean(axis=0), outputs(x).std(axis=0)
+        for compress in (rf.thin, rf.quantize):
+            squares = []
+            for make in (partial(extended, compress, x), lambda s: compress(x, 100, seed=s).points):
+                sets = [make(seed) for seed in range(32)]
+                errors = [((outputs(points).mean(axis=0) - mean) / sd) ** 2 for points in sets]
+                energy = np.mean([rf.energy_distance(points, x) ** 2 for points in sets[:8]])
+                squares.append([energy, *np.mean(errors, axis=0)])
+            ratios = np.sqrt(np.divide(*squares))
+            cells = ratios[0], stats.gmean(ratios[1:5]), stats.gmean(ratios[5:])
+            print_row(f"Normal, {dim}-d", f"`{compress.__name__}`", *(f"{c:.2f}" for c in cells))
+
+
+@table
+def category_counts():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.normal(size=(5000, 4)), columns=list("abcd"))
+    frame["kind"] = rng.permutation(np.repeat(["rare", "usual", "common"], [500, 1500, 3000]))
+    print_header("A category with a 10% share", "Fewest of 50 rows", "Most, over 100 seeds")
+    for compress in (rf.thin, rf.quantize):
+        kinds = [compress(frame, 50, seed=seed).to_frame()["kind"] for seed in range(100)]
+        counts = [(kind == "rare").sum() for kind in kinds]
+        print_row(f"`{compress.__name__}`", min(counts), max(counts))
+
+
+@table
+def weighted_thinning():
+    x, n, seeds = draws(2000, 3), 50, 200
+    tilt = np.exp(x[:, 0])
+    weightings = {
+        "Mild": tilt**0.5,
+        "Skewed": tilt**2.5,
+        "One row has half": np.r_[len(x) - 1, np.ones(len(x) - 1)],
+        "Ten rows have 99%": np.where(np.arange(len(x)) < 10, 9.9, 1 / (len(x) - 10)),
+    }
+    print_header(
+        f"Weights, {n} rows",
+        "Heaviest × n",
+        "Largest bias, in standard errors of independent draws",
+        "Worth / n",
+    )
+    for name, weights in weightings.items():
+        mean = np.average(outputs(x), 0, weights)
+        sd = np.sqrt(np.average((outputs(x) - mean) ** 2, 0, weights) / n)
+        runs = [rf.thin(x, n, weights=weights, seed=seed) for seed in range(seeds)]
+        errors = ([np.average(outputs(run.points), 0, run.weights) for run in runs] - mean) / sd
+        cells = (
+            n * weights.max() / weights.sum(),
+            abs(errors.mean(axis=0)).max(),
+            1 / np.mean(errors**2),
+        )
+        print_row(name, *(f"{cell:.2g}" for cell in cells))
 
 
 def outputs(x):

@@ -99,8 +99,8 @@ IndexVector mended_rows(const MatrixView& columns, const VectorView& weights, In
   priorities(outermost_of(joint, n)).setZero();
   const IndexVector shuffled = random.stream(3).permutation(n);
   std::vector<Index> first(shuffled.begin(), shuffled.end());
-  const auto free =
-      std::ranges::stable_partition(first, [&](Index row) { return priorities[row] == 0; });
+  const auto free = std::stable_partition(first.begin(), first.end(),
+                                          [&](Index row) { return priorities[row] == 0; });
   priorities.head(n).setZero();
   const IndexVector line =
       line_of(first, random_line(priorities, 0, most_spare(n), random.stream(0)));
@@ -117,7 +117,7 @@ IndexVector mended_rows(const MatrixView& columns, const VectorView& weights, In
     }
   }
   return outcome_of({line, n, std::move(terms), effort_for(columns.cols(), 16 + n / 3, 0, 0.1),
-                     random.stream(2), n - std::ssize(free)});
+                     random.stream(2), free - first.begin()});
 }
 
 }  // namespace radonflow

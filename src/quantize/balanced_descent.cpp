@@ -21,13 +21,16 @@
 namespace radonflow::compression {
 namespace {
 
+constexpr double fence_stiffness = 30;  // against free points that enter the outer cells
+
 struct Marginal {
   Vector values;  ///< by rank, in the draws' units. Empty if the column is held
   RankSprings springs;
   double least = 0, greatest = 0;
 
-  /// If the others are not rounded: the points in the two outer cells, and the coordinates between.
-  IndexVector pinned{};
+  /// Unless it is rounded: the free points in the two outer cells, and the coordinates between.
+  bool is_rounded = true;
+  std::vector<Index> pinned{};
   double floor = 0, ceiling = 0;
 };
 
@@ -72,11 +75,11 @@ class BalancedDescent final : public Descent {
       Vector pulls;
       energies[j] = marginal.springs.energy(x.col(j), pulls);
       slopes.col(j) += pulls;
-      if (marginal.pinned.size() == 0) return;
+      if (marginal.is_rounded) return;
       Vector trespass = x.col(j) - x.col(j).cwiseMax(marginal.floor).cwiseMin(marginal.ceiling);
       trespass(marginal.pinned).setZero();
-      energies[j] += trespass.squaredNorm() / free_;
-      slopes.col(j) += 2.0 / free_ * trespass;
+      energies[j] += fence_stiffness * trespass.squaredNorm() / free_;
+      slopes.col(j) += 2 * fence_stiffness / free_ * trespass;
       slopes(marginal.pinned, j).setZero();
     });
     balance_.ridges.restrain(slopes.leftCols(dim_));
@@ -90,7 +93,7 @@ class BalancedDescent final : public Descent {
     for_each_moving_column([&](Index j, const Marginal& marginal) {
       const Vector x = points.col(j).tail(free_);
       auto values = state.points.col(j).tail(free_);
-      if (marginal.pinned.size() > 0) {
+      if (!marginal.is_rounded) {
         Vector inside = x.cwiseMax(marginal.floor).cwiseMin(marginal.ceiling);
         inside(marginal.pinned) = x(marginal.pinned);
         values = inside.unaryExpr([&](double y) { return balance_.smooth->value_at(j, y); });
@@ -165,13 +168,26 @@ void aim_at_smooth_functions(const QuantileGrid& grid, const Coordinates& coordi
   }
   balance.smooth = std::make_shared<SmoothErrors>(grid, coordinates, design, random);
   if (free < 4) return;
+  std::vector<bool> is_pinned(task.n);
+  std::fill_n(is_pinned.begin(), task.fixed.rows(), true);
   for (Index j = 0; j < design.cols(); ++j) {
     if (balance.ridges.is_held[j] || !balance.smooth->is_continuous(j)) continue;
     Marginal& marginal = balance.marginals[j];
-    const Vector goals = task.start.col(j).tail(free)(orders[j]);
-    marginal.pinned = IndexVector{{orders[j][0], orders[j][free - 1]}};
-    marginal.floor = goals.head(2).mean();
-    marginal.ceiling = goals.tail(2).mean();
+    auto values = task.start.col(j);
+    const IndexVector order = ranking(values);
+    marginal.is_rounded = false;
+    marginal.floor = values(order.head(2)).mean();
+    marginal.ceiling = values(order.tail(2)).mean();
+    for (const IndexVector& inward : {order, IndexVector(order.reverse())}) {
+      if (inward[0] < task.fixed.rows()) continue;
+      // No other point could make up for one that is pinned in a corner.
+      const auto unpinned =
+          std::ranges::find_if(inward, [&](Index row) { return !is_pinned[row]; });
+      const Index row = unpinned == inward.end() ? inward[0] : *unpinned;
+      std::swap(values[row], values[inward[0]]);
+      is_pinned[row] = true;
+      marginal.pinned.push_back(row - task.fixed.rows());
+    }
   }
 }
 
@@ -214,8 +230,9 @@ std::unique_ptr<Solver> balanced_descent(const Draws& draws, const QuantizeOptio
     // Springs this weak act only on detail that is finer than any of the smooth functions.
     find_marginals(draws, grid, coordinates, are_rows, 3e-5, random.stream(3), balance);
     aim_at_smooth_functions(*grid, coordinates, random.stream(4), task, balance);
+    const Index steps = std::clamp<Index>(3 * n / 2, 300, 768);
     return std::make_unique<BalancedDescent>(task, balance.smooth,
-                                             Descent::Patience{25, 0.005, 300}, balance);
+                                             Descent::Patience{25, 0.005, steps}, balance);
   }
   // Stiffnesses are multiples of the energy distance's own against a shift. Its pull towards a
   // shell grows with the dimension, and falls with n.

@@ -18,7 +18,7 @@ class Compression : public Solver {
   void persist(Archive& /*archive*/) override {}
 
   /// One for all of them, since some hold others.
-  [[nodiscard]] std::string revision() const override { return "compression 2"; }
+  [[nodiscard]] std::string revision() const override { return "compression 3"; }
 
  protected:
   explicit Compression(std::string method) : method_(std::move(method)) {}

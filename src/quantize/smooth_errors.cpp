@@ -22,7 +22,7 @@ constexpr Index paired_features = moments + 10;
 
 SmoothErrors::SmoothErrors(const QuantileGrid& grid, const Coordinates& coordinates,
                            const Matrix& design, Random random)
-    : inputs_(design.cols()), scales_(Vector::Zero(feature_count)) {
+    : inputs_(design.cols()), scales_(Vector::Zero(feature_count)), single_weights_(scales_) {
   Vector steepness = Vector::Zero(design.cols());
   backend::parallel_for(design.cols(), [&](Index j) {
     Input& input = inputs_[j];
@@ -71,6 +71,7 @@ SmoothErrors::SmoothErrors(const QuantileGrid& grid, const Coordinates& coordina
   for (Index k = 0; k < moments + degrees; ++k) {
     const Index degree = k < moments ? k + 1 : k + 1 - moments;
     scales_[k] = std::sqrt((degree <= moments ? 0.5 : 1) / std::pow(degree, 3));
+    single_weights_[k] = (k < moments ? 20.0 : 2.0) * design.cols() / degree;
   }
   bound_radii(design.rows(), random);
   // The pull towards a shell grows with the crowding. Near a bound the scores are so steep in the
@@ -161,7 +162,6 @@ double SmoothErrors::value_and_gradient(const MatrixView& points, const VectorVi
   };
   Features paired = with_room(paired_features), reaches = with_room(1),
            leading = with_room(backend::kernel_features);
-  const double single_weight = static_cast<double>(dim);  // each input is in as many pairs
   Vector energies(dim);
   backend::parallel_for(dim, [&](Index j) {
     Matrix found(n, feature_count), slopes(n, feature_count);
@@ -170,9 +170,9 @@ double SmoothErrors::value_and_gradient(const MatrixView& points, const VectorVi
     reaches.slopes.col(j) = slopes.rightCols(1);
     found = found * scales_.asDiagonal();
     slopes = slopes * scales_.asDiagonal();
-    const Vector errors = found.colwise().mean();
-    energies[j] = single_weight * errors.squaredNorm();
-    gradient.col(j) = 2 * single_weight / n * slopes * errors;
+    const Vector errors = found.colwise().mean(), pulls = single_weights_.cwiseProduct(errors);
+    energies[j] = errors.dot(pulls);
+    gradient.col(j) = 2.0 / n * slopes * pulls;
     for (Features* some : {&paired, &leading}) {
       const Index count = some->values.cols() / dim;
       some->values.middleCols(j * count, count) = found.leftCols(count);
@@ -186,7 +186,7 @@ double SmoothErrors::value_and_gradient(const MatrixView& points, const VectorVi
 }
 
 double SmoothErrors::add_pairs(const Features& features, MatrixSpan gradient) const {
-  const double weight = 0.8, n = static_cast<double>(gradient.rows());
+  const double weight = 2, n = static_cast<double>(gradient.rows());
   Matrix errors = backend::product(backend::transposed(features.values), features.values) / n;
   for (Index at = 0; at < errors.rows(); at += paired_features) {
     errors.block(at, at, paired_features, paired_features).setZero();
@@ -212,6 +212,7 @@ double SmoothErrors::add_products(const Features& features, MatrixSpan gradient)
   using backend::points_in_a_panel;
   const Index n = gradient.rows(), dim = gradient.cols(), width = features.values.cols();
   // A typical function's variance then lies mostly in terms of one or two inputs, however many.
+  // A larger γ would drive the points out of the corners, and bias functions of many inputs.
   const double gamma = std::min(0.08, 1.0 / static_cast<double>(dim));
   const Index count = backend::block_count(n, points_in_a_panel);
   Matrix panels = Matrix::Zero(count * width, points_in_a_panel);

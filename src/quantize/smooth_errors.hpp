@@ -5,6 +5,8 @@
 // degree m weighs 1/m³, as the terms do of a function with a little more than one derivative. The
 // error sums three kinds of terms: of one input up to degree 24, of two up to degree 10, and of any
 // number up to degree 4. The last is the discrepancy of the kernel Π_j (1 + γ φ(x_j)·φ(y_j)).
+// Terms of one input weigh d times as much, since it is in as many pairs. Their weights fall as
+// 1/m⁴, or their steep slopes would stall the descent, and the moments weigh ten times more.
 //
 // A point that is far out in several inputs adds most to these errors, which would drive the points
 // onto a shell. One more term keeps each rank of the radius of the normal scores near its quantile.
@@ -61,7 +63,8 @@ class SmoothErrors final : public Discrepancy {
   std::vector<Input> inputs_;
   Vector least_radii_, greatest_radii_;  // by rank
   double radius_weight_;
-  Vector scales_;  // the roots of the features' weights
+  Vector scales_;          // the roots of the features' weights
+  Vector single_weights_;  // their further factors in terms of one input
 };
 
 }  // namespace radonflow::compression
