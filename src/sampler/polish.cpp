@@ -64,7 +64,7 @@ Polish::Polish(const Pool& pool, const SampleOptions& options, Index gradients_l
 void Polish::start_in_regions(const Pool& pool, Random random) {
   const Particles& draws = pool.harvest.draws;
   const Index n = pool.rows.points.rows(), regions = pool.atlas.size() - 1;
-  if (regions * least_swarm > n) return;
+  if (regions * least_swarm > n || pool.atlas.symmetry.order() > 1) return;
   const Matrix terms = pool.atlas.log_terms(draws.points).leftCols(regions);
   std::vector<std::vector<Index>> owned(regions);
   std::vector<Index> shared(regions);
