@@ -211,7 +211,7 @@ std::unique_ptr<Solver> balanced_descent(const Draws& draws, const QuantizeOptio
       typical_distance(task.pool(systematic_places(pool.weights, 256), Eigen::indexing::all));
 
   const Selection selection(draws, pool, task.kernel, task.pool, random.stream(1));
-  const bool all_move = std::ranges::count(balance.ridges.is_held, true) == 0;
+  const bool all_move = draws.kept == 0 && std::ranges::count(balance.ridges.is_held, true) == 0;
   Exchanges exchanges = selection.balanced(coordinates, all_move);
   while (exchanges.advance()) {
   }

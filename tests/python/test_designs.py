@@ -168,6 +168,12 @@ def test_two_halves_are_nearly_as_good_as_a_fresh_design(compress):
     assert np.all(gains(both.points, draws) > 5)
 
 
+def test_no_point_of_a_design_is_outermost_in_two_inputs():
+    for seed in range(3):
+        x = rf.quantize([stats.norm()] * 6, 20, seed=seed).points
+        assert len({*x.argmin(axis=0), *x.argmax(axis=0)}) == 12
+
+
 @pytest.mark.parametrize(
     ("call", "message"),
     [
