@@ -17,7 +17,7 @@ def main():
     options = parser.parse_args()
     print("| Target | d | Converged | Wrong | Worst error | Gradients | s | log Z error | Stated |")
     print("|---" * 9 + "|")
-    runs, covered = [], []
+    runs, covered, close = [], [], []
     for name, make in CASES.items():
         if not any(fnmatch.fnmatch(name, pattern) for pattern in options.patterns):
             continue
@@ -37,9 +37,10 @@ def main():
         )
         runs += [(run.fit.converged, run.is_wrong) for run in found]
         covered += list(abs(errors) < 2 * stated + 1e-4)  # the quadratures' own error
+        close += list(abs(errors) < 0.02)
     converged, wrong = np.sum(runs, 0)
     print(f"\nOf {len(runs)} runs, {converged} converged, and {wrong} of those are wrong.")
-    print(f"{len(covered)} gave log Z, and {sum(covered)} are within two stated errors of it.")
+    print(f"{len(close)} gave log Z: {sum(close)} within 0.02, {sum(covered)} within two errors.")
 
 
 if __name__ == "__main__":

@@ -6,14 +6,19 @@ import numpy as np
 from scipy import special, stats
 
 from benchmarks.search.families import (
+    bent,
+    blend,
     chain,
+    funnel,
     ising,
     labellings,
     least_squares,
     mixture,
     on_grid,
+    product,
     ripples,
     scattered,
+    turned,
     twins,
     wells,
 )
@@ -22,6 +27,7 @@ TIMES = np.arange(1, 9.0)
 NOISE = np.array([1, -1, 0.5, -0.5, 0, 1, -1, 0.3])
 GUMBEL = stats.gumbel_r(), lambda x: np.exp(-np.maximum(x, -300)) - 1
 STUDENT = stats.t(4), lambda x: -5 * x / (4 + x * x)
+LOGISTIC = stats.logistic(0, 0.5), lambda x: -2 * np.tanh(x)
 
 
 def decay(upper, noise=0.1):
@@ -162,6 +168,54 @@ def marked(dim, distance, sds, pattern):
     return mixture(means, sds, init=means[np.resize(pattern, 1024)])
 
 
+def scattered_logistics(dim, count):
+    shifts = 10 * np.random.default_rng(1).standard_normal((count, dim)) / np.sqrt(dim)
+    return blend([product(LOGISTIC, dim)] * count, shifts, range(1, count + 1))
+
+
+def bananas(dim):
+    round_one = mixture([np.zeros(dim)], [1])
+    shifts = np.outer([-4, 5], np.eye(dim)[0] + np.eye(dim)[2])
+    return blend([bent(round_one, 1), bent(round_one, -0.5)], shifts, [0.7, 0.3])
+
+
+def funnel_and_hill(dim):
+    shifts = np.outer([0, 1], np.r_[-2, np.full(dim - 1, 2.5)])
+    return blend([funnel(dim), mixture([np.zeros(dim)], [0.7])], shifts, [0.75, 0.25])
+
+
+def mirrored_pair_and_one(dim):
+    """A symmetry that holds near two modes, and that the third breaks."""
+    means = 2.5 * np.random.default_rng(2).standard_normal((2, dim))
+    return mixture([means[0], -means[0], means[1]], [0.8] * 3, [1, 1, 1])
+
+
+def loadings():
+    """Two loadings on one factor, of which the data give only the products."""
+
+    def model(a, b):
+        return np.hstack([a * a, a * b, b * b]), [
+            np.hstack([2 * a, b, 0 * a]),
+            np.hstack([0 * a, a, 2 * b]),
+        ]
+
+    fn = least_squares(model, np.array([2, -1.3, 1]), 0.2)
+    return on_grid(fn, [np.linspace(-3, 3, 600)] * 2, label=lambda x: x[:, 0] > 0)
+
+
+def change_point():
+    """When a level rose and by how much, in a series with two steps."""
+    times = np.arange(40.0)
+    y = (times > 10) + 1.0 * (times > 29) + 0.3 * np.random.default_rng(3).standard_normal(40)
+
+    def model(when, size):
+        step = special.expit(4 * (times - when))
+        return 1 + size * (step - 0.5), [-4 * size * step * (1 - step), step - 0.5]
+
+    axes = [np.linspace(0, 40, 1600), np.linspace(-5, 5, 300)]
+    return on_grid(least_squares(model, y, 0.5), axes, ([0, -5], [40, 5]), lambda x: x[:, 0] > 20)
+
+
 # These were at hand while the search was designed.
 FIRST = {
     "decay_100": partial(decay, 100),
@@ -226,4 +280,19 @@ LATER = {
     "eggbox": eggbox,
 }
 
-CASES = FIRST | LATER
+# And these once it had symmetries, deflated climbs and cascades.
+LATEST = {
+    "labellings_but_one": partial(labellings, 4, 2, 2, 1),
+    "labellings_720": partial(labellings, 6, 1, 3),
+    "bent_labellings": lambda: bent(labellings(4, 2, 4), 0.3),
+    "mirrored_pair_and_one_8": partial(mirrored_pair_and_one, 8),
+    "loadings": loadings,
+    "change_point": change_point,
+    "scattered_logistics_12": partial(scattered_logistics, 12, 4),
+    "bananas_6": partial(bananas, 6),
+    "funnel_and_hill_6": partial(funnel_and_hill, 6),
+    "turned_wells_5": lambda: turned(chain(wells(10, 0.4), 5)),
+    "coupled_ripples_12": partial(chain, ripples(5, 0.6), 12, 0.8, 4),
+}
+
+CASES = FIRST | LATER | LATEST

@@ -10,6 +10,7 @@ import numpy as np
 from scipy import special, stats
 
 import radonflow as rf
+from benchmarks.search.families import funnel
 
 
 def log_gammas(dim, shape, mixing=None):
@@ -44,15 +45,9 @@ def students(dim, freedom, blocks):
     return rf.Target(fn, dim), -blocks * top
 
 
-def funnel(dim):
-    def fn(x):
-        v, rest = x[:, :1], x[:, 1:]
-        pull = rest * np.exp(-np.maximum(v, -300))
-        squares = (rest * pull).sum(1, keepdims=True)
-        log_density = -(v * v / 9 + squares + (dim - 1) * v) / 2
-        return log_density[:, 0], np.hstack([(squares - dim + 1) / 2 - v / 9, -pull])
-
-    return rf.Target(fn, dim), np.log(3) + dim * np.log(2 * np.pi) / 2
+def exact_funnel(dim):
+    case = funnel(dim)
+    return case.target, case.log_integral
 
 
 def regression(dim):
@@ -91,7 +86,7 @@ FAMILIES = {
     "turned_log_gammas": partial(log_gammas, shape=5, mixing=rotation),
     "students": lambda dim: students(dim, 4, dim),
     "joint_student": partial(students, freedom=4, blocks=1),
-    "funnel": funnel,
+    "funnel": exact_funnel,
     "regression": regression,
     "dirichlet": partial(dirichlet, count=2),
 }

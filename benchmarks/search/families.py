@@ -51,12 +51,13 @@ def scattered(dim, count, spread, seed, conditioning=1.0):
     return mixture(means, covs, rng.uniform(0.2, 1, count))
 
 
-def labellings(count, each, seed=0):
-    """One Gaussian for each order of `count` components with `each` parameters."""
+def labellings(count, each, seed=0, missing=0):
+    """One Gaussian for each order of `count` components with `each` parameters, but for the
+    first few that are `missing`."""
     rng = np.random.default_rng(seed)
     values = rng.permuted(np.tile(np.linspace(-3, 3, count), (each, 1)), axis=1).T
     sds = rng.uniform(0.05, 0.25, (count, each))
-    orders = [list(order) for order in itertools.permutations(range(count))]
+    orders = [list(order) for order in itertools.permutations(range(count))][missing:]
     return mixture(
         [values[order].ravel() for order in orders],
         [np.diag(sds[order].ravel() ** 2) for order in orders],
@@ -161,22 +162,87 @@ def ising(side, coupling, field=0.0, stiffness=16.0):
     return Exact(rf.Target(fn, side**2), draw, log_integral, lambda x: x.sum(1) > 0)
 
 
-def twins(law, dim, offset, share):
-    """Two copies of a product of a scipy `law`, given as (law, score), at ∓ offset on one axis."""
+def product(law, dim):
+    """Of a scipy `law`, given as (law, score)."""
     law, score = law
-    shift = offset * np.eye(dim)[0]
+    target = rf.Target(lambda x: (law.logpdf(x).sum(1), score(x)), dim)
+    return Exact(target, lambda rng, n: law.rvs((n, dim), rng), 0.0)
+
+
+def funnel(dim):
+    def draw(rng, n):
+        z = rng.standard_normal((n, dim))
+        return np.hstack([z[:, :1] * 1.5, z[:, 1:] * np.exp(z[:, :1] * 0.75)])
 
     def fn(x):
-        terms = [law.logpdf(x + shift).sum(1), law.logpdf(x - shift).sum(1)]
-        terms = np.log([1 - share, share]) + np.column_stack(terms)
-        first = special.softmax(terms, 1)[:, :1]
-        scores = first * score(x + shift) + (1 - first) * score(x - shift)
-        return special.logsumexp(terms, 1), scores
+        v, rest = x[:, :1], x[:, 1:]
+        pull = rest * np.exp(-np.maximum(v, -300))
+        squares = (rest * pull).sum(1, keepdims=True)
+        log_density = -(v * v / 2.25 + squares + (dim - 1) * v) / 2
+        return log_density[:, 0], np.hstack([(squares - dim + 1) / 2 - v / 2.25, -pull])
+
+    return Exact(rf.Target(fn, dim), draw, np.log(1.5) + dim * np.log(2 * np.pi) / 2)
+
+
+def blend(parts, shifts, weights):
+    """A mixture of other cases, each moved by its shift."""
+    weights = np.array(weights) / sum(weights)
+    offsets = np.log(weights) - [part.log_integral for part in parts]
+
+    def terms(x):
+        pairs = [part.target(x - shift) for part, shift in zip(parts, shifts, strict=True)]
+        levels, scores = map(np.array, zip(*pairs, strict=True))
+        return levels + offsets[:, None], scores
+
+    def fn(x):
+        levels, scores = terms(x)
+        total = np.logaddexp.reduce(levels)
+        return total, (np.exp(levels - total)[..., None] * scores).sum(0)
 
     def draw(rng, n):
-        return law.rvs((n, dim), rng) + np.where(rng.random((n, 1)) < share, shift, -shift)
+        sized = zip(parts, shifts, rng.multinomial(n, weights), strict=True)
+        return np.vstack([part.draw(rng, size) + shift for part, shift, size in sized])
 
-    return Exact(rf.Target(fn, dim), draw, 0.0, lambda x: x[:, 0] > 0)
+    return Exact(rf.Target(fn, len(shifts[0])), draw, 0.0, lambda x: terms(x)[0].argmax(0))
+
+
+def twins(law, dim, offset, share):
+    """Two copies of a product, at ∓ offset on one axis."""
+    shifts = np.outer([-offset, offset], np.eye(dim)[0])
+    return blend([product(law, dim)] * 2, shifts, [1 - share, share])
+
+
+def turned(case):
+    """The case in other orthogonal axes."""
+    axes = stats.ortho_group.rvs(case.target.dim, random_state=0)
+
+    def fn(x):
+        log_density, score = case.target(x @ axes)
+        return log_density, score @ axes.T
+
+    def draw(rng, n):
+        return case.draw(rng, n) @ axes.T
+
+    return Exact(rf.Target(fn, len(axes)), draw, case.log_integral)
+
+
+def bent(case, bend):
+    """The case with bend · x₀² added to x₁, which keeps volumes but no linear symmetry."""
+    second = np.eye(case.target.dim)[1]
+
+    def moved(x, sign):
+        return x + sign * bend * x[:, :1] ** 2 * second
+
+    def fn(x):
+        log_density, score = case.target(moved(x, -1))
+        score[:, 0] -= 2 * bend * x[:, 0] * score[:, 1]
+        return log_density, score
+
+    def draw(rng, n):
+        return moved(case.draw(rng, n), 1)
+
+    label = case.label and (lambda x: case.label(moved(x, -1)))
+    return Exact(rf.Target(fn, len(second)), draw, case.log_integral, label)
 
 
 def least_squares(model, observed, noise):

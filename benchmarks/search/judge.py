@@ -48,10 +48,13 @@ def standardised(found, exact, n):
 class Outcome:
     fit: rf.Result
     error: float
+    log_integral: float
 
     @property
     def is_wrong(self):
-        return self.fit.converged and self.error > WRONG
+        value, stated = self.fit.log_evidence or (self.log_integral, 0)
+        misses_mass = abs(value - self.log_integral) > max(0.02, WRONG * stated)
+        return self.fit.converged and (self.error > WRONG or misses_mass)
 
 
 def outcomes(case, seeds, **options):
@@ -59,4 +62,4 @@ def outcomes(case, seeds, **options):
     for seed in seeds:
         with warnings.catch_warnings(action="ignore"):
             fit = rf.sample(case.target, init=case.init, seed=seed, **options)
-        yield Outcome(fit, judge.error(fit))
+        yield Outcome(fit, judge.error(fit), case.log_integral)

@@ -18,6 +18,7 @@ constexpr Index flips_at_a_time = 16;
 // Renewals go on if they move a chain in this share of the transitions.
 constexpr double useful_renewals = 0.3;
 constexpr Index renewals = 4, few_flips = 4;
+constexpr Index checked_draws = 1024;  // for a symmetry, of which they are mere images
 constexpr double relearnt_shortfall = 4;
 
 }  // namespace
@@ -55,7 +56,7 @@ std::optional<Harvest> Touring::step(const Target& target, const Budget& budget,
     for (Index c = 0; c < trace_.chains() && trace_.rows() == 0; ++c) trace_.add(tour_.chains(), c);
     judge(target);
   }
-  return harvest(target);
+  return harvest(target, budget, random.stream(-4));
 }
 
 // Returns false if the budget has run out.
@@ -145,12 +146,19 @@ double Touring::judge(const Target& target) {
                   std::max(goal_.worst, of_chains / 2) * harvest_.reference.worst_own_error());
 }
 
-Harvest Touring::harvest(const Target& target) {
+Harvest Touring::harvest(const Target& target, const Budget& budget, Random random) {
   const double worth = 1 / harvest_.reference.worst_own_error();
   const double needed = std::max(goal_.rows / 3.0, least_worth_of_a_chain / 2 * trace_.chains());
   if (!harvest_.finding && (windows_ < first_kept_window || is_tuning_ || !(worth > needed)))
     harvest_.finding = {Doubt::uncertain_masses, 1.0 * regions_};
   if (tour_.atlas().symmetry.order() > 1) {
+    const IndexVector rows = random.permutation(trace_.rows())
+                                 .head(std::min({trace_.rows(), checked_draws, budget.left()}));
+    const Vector levels =
+        evaluated(target, trace_.points()(rows, Eigen::indexing::all)).log_density;
+    if (!harvest_.finding &&
+        !((levels - trace_.log_density()(rows)).array().abs() < same_level).all())
+      harvest_.finding = {Doubt::uncertain_masses, 1.0 * regions_};
     harvest_.columns = judged_columns(target, trace_.points(), trace_.log_density());
     harvest_.reference = Reference(harvest_.columns, Matrix());
   }

@@ -30,7 +30,7 @@ class Touring {
   bool end_window(const Target& target, const Budget& budget, Random random);
   void judge_flips();
   double judge(const Target& target);
-  Harvest harvest(const Target& target);
+  Harvest harvest(const Target& target, const Budget& budget, Random random);
 
   Tour tour_;
   Goal goal_{};

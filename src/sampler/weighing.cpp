@@ -14,7 +14,7 @@ constexpr double fair_variance = 0.1;  // of log r, at which a thousand draws gi
 constexpr double clear_gain = 0.7, least_use = 0.01;
 constexpr Index most_cascade_dim = 256;         // its fit takes d⁴ steps, and more draws than d
 constexpr double worth_of_a_sharper_map = 1e5;  // in gradients
-constexpr double negligible_error = 0.002;
+constexpr double negligible_error = 0.001;
 constexpr double least_overlap = 30;  // in draws, below which the stated error is itself a guess
 
 /// The squared relative error of the mean of independent terms.
@@ -114,14 +114,13 @@ void Weighing::sharpen(const Particles& draws, bool has_modes, const Target& tar
 bool Weighing::step(const Target& target, const Budget& budget, Random random) {
   const Index count = std::min({batch, most_proposals_ - proposed_.size(), budget.left()}) / 2 * 2;
   if (count <= 0) return false;
-  const Vector log_masses = atlas_.log_masses();
-  IndexVector owners(count);
-  for (Index& owner : owners) owner = choose(log_masses, random);
+  // Each chart gets its share of the pairs, to within one.
+  const std::vector<Index> of_pairs =
+      resampled(atlas_.log_masses().array().exp(), count / 2, random.stream(0));
+  const IndexVector owners =
+      IndexVector::NullaryExpr(count, [&](Index i) { return of_pairs[i / 2]; });
   Matrix z = random.normal_matrix(count, target.dim());
-  for (Index i = 1; i < count && mirrors_; i += 2) {
-    z.row(i) = -z.row(i - 1);
-    owners[i] = owners[i - 1];
-  }
+  for (Index i = 1; i < count && mirrors_; i += 2) z.row(i) = -z.row(i - 1);
   const Eigen::ArrayXd ratios = log_ratios_at(cascade_ ? evaluated(target, cascade_->drawn(z))
                                                        : atlas_.evaluated_at(target, z, owners));
   proposed_.conservativeResize(proposed_.size() + count);

@@ -1,7 +1,8 @@
-// Weights that are held as logarithms.
+// Sums of weights, and choices by them. The weights are mostly held as logarithms.
 #pragma once
 
 #include <cmath>
+#include <vector>
 
 #include "radonflow/random.hpp"
 
@@ -34,6 +35,18 @@ inline Index choose(const VectorView& log_weights, Random& random) {
   Index k = 0;
   while (k + 1 < weights.size() && (left -= weights[k]) > 0) ++k;
   return k;
+}
+
+/// Systematic resampling, by weights that are not logarithms.
+inline std::vector<Index> resampled(const Vector& weights, Index count, Random random) {
+  std::vector<Index> rows;
+  const double gap = weights.sum() / count;
+  double ahead = random.uniform() * gap;
+  for (Index i = 0; i < weights.size(); ++i) {
+    for (ahead -= weights[i]; ahead < 0; ahead += gap) rows.push_back(i);
+  }
+  rows.resize(count, rows.back());
+  return rows;
 }
 
 }  // namespace radonflow

@@ -89,7 +89,7 @@ bool Search::work(const Target& target, const Budget& budget, Random random) {
     if (!tempering_->step(target, budget.less(budget.left() / 8), random)) end_tempering();
   } else if (twins_.has_a_pair() && (others_matter() || atlas().symmetry.order() > 1) &&
              !found_.is_crowded && budget.allows(Twins::cost(target.dim()))) {
-    if (auto wider = twins_.compare(target, terrain_, atlas(), random))
+    if (auto wider = twins_.compare(target, terrain_, atlas(), budget, random))
       set_symmetry(std::move(*wider));
   } else if (!leads_.empty()) {
     if (!budget.allows(sketch_cost(target.dim()) + checked_images)) return false;
@@ -172,8 +172,8 @@ bool Search::is_worth_a_sketch(const Lead& lead) const {
 }
 
 void Search::follow(const Target& target, const Lead& lead, const Budget& budget, Random random) {
-  if (!lead.is_shell &&
-      !holds_at(atlas().symmetry, target, lead.point, lead.level, random.stream(-2)))
+  if (!lead.is_shell && !holds_at(atlas().symmetry, target, lead.point, lead.level, checked_images,
+                                  random.stream(-2)))
     return drop_symmetry(lead.point);
   auto [verdict, chart] = sketch(target, lead, terrain_.shape, atlas(), random);
   using enum Sketch::Verdict;

@@ -4,6 +4,7 @@
 
 #include "core/particles.hpp"
 #include "core/statistics.hpp"
+#include "search/log_weights.hpp"
 
 namespace radonflow {
 namespace {
@@ -37,18 +38,6 @@ class Tempered final : public Target {
   const Vector &centre_, &scale_;
   double beta_;
 };
-
-/// Systematic resampling.
-std::vector<Index> resampled(const Vector& weights, Random random) {
-  std::vector<Index> rows;
-  const double gap = weights.sum() / weights.size();
-  double ahead = random.uniform() * gap;
-  for (Index i = 0; i < weights.size(); ++i) {
-    for (ahead -= weights[i]; ahead < 0; ahead += gap) rows.push_back(i);
-  }
-  rows.resize(weights.size(), rows.back());
-  return rows;
-}
 
 }  // namespace
 
@@ -87,7 +76,7 @@ bool Tempering::cool(Random random) {
        weights.sum() * weights.sum() < effective_share * sound * weights.squaredNorm();
        weights = weights_after(rise))
     rise *= 0.8;
-  particles_ = rows_of(particles_, resampled(weights_after(rise), random));
+  particles_ = rows_of(particles_, resampled(weights_after(rise), count_, random));
   beta_ = rise == 1 - beta_ ? 1 : beta_ + rise;
   ++temperatures_;
   moves_left_ = beta_ < 1 ? moves_at_each_temperature : 4 * moves_at_each_temperature;

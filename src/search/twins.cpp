@@ -15,7 +15,7 @@ using backend::product;
 using backend::transposed;
 
 constexpr Index most_summits = 64, polishing_steps = 120, polishing_memory = 32;
-constexpr Index spare_pairs = 16, test_points = 16, checked_charts = 8;
+constexpr Index spare_pairs = 16, test_points = 16;
 constexpr double polished = 1e-7, same_value = 2e-3, same_summit = 0.5;  // in widths
 constexpr double curvature_step = 0.01, same_curvature = 0.05;
 
@@ -124,12 +124,11 @@ void Twins::note(const Lead& summit, const Terrain& terrain, const Symmetry& kno
 }
 
 Index Twins::cost(Index dim) {
-  return 2 * (1 + polishing_steps + 2 * dim + spare_pairs + test_points) +
-         checked_charts * checked_images;
+  return 2 * (1 + polishing_steps + 2 * dim + spare_pairs + test_points) + checked_images;
 }
 
 std::optional<Symmetry> Twins::compare(const Target& target, const Terrain& terrain,
-                                       const Atlas& atlas, Random random) {
+                                       const Atlas& atlas, const Budget& budget, Random random) {
   Vector &from = summits_[pairs_.back()[0]].point, &to = summits_[pairs_.back()[1]].point;
   const bool is_low = summits_[pairs_.back()[0]].level < terrain.usual_level;
   pairs_.pop_back();
@@ -148,10 +147,12 @@ std::optional<Symmetry> Twins::compare(const Target& target, const Terrain& terr
       !are_images(heaviest, map.transpose() * heaviest, {}, terrain) &&
       keeps_the_density(map, target, from, terrain, random.stream(1))) {
     wider = atlas.symmetry.with(map, chart.centre(), chart.region.affine.scale());
+    // Any image of the first region may be the one that is missing.
     for (const Chart& known : atlas.charts) {
       const Particles& chains = known.region.chains;
-      if (wider && &known - atlas.charts.data() < checked_charts &&
-          !holds_at(*wider, target, chains.points.row(0), chains.log_density[0], random.stream(2)))
+      const Index most = &known == &chart ? budget.left() : std::min(budget.left(), checked_images);
+      if (wider && (most == 0 || !holds_at(*wider, target, chains.points.row(0),
+                                           chains.log_density[0], most, random.stream(2))))
         wider.reset();
     }
   }
@@ -166,9 +167,9 @@ void Twins::persist(Archive& archive) {
 }
 
 bool holds_at(const Symmetry& symmetry, const Target& target, const Vector& point, double level,
-              Random random) {
+              Index most, Random random) {
   if (symmetry.order() == 1) return true;
-  const Particles images = evaluated(target, symmetry.images(point, checked_images, random));
+  const Particles images = evaluated(target, symmetry.images(point, most, random));
   return ((images.log_density.array() - level).abs() < same_level).all();
 }
 

@@ -22,7 +22,7 @@ class Twins {
 
   /// Compares two. Returns a larger group than the `atlas` has, if that is what relates them.
   std::optional<Symmetry> compare(const Target& target, const Terrain& terrain, const Atlas& atlas,
-                                  Random random);
+                                  const Budget& budget, Random random);
   static Index cost(Index dim);
 
   void give_up() { failures_left_ = 0; }
@@ -34,9 +34,9 @@ class Twins {
   Index failures_left_ = 8;
 };
 
-/// Whether some of a point's images all have this log density.
+/// Whether up to `most` of a point's images all have this log density.
 bool holds_at(const Symmetry& symmetry, const Target& target, const Vector& point, double level,
-              Random random);
-constexpr Index checked_images = 16;
+              Index most, Random random);
+constexpr Index checked_images = 128;
 
 }  // namespace radonflow
