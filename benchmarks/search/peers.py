@@ -54,8 +54,7 @@ def trial(sampler, case, seed, cap):
 
     def counted(x):
         sizes.append(len(x))
-        if not hits and case.label(x).any():
-            hits.append(f"{sum(sizes):,}")
+        hits.append(case.label(x).sum())
         return case.target(x)
 
     start = time.process_time()
@@ -67,7 +66,7 @@ def trial(sampler, case, seed, cap):
         outcome = "out of time"
     signal.setitimer(signal.ITIMER_PROF, 0)
     seconds = time.process_time() - start
-    return f"{outcome} | {''.join(hits) or 'never'} | {sum(sizes):,} | {seconds:.1f}"
+    return f"{outcome} | {sum(hits):,} | {sum(sizes):,} | {seconds:.1f}"
 
 
 def main():
@@ -77,7 +76,7 @@ def main():
     parser.add_argument("--cap", type=float, default=300, help="CPU seconds for each run")
     options = parser.parse_args()
     signal.signal(signal.SIGPROF, out_of_time)
-    print("| d | Width | Sampler | Narrow mode's share | First in its basin | Evaluations | s |")
+    print("| d | Width | Sampler | Narrow mode's share | Points in its basin | Evaluations | s |")
     print("|---" * 7 + "|")
     for dim, width in CASES:
         for name in options.samplers:

@@ -11,7 +11,7 @@ namespace {
 
 constexpr Index batch = 256, most_training_draws = 1024;
 constexpr double fair_variance = 0.1;  // of log r, at which a thousand draws give an error of 0.005
-constexpr double clear_gain = 0.7, least_use = 0.01;
+constexpr double clear_gain = 0.3, outlying = 5, least_use = 0.01;
 constexpr Index most_cascade_dim = 256;         // its fit takes d⁴ steps, and more draws than d
 constexpr double worth_of_a_sharper_map = 1e5;  // in gradients
 constexpr double negligible_error = 0.001;
@@ -22,10 +22,11 @@ double relative_variance(const Vector& terms) {
   return variance(terms) / ((terms.size() - 1) * terms.mean() * terms.mean());
 }
 
-/// The variance of log r, but for outliers, which a bridge bears well.
-double misfit(const Vector& log_ratios) {
+/// log r with its outliers drawn in, since a bridge bears them well. Its mean is log Z plus the
+/// model's divergence, which is about half its variance.
+Vector tamed(const Vector& log_ratios) {
   const double middle = quantile(log_ratios, 0.5);
-  return std::isfinite(middle) ? (log_ratios.array() - middle).square().min(25.0).mean() : HUGE_VAL;
+  return log_ratios.cwiseMax(middle - outlying).cwiseMin(middle + outlying);
 }
 
 /// Normalises the masses. A chart that owns few of the `draws` for its mass is dropped: its own
@@ -53,7 +54,7 @@ Weighing::Weighing(Atlas atlas, const Harvest& harvest, const Target& target, co
   weigh_charts(atlas_, atlas_.symmetry.folded(
                            x.points.topRows(std::min(x.points.rows(), most_training_draws))));
   pooled_ = log_ratios_at(atlas_.symmetry.fold(x, random.stream(1)));
-  if (harvest.meets_walls || misfit(pooled_) < fair_variance) return;
+  if (harvest.meets_walls || variance(tamed(pooled_)) < fair_variance) return;
   const Index before = budget.spent();
   sharpen(x, has_modes, target,
           budget.less(budget.left() - std::min(budget.left(), most_proposals_) / 4), random);
@@ -83,11 +84,15 @@ void Weighing::sharpen(const Particles& draws, bool has_modes, const Target& tar
   const Particles others = rows_of(draws, rest);
   Weighing best = *this, next = *this;
   next.chains_ -= trainers;
-  double least = clear_gain * misfit(pooled_);
-  const auto offer = [&] {
+  const Vector before = tamed(pooled_(rest));
+  double least = before.mean() - clear_gain * variance(before) / 2;
+  const auto offer = [&] {  // returns whether it is good enough
     next.pooled_ = next.log_ratios_at(others);
-    if (misfit(next.pooled_) < least) least = misfit((best = next).pooled_);
-    return least < fair_variance;
+    const Vector after = tamed(next.pooled_);
+    if (!(after.mean() < least)) return false;
+    least = after.mean();
+    best = next;
+    return variance(after) < fair_variance;
   };
   const auto offer_cascade = [&](const Map& map, const Particles& points) {
     if (target.dim() > most_cascade_dim || !points.log_density.allFinite()) return false;

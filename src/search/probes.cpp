@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "core/particles.hpp"
+#include "core/statistics.hpp"
 
 namespace radonflow {
 namespace {
@@ -19,12 +20,13 @@ constexpr double deepest_fall = 50, fall_for_each_dimension = 8;
 // spiral's steps are in proportion, out to 13.5. Its points then meet any spike that is a thirtieth
 // as wide as the first region. In one dimension they go further, and meet a 250th.
 constexpr double spike_foot = 4.4, sweep_reach = 13.5, line_reach = 70;
-constexpr Index sweep_points[] = {800, 3600};
+constexpr Index sweep_points[] = {800, 4200};
 constexpr Index sweep_stretch = 512, places_to_climb_from = 6;
 constexpr double least_roughness = 0.02;
 
 // In more dimensions so few points would meet only a neighbour that climbs find anyway.
 constexpr Index screened_points = 600, most_screened_dim = 8;
+constexpr double least_oddness = 0.4, faintest_echo = 40;  // the latter in nats
 
 /// The rows whose last entries are highest.
 Matrix highest_few(const Matrix& rows) {
@@ -115,8 +117,8 @@ Sightings walk_rays(const Target& target, const Terrain& terrain, const Budget& 
   return seen;
 }
 
-Matrix screen_the_outskirts(const Target& target, const Terrain& terrain, const Budget& budget,
-                            Random random) {
+Matrix screen_the_outskirts(const Target& target, const Terrain& terrain, const Atlas& known,
+                            const Budget& budget, Random random) {
   const Index dim = target.dim(), count = std::min(screened_points, budget.left() / 3);
   if (dim <= 2 || dim > most_screened_dim || count == 0) return Matrix(0, dim);
   Matrix z = random.normal_matrix(count, dim).rowwise().normalized();
@@ -124,11 +126,19 @@ Matrix screen_the_outskirts(const Target& target, const Terrain& terrain, const 
   const Map map(terrain.shape);
   const Particles tried = evaluated(target, terrain.clamped(map.points_to_target(z)));
   const Particles seen = map.from_target(tried);
+  const Eigen::ArrayXd radii = seen.points.rowwise().norm(), slopes = seen.scores.rowwise().norm();
+  Eigen::ArrayXd oddness;
+  if (known.charts[0].is_exact()) {
+    oddness = (known.deflated(tried).log_density - tried.log_density).array() + faintest_echo;
+  } else {  // the near side of a neighbour slopes outwards, and its far side is steep
+    const Eigen::ArrayXd steepness = (slopes > 0).select(slopes / radii, 1).log();
+    oddness = 1 + seen.points.cwiseProduct(seen.scores).rowwise().sum().array() / (radii * slopes) +
+              (steepness - quantile(steepness, 0.5)).max(0.0) / 2;
+  }
   Matrix strange(0, dim + 1);
   for (Index i = 0; i < count; ++i) {
-    const double homewards = -seen.points.row(i).normalized().dot(seen.scores.row(i).normalized());
-    if (homewards < 0.5 && std::isfinite(seen.log_density[i]))
-      append_rows(strange, (Matrix(1, dim + 1) << tried.points.row(i), -homewards).finished());
+    if (oddness[i] > least_oddness && std::isfinite(seen.log_density[i]))
+      append_rows(strange, (Matrix(1, dim + 1) << tried.points.row(i), oddness[i]).finished());
   }
   return highest_few(strange).leftCols(dim);
 }

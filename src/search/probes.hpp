@@ -18,9 +18,10 @@ Sightings walk_rays(const Target& target, const Terrain& terrain, const Budget& 
                     Random random);
 
 /// In a few dimensions, some of the points just outside the first region can fall on the foot of a
-/// narrow neighbour. Returns those whose scores point least homewards, as starts for climbs.
-Matrix screen_the_outskirts(const Target& target, const Terrain& terrain, const Budget& budget,
-                            Random random);
+/// narrow neighbour. Returns those with the oddest scores, as starts for climbs, or where the first
+/// chart is exact those at which it leaves most over.
+Matrix screen_the_outskirts(const Target& target, const Terrain& terrain, const Atlas& known,
+                            const Budget& budget, Random random);
 
 /// In one or two dimensions, points can cover the space. A spike that is a share s as wide as the
 /// first region rises above its tail within an angle of about s, at any distance. So the points lie

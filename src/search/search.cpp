@@ -130,8 +130,8 @@ void Search::probe(const Target& target, const Budget& budget, Random random) {
   if (terrain_.has_plateau()) allowance_ = std::max(allowance_, plateau_allowance);
   const Sightings seen = walk_rays(target, terrain_, budget, random.stream(1));
   scouts_.add(seen.starts, Scouts::Errand::hunch);
-  scouts_.add(screen_the_outskirts(target, terrain_, budget, random.stream(2)),
-              Scouts::Errand::hunch);
+  scouts_.add(screen_the_outskirts(target, terrain_, atlas(), budget, random.stream(2)),
+              atlas().charts[0].is_exact() ? Scouts::Errand::echo : Scouts::Errand::hunch);
   if (seen.shell) leads_.push_back(*seen.shell);
   sweep_ = Sweep(target.dim(), budget.left() / 3);
 }

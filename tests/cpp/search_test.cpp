@@ -1,4 +1,5 @@
 #include "core/particles.hpp"
+#include "core/statistics.hpp"
 #include "sampler/stages.hpp"
 #include "support.hpp"
 
@@ -59,6 +60,56 @@ TEST(Search, ATourGivesTheTrueSharesFromAWrongAtlas) {
   }
   EXPECT_NEAR(share, 1.0 / 9, 0.006);
   EXPECT_NEAR(squares, 1, 0.025);
+}
+
+TEST(Search, WhatExactChartsLeaveOverIsTheOtherMode) {
+  const FunctionTarget target = two_modes();
+  Atlas known{{chart_at(target, -4.01, 1.005)}};
+  make_exact(known.charts[0], target, Random(0));
+  // The second mode has e⁻¹⁷ of the first's density at 1.7, and e⁻²⁰² at −1.
+  const Particles left = known.deflated(evaluated(target, Matrix{{1.7, 1.7, 1.7}, {-1, -1, -1}}));
+  EXPECT_NEAR(left.log_density[0], -6 * 3.3 * 3.3, 1e-3);
+  EXPECT_NEAR(left.scores(0, 1), 4 * 3.3, 1e-2);
+  EXPECT_EQ(left.log_density[1], -HUGE_VAL);
+}
+
+TEST(Search, ASymmetrySharesEachPointOutAmongItsImages) {
+  const Matrix swap{{0, 1}, {1, 0}}, cycle{{0, 1}, {-1, -1}};  // the second is not orthogonal
+  const Vector centre{{1, 0.3}}, widths{{0.5, 2}};
+  const Symmetry group = *Symmetry().with(swap, centre, widths)->with(cycle, centre, widths);
+  EXPECT_EQ(group.order(), 6);
+  EXPECT_FALSE(group.with(swap, centre, widths));
+  EXPECT_FALSE(Symmetry().with(2 * swap, centre, widths));
+  const Matrix images = group.images(Vector{{0.2, -0.7}}, 6, Random(0));
+  EXPECT_NEAR(group.log_shares(images).array().exp().sum(), 1, 1e-12);
+  const Matrix folded = group.folded(images);
+  EXPECT_LT((folded.rowwise() - folded.row(0)).norm(), 1e-12);
+
+  const FunctionTarget invariant(2, [](const VectorView& x, VectorSpan score) {
+    score << -2 * x[0] + x[1], -2 * x[1] + x[0];
+    return x[0] * x[1] - x.squaredNorm();
+  });
+  const Particles moved = group.unfold(evaluated(invariant, images), Random(1));
+  EXPECT_LT((moved.scores - evaluated(invariant, moved.points).scores).norm(), 1e-12);
+}
+
+TEST(Search, ACascadeIsExactForAChainOfWells) {
+  const auto site = [](double x) { return -8 * std::pow(x * x - 1, 2) + 0.3 * x; };
+  const FunctionTarget wells(2, [&](const VectorView& x, VectorSpan score) {
+    score = -32 * x.array() * (x.array().square() - 1) + 0.3 + 0.8 * x.reverse().array();
+    return site(x[0]) + site(x[1]) + 0.8 * x[0] * x[1];
+  });
+  double integral = 0;
+  for (const double a : Vector::LinSpaced(201, -2, 2)) {
+    for (const double b : Vector::LinSpaced(201, -2, 2))
+      integral += std::exp(site(a) + site(b) + 0.8 * a * b) * 0.02 * 0.02;
+  }
+  const Matrix corners{{-1.4, -1.4}, {1.4, 1.4}};
+  const Cascade cascade({}, evaluated(wells, smeared(corners, smeared_points, Random(0))));
+  const Particles draws = evaluated(wells, cascade.drawn(Random(1).normal_matrix(4000, 2)));
+  const Vector ratios = draws.log_density - cascade.log_density(draws.points);
+  EXPECT_LT(variance(ratios), 0.002);
+  EXPECT_NEAR(ratios.array().exp().mean(), integral, 0.003 * integral);
 }
 
 TEST(Search, TemperingEndsInTheBestOfVeryManyWells) {

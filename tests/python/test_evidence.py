@@ -5,6 +5,7 @@ import pytest
 from scipy import special, stats
 
 import radonflow as rf
+from benchmarks.search.evidence import log_gammas, students
 
 Y = np.array([1.2, -0.3, 2.5, 0.8, 1.9])
 # σ² ~ InvGamma(3, 2), μ ~ N(0, 4σ²) and y ~ N(μ, σ²) leave a Student t for y.
@@ -14,13 +15,6 @@ data { vector[5] y; }
 parameters { real<lower=0> v; real mu; }
 model { v ~ inv_gamma(3, 2); mu ~ normal(0, 2 * sqrt(v)); %s }
 """
-
-
-def log_gammas(dim, shape):
-    def fn(x):
-        return (shape * x - np.exp(x)).sum(1), shape - np.exp(x)
-
-    return rf.Target(fn, dim), dim * special.gammaln(shape)
 
 
 def half_normals(dim, bounds):
@@ -55,7 +49,8 @@ def assert_gives(target, exact, **options):
     "case",
     [
         log_gammas(1, 0.5),
-        log_gammas(100, 20),
+        log_gammas(100, 1),
+        students(40, 4, 40),
         half_normals(4, (0, None)),
         half_normals(4, None),
         two_modes(),

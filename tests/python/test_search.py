@@ -7,7 +7,8 @@ import pytest
 
 import radonflow as rf
 from benchmarks.search.cases import CASES
-from benchmarks.search.judge import WRONG, outcomes
+from benchmarks.search.judge import outcomes
+from benchmarks.search.labels import order_counts
 
 QUICK = [
     "decay_100",
@@ -25,6 +26,7 @@ QUICK = [
     "islands",
     "unequal_pair_10",
     "scattered_32",
+    "mirrored_pair_and_one_8",
 ]
 
 
@@ -34,9 +36,34 @@ def marked(name):
 
 @pytest.mark.parametrize("name", [marked(name) for name in CASES])
 def test_converges_on_the_exact_answer(name):
-    (run,) = outcomes(CASES[name](), [0])
+    (run,) = outcomes(CASES[name](), [0], evidence=True)
     assert run.fit.converged
-    assert run.error < WRONG
+    assert not run.is_wrong
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_one_missing_labelling_breaks_the_symmetry(seed):
+    (run,) = outcomes(CASES["labellings_but_one"](), [seed], evidence=True)
+    assert "23 separate modes" in run.fit.message
+    assert not run.is_wrong
+
+
+def test_a_stan_mixture_with_a_simplex_gets_every_labelling_from_one(tmp_path):
+    pytest.importorskip("stanli")
+    (tmp_path / "model.stan").write_text("""
+    data { vector[3] y; vector[3] count; }
+    parameters { simplex[3] share; vector[3] mu; }
+    model {
+      mu ~ normal(0, 5);
+      for (n in 1:3) target += count[n] * log_sum_exp(log(share) - square(y[n] - mu) / 2);
+    }""")
+    target = rf.from_stan(tmp_path / "model.stan", {"y": [-5, 1, 6], "count": [20, 30, 50]})
+    fit = rf.sample(target, 300)
+    assert fit.converged
+    assert "same under 6 linear maps" in fit.message
+    np.testing.assert_allclose(order_counts(fit.draws["mu"]), np.full(6, 50), atol=12)
+    shares = np.take_along_axis(fit.draws["share"], fit.draws["mu"].argsort(1), 1)
+    np.testing.assert_allclose(shares.mean(0), np.array([21, 31, 51]) / 103, atol=0.01)
 
 
 def search_cost(fit):
