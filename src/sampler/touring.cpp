@@ -20,6 +20,7 @@ constexpr double useful_renewals = 0.3;
 constexpr Index renewals = 4, few_flips = 4;
 constexpr Index checked_draws = 1024;  // for a symmetry, of which they are mere images
 constexpr double relearnt_shortfall = 4;
+constexpr Index hopeless_window = 7;  // after two such refits, a goal beyond the budget is given up
 
 }  // namespace
 
@@ -100,6 +101,7 @@ bool Touring::end_window(const Target& target, const Budget& budget, Random rand
       return false;
     }
     cost = shortfall * gradients_;
+    if (windows_ >= hopeless_window && cost > budget.left()) return true;
   }
   if (windows_ >= first_hopping_window && windows_ < first_kept_window) judge_flips();
   renews_ = renewed_ > useful_renewals * chains * length_;

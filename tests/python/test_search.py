@@ -96,4 +96,4 @@ def test_modes_too_many_to_list_are_not_converged():
         return -20 * ((y * y - 1) ** 2).sum(1), -80 * y * (y * y - 1) @ axes.T
 
     with pytest.warns(rf.ConvergenceWarning, match="modes"):
-        assert not rf.sample(rf.Target(turned_wells, 12), 256).converged
+        assert not rf.sample(rf.Target(turned_wells, 12), 256, max_gradients=10**6).converged
