@@ -26,6 +26,8 @@ constexpr double least_roughness = 0.02;
 
 // In more dimensions so few points would meet only a neighbour that climbs find anyway.
 constexpr Index screened_points = 600, most_screened_dim = 8;
+// Bounds on every side say that the answer may be anywhere between them, so the look is closer.
+constexpr Index screened_in_a_box = 3000;
 constexpr double least_oddness = 0.4, faintest_echo = 40;  // the latter in nats
 
 /// The rows whose last entries are highest.
@@ -36,6 +38,16 @@ Matrix highest_few(const Matrix& rows) {
                            [&](Index i) { return rows(i, rows.cols() - 1); });
   order.resize(std::min(rows.rows(), places_to_climb_from));
   return rows(order, Eigen::seqN(0, rows.cols()));
+}
+
+/// Whether users see no coordinate as it is, nor as an exponential, whose steps grow e-fold.
+bool is_boxed(const Target& target, const Terrain& terrain) {
+  if (terrain.hidden.minCoeff() == 0) return false;
+  const Matrix seen = target.constrain(Matrix::NullaryExpr(
+      3, target.dim(), [&](Index i, Index j) { return terrain.centre[j] + i - 1; }));
+  const Eigen::ArrayXd growth =
+      (seen.row(2) - seen.row(1)).cwiseQuotient(seen.row(1) - seen.row(0));
+  return !((growth - std::numbers::e).abs() < 1e-6).any();
 }
 
 struct Ray {
@@ -119,8 +131,10 @@ Sightings walk_rays(const Target& target, const Terrain& terrain, const Budget& 
 
 Matrix screen_the_outskirts(const Target& target, const Terrain& terrain, const Atlas& known,
                             const Budget& budget, Random random) {
-  const Index dim = target.dim(), count = std::min(screened_points, budget.left() / 3);
-  if (dim <= 2 || dim > most_screened_dim || count == 0) return Matrix(0, dim);
+  const Index dim = target.dim(), affordable = budget.left() / 3;
+  if (dim <= 2 || dim > most_screened_dim || affordable == 0) return Matrix(0, dim);
+  const Index count =
+      std::min(is_boxed(target, terrain) ? screened_in_a_box : screened_points, affordable);
   Matrix z = random.normal_matrix(count, dim).rowwise().normalized();
   for (auto row : z.rowwise()) row *= std::sqrt(dim) + std::lerp(2.0, 7.0, random.uniform());
   const Map map(terrain.shape);
