@@ -75,7 +75,7 @@ std::optional<Region> Approach::step(const Target& target, const Budget& budget,
   stride = {step_sizes_, stride.shortest, stride.longest, most_leaps, 0, HUGE_VAL, leniency};
   double walls = 0, accepted = 0;
   for (Index leap = 0; hamiltonian.busy_chains() > 0; ++leap) {
-    for (const auto& [chain, ending, halvings, acceptance, met_a_jump] :
+    for (const auto& [chain, ending, halvings, acceptance, met_a_jump, tilt] :
          hamiltonian.leap(TargetIn(region_.map, target), stride, random.stream(leap))) {
       trace.add(hamiltonian.chains(), chain);
       double& size = stride.step_sizes[chain];

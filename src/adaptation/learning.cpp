@@ -1,6 +1,7 @@
 #include "adaptation/learning.hpp"
 
 #include <cmath>
+#include <numeric>
 
 #include "adaptation/climbers.hpp"
 #include "core/particles.hpp"
@@ -16,24 +17,39 @@ constexpr double window_growth = 1.5, growth_while_drifting = 1.2;
 constexpr double lengthening = 2.5;
 constexpr double least_leaps_allowed = 8;
 constexpr Index first_window = 8, longest_window = 4000, shortest_window = 4;
-constexpr Index most_window_rows = 2048, held_out_period = 4;
+constexpr Index most_window_rows = 2048, held_out_period = 4, least_plain_draws = 16;
+constexpr Index most_repeats = 3;  // of one point, or a stuck chain would rule the fit
 // Learning may take this share of what the draws are expected to cost, or the smaller one once two
 // fits in a row have lowered the misfit by less than a tenth.
 constexpr double learning_share = 0.3, idle_learning_share = 0.08, useful_fit = 0.9;
-constexpr double tail_allowance = 5;   // gradients for each effective draw, to learn the tails
+constexpr Index telling_rows = 600;    // with fewer, a fit may fail by chance
+constexpr double tail_allowance = 12;  // gradients for each effective draw, to learn the tails
 constexpr double gaussian_cost = 1.5;  // for each effective draw, as short windows measure it
 constexpr double least_resolved_time = 1.6;
+// The odds of a tilted transition. A chain stays with a tilt for a while, which alone makes a scale
+// so many times slower.
+constexpr double learning_odds = 1, drawing_odds = 0.3, tilt_time = 2.2;
 constexpr double walled_rate = 0.05;
 constexpr Index transitions_for_each_time = 4;  // in a window in which the chains have mixed
 
-/// Shuffles the training draws, so that any first few stand for all.
-SplitDraws split(const Particles& draws, Index chains, Random random) {
-  std::vector<Index> training, held_out;
-  for (const Index row : random.permutation(draws.points.rows())) {
+/// Shuffles the draws, so that any first few stand for all.
+SplitDraws split(const Particles& z, Index chains, const Tilts& tilts, const Map& map,
+                 Random random) {
+  std::vector<Index> rows[2][2];  // by whether they are tilted, and held out
+  for (const Index row : random.permutation(z.points.rows())) {
+    const Index before = row - most_repeats * chains;
+    if (before >= 0 && row >= z.points.rows() / 4 && z.points(before, 0) == z.points(row, 0))
+      continue;
     const bool is_held_out = (chains < held_out_period ? row : row % chains) % held_out_period == 0;
-    (is_held_out ? held_out : training).push_back(row);
+    const bool is_tilted = std::ssize(rows[0][is_held_out]) >= least_plain_draws &&
+                           draw_tilt(tilts, &z.points(row, 0), random) >= 0;
+    rows[is_tilted][is_held_out].push_back(row);
   }
-  return {rows_of(draws, training), rows_of(draws, held_out)};
+  const Particles x = map.to_target(z);
+  return {.training = rows_of(x, rows[0][0]),
+          .held_out = rows_of(x, rows[0][1]),
+          .tail_training = rows_of(x, rows[1][0]),
+          .tail_held_out = rows_of(x, rows[1][1])};
 }
 
 }  // namespace
@@ -47,10 +63,17 @@ Learning::Learning(Region region, LearningPlan plan, Ensemble window)
 
 void Learning::start_window(Index length) {
   Tuning tuning = region_.tuning;
-  if (!is_last_window_)
+  if (!is_last_window_) {
+    const double unhalved = windows_ == 0
+                                ? region_.leaps
+                                : std::min<double>(region_.leaps, ensemble_.tuning().most_leaps);
     tuning.most_leaps =
-        std::clamp<double>(lengthening * region_.leaps, least_leaps_allowed, tuning.most_leaps);
-  ensemble_ = Ensemble(region_.map.from_target(region_.chains), tuning, Ensemble::Mode::adapting);
+        std::clamp<double>(lengthening * unhalved, least_leaps_allowed, tuning.most_leaps);
+  }
+  ensemble_ =
+      Ensemble(region_.map.from_target(region_.chains), tuning, Ensemble::Mode::adapting,
+               is_last_window_ ? region_.drawing_tilts()
+                               : tilts_of(region_.map.triangular().scale_weights(), learning_odds));
   ensemble_.extend(length, most_window_rows);
 }
 
@@ -73,15 +96,18 @@ bool Learning::end_window(const Target& target, const Budget& budget, Random ran
   const bool is_inherited = spent_ == 0 && windows_ > 0;
   ++windows_;
   spent_ += tally().gradients;
-  region_.leaps = tally().share(tally().gradients);
+  region_.leaps = 1.0 * tally().gradients / (tally().trajectories + tally().tilted);
   region_.is_walled |= tally().wall_rate() > walled_rate;
 
   std::vector<bool> kept = near_the_rest(trace.recent_means().log_density, dim);
   Particles draws = trace.draws(kept);
   Mixing mixing = mixing_of(draws, count_of(kept));
-  const auto is_slow = [&] {
-    return transitions_for_each_time * mixing.slowest_time * trace.spacing() > length;
+  const auto time = [&] {
+    const bool is_tilted = !ensemble_.tilts().empty() && !is_inherited;
+    return std::max(mixing.slowest_time / (is_tilted ? tilt_time : 1), mixing.typical_time) *
+           trace.spacing();
   };
+  const auto is_slow = [&] { return transitions_for_each_time * time() > length; };
   if (is_slow() && windows_ > 1 && budget.allows(valley_cost(trace.chains()))) {
     leave_out_other_regions(TargetIn(region_.map, target), kept);
     draws = trace.draws(kept);
@@ -92,27 +118,40 @@ bool Learning::end_window(const Target& target, const Budget& budget, Random ran
       !is_slow() && !mixing.drifting && 4 * count_of(kept) > 3 * trace.chains() && windows_ > 1;
   // Thinned draws that seem independent give only a bound.
   const bool is_unresolved = trace.spacing() > 1 && mixing.slowest_time < least_resolved_time;
-  region_.slowest_time = std::min(mixing.slowest_time * trace.spacing(),
-                                  is_unresolved ? region_.slowest_time : HUGE_VAL);
+  region_.slowest_time = std::min(time(), is_unresolved ? region_.slowest_time : HUGE_VAL);
   region_.replace_chains(kept);
 
   const double cost = plan_.effective_draws * region_.leaps * region_.slowest_time;
   if (region_.leaps > 24 && tally().gradients > 0.15 * dim * dim) region_.affine.prefer_dense();
-  SplitDraws parts = split(region_.map.to_target(std::move(draws)), count_of(kept), random);
+  SplitDraws parts = split(draws, count_of(kept), ensemble_.tilts(), region_.map, random);
   parts.are_drifting = mixing.drifting;
   const Progress progress = refit(region_, parts, cost - gaussian_cost * plan_.effective_draws,
                                   target, budget, random.stream(1));
-  idle_fits_ = progress.misfit_ratio < useful_fit ? 0 : idle_fits_ + 1;
+  const bool had_enough = trace.rows() >= telling_rows;
+  idle_fits_ = progress.misfit_ratio < useful_fit ? 0 : idle_fits_ + had_enough;
   if (!region_.is_walled) region_.tuning.width = widest_spread(parts, region_.map);
 
   const double share = idle_fits_ < 2 ? learning_share : idle_learning_share;
+  // Tails that are heavier than the map's draw more than their due.
+  const double surplus =
+      is_inherited ? 1 : std::max(1.0, tally().share(tally().tilted) / learning_odds);
+  region_.tail_odds = progress.opens_a_tail || progress.misfits_a_tail ? drawing_odds / surplus : 0;
+  if (!region_.is_mixed) spent_unmixed_ = spent_;
   const bool works_on_a_tail = progress.opens_a_tail || (progress.misfits_a_tail && idle_fits_ < 2);
-  is_last_window_ = region_.is_mixed &&
-                    !(works_on_a_tail && spent_ < tail_allowance * plan_.effective_draws) &&
-                    spent_ >= std::min(share * cost, cost - plan_.effective_draws);
+  is_last_window_ =
+      region_.is_mixed &&
+      !(works_on_a_tail && spent_ - spent_unmixed_ < tail_allowance * plan_.effective_draws) &&
+      spent_ >= std::min(share * cost, cost - plan_.effective_draws);
   // The last window only tunes the step to the last map, and parts any copies.
   const auto twice_the_time = static_cast<Index>(2 * region_.slowest_time);
   if (is_last_window_) {
+    // Tilted chains stand too far out, and would tune the step to the tails.
+    const Index chains = trace.chains(), plain = parts.training.points.rows();
+    if (parts.tail_training.points.rows() > 0 && plain >= 2 * chains) {
+      std::vector<Index> rows(chains);
+      std::iota(rows.begin(), rows.end(), plain - chains);
+      region_.chains = rows_of(parts.training, rows);
+    }
     start_window(std::max(shortest_window, twice_the_time));
     return false;
   }
@@ -146,6 +185,7 @@ void Learning::persist(Archive& archive) {
   archive("ensemble", ensemble_);
   archive("windows", windows_);
   archive("spent", spent_);
+  archive("spent_unmixed", spent_unmixed_);
   archive("idle_fits", idle_fits_);
   archive("is_last_window", is_last_window_);
 }

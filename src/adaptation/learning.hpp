@@ -39,7 +39,7 @@ class Learning {
   Region region_;
   LearningPlan plan_;
   Ensemble ensemble_;
-  Index windows_ = 0, spent_ = 0, idle_fits_ = 0;
+  Index windows_ = 0, spent_ = 0, spent_unmixed_ = 0, idle_fits_ = 0;
   bool is_last_window_ = false;
 };
 

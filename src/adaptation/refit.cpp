@@ -3,7 +3,6 @@
 #include <cmath>
 #include <tuple>
 
-#include "adaptation/tail_probes.hpp"
 #include "backend/products.hpp"
 #include "core/particles.hpp"
 #include "core/statistics.hpp"
@@ -16,12 +15,11 @@ using backend::transposed;
 
 constexpr double clear_gain = 0.9;    // the ratio of misfits for which a richer map is taken
 constexpr double needs_radial = 0.3;  // the share of the affine misfit that the others may leave
-constexpr double negligible_misfit = 0.3;
+constexpr double negligible_misfit = 0.3, barring_misfit = 0.7;
 constexpr Index draws_for_each_coefficient = 4;
 // A fit with p coefficients a coordinate and n draws takes about as long as n p² / 20 gradients of
 // a cheap model. Up to `cheap_fit`, d p² takes too little time to matter.
 constexpr double fitting_per_gradient = 20, cheap_fit = 9e4, fewest_coefficients = 22;
-constexpr double probe_share = 0.3;  // of the draws
 // Two fits to few draws can agree on a tail that is far too light.
 constexpr Index draws_for_a_neck = 700;
 constexpr double far_out = 3, moved_tail = 3.5;  // standard deviations
@@ -51,9 +49,22 @@ bool opens_a_tail(const Map& old_map, const Map& map, Index dim) {
   return opened > z.rows() / 16;  // among many, some move by chance
 }
 
+/// Whether chains can move in the tails nearly as well as in the bulk. Only the deepest draws on
+/// one side of one scale may show that they cannot.
+bool fits_the_tails(const Map& map, const SplitDraws& draws) {
+  const auto misfit_quantile = [&](const Particles& x, double level) {
+    const Particles z = map.from_target(x);
+    return quantile((z.points + z.scores).rowwise().norm(), level);
+  };
+  return draws.tail_training.points.rows() == 0 ||
+         misfit_quantile(draws.tail_training, 0.98) <
+             barring_misfit + 2 * misfit_quantile(draws.held_out, 0.5);
+}
+
 /// Both, evenly shuffled together.
-Particles mingled(Particles draws, Particles more, Random random) {
-  append(draws, std::move(more));
+Particles mingled(Particles draws, const Particles& more, Random random) {
+  if (more.points.rows() == 0) return draws;
+  append(draws, more);
   const IndexVector order = random.permutation(draws.points.rows());
   return rows_of(draws, {order.begin(), order.end()});
 }
@@ -80,15 +91,17 @@ class Contest {
   double first_, best_;
 };
 
-/// Offers a triangular map alone, and with a whitening of what it leaves.
-void offer_triangular(Contest& contest, double ratio, Particles draws,
-                      const std::vector<Family>& families, Index most_coefficients) {
-  const Triangular triangular = Triangular::fit(draws, families, most_coefficients);
+/// Offers a triangular map alone, and with a whitening of what it leaves. Returns the first.
+Map offer_triangular(Contest& contest, double ratio, Particles draws,
+                     const std::vector<Family>& families, Index most_coefficients,
+                     const Triangular& earlier) {
+  const Triangular triangular = Triangular::fit(draws, families, most_coefficients, earlier);
   contest.offer(Map({}, triangular), ratio);
   Whitening rest;
   rest.fit(draws, false);
   rest.recentre(rest.way_to_the_centre(draws, std::sqrt(draws.points.cols())));
   contest.offer(Map(rest, triangular), clear_gain);
+  return Map({}, triangular);
 }
 
 Map radial_map(Whitening whitening, const Particles& draws) {
@@ -103,18 +116,7 @@ Progress refit(Region& region, const SplitDraws& draws, double excess, const Tar
   const Index dim = target.dim();
   const Map old_map = region.map;
   const bool has_scales = !old_map.scales().empty();
-  TailProbes training_probes, probes;
-  if (has_scales && !draws.are_drifting &&
-      budget.allows(probe_cost * probe_share *
-                    (draws.training.points.rows() + draws.held_out.points.rows()))) {
-    training_probes = probe_tails(draws.training, probe_share, old_map, target, random.stream(0));
-    probes = probe_tails(draws.held_out, probe_share, old_map, target, random.stream(1));
-  }
-  const auto fits_the_probes = [&] {
-    return probes.are_fitted_by(region.map, draws.held_out) &&
-           training_probes.are_fitted_by(region.map, draws.held_out);
-  };
-  Contest contest(region.map, mingled(draws.held_out, probes.points, random.stream(2)));
+  Contest contest(region.map, mingled(draws.held_out, draws.tail_held_out, random.stream(0)));
 
   // At a wall the scores, and so the misfit, say nothing of the width.
   region.affine.fit(draws.training, region.is_walled);
@@ -124,21 +126,30 @@ Progress refit(Region& region, const SplitDraws& draws, double excess, const Tar
 
   const bool may_pay = has_scales ? contest.best() > negligible_misfit / 2 ||
                                         !old_map.scales(Triangular::neck_slope).empty() ||
-                                        !fits_the_probes()
+                                        !fits_the_tails(region.map, draws)
                                   : nonlinear_map_may_pay(contest.best(), excess, dim);
   if (region.is_walled || !may_pay || !budget.allows(graph_cost(dim)))
     return {contest.gain(), false, false};
-  Particles training = mingled(draws.training, training_probes.points, random.stream(3));
+  const Particles training = mingled(draws.training, draws.tail_training, random.stream(1));
   const Index most = most_coefficients(training.points.rows(), dim, excess);
-  offer_triangular(contest, has_scales ? newer_tails : clear_gain, std::move(training),
-                   find_families(target, draws.training, most), draws.are_drifting ? 0 : most);
+  const Triangular& earlier = old_map.triangular();
+  const auto offer = [&](const std::vector<Family>& families) {
+    return offer_triangular(contest, has_scales ? newer_tails : clear_gain, training, families,
+                            draws.are_drifting ? 0 : most, earlier);
+  };
+  const bool is_outgrown = earlier.is_outgrown_by(training);
+  Map offered =
+      offer(is_outgrown ? find_families(target, draws.training, most) : std::vector<Family>());
+  if (is_outgrown && has_scales && contest.gain() >= 1) offered = offer({});
   const bool was_radial = !has_scales && !old_map.is_affine();
   if (dim > 1 && (was_radial || contest.best() > needs_radial * affine_misfit))
     contest.offer(radial_map(region.affine, draws.training), clear_gain);
-  const bool knows_too_little = draws.training.points.rows() < draws_for_a_neck &&
-                                !region.map.scales(Triangular::neck_slope).empty();
-  return {contest.gain(), knows_too_little || opens_a_tail(old_map, region.map, dim),
-          !fits_the_probes()};
+  const bool knows_too_little =
+      draws.training.points.rows() + draws.tail_training.points.rows() < draws_for_a_neck &&
+      !region.map.scales(Triangular::neck_slope).empty();
+  return {contest.gain(),
+          knows_too_little || (!region.map.scales().empty() && opens_a_tail(old_map, offered, dim)),
+          !fits_the_tails(region.map, draws)};
 }
 
 // The direction comes from the training draws and its spread from the others, or noise would pass

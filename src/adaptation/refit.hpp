@@ -9,6 +9,9 @@ namespace radonflow {
 struct SplitDraws {
   Particles training, held_out;
   bool are_drifting = false;  ///< If so the map must extrapolate far, and is kept simple.
+  /// Draws from the tails of the scales, beyond their share. Only a triangular map learns from
+  /// them.
+  Particles tail_training{}, tail_held_out{};
 };
 
 struct Progress {

@@ -12,8 +12,8 @@ constexpr Index most_strays = 128;
 
 }  // namespace
 
-double Region::rough_log_mass() const {
-  return map.from_target({chains.points, {}, chains.log_density, {}}).log_density.mean();
+Tilts Region::drawing_tilts() const {
+  return tilts_of(map.triangular().scale_weights(), tail_odds);
 }
 
 std::vector<Index> Region::replace_chains(const std::vector<bool>& kept) {
@@ -49,6 +49,7 @@ void Region::persist(Archive& archive) {
   archive("leaps", leaps);
   archive("is_mixed", is_mixed);
   archive("is_walled", is_walled);
+  archive("tail_odds", tail_odds);
   archive("strays", strays);
 }
 

@@ -16,12 +16,14 @@ struct Region {
   double leaps = 1;         ///< gradients for each transition
   bool is_mixed = false;
   bool is_walled = false;
+  double tail_odds = 0;  ///< of the tilts for drawing, if the map may fit some scale's tail poorly
 
   /// Where chains stood when they were left behind, or were found to lie in another region.
   Matrix strays;
 
-  /// The logarithm of its mass were it N(0, I) under the map, less a constant of the dimension.
-  [[nodiscard]] double rough_log_mass() const;
+  /// What the chains need while they draw. Hard tails are visited seldom and for long, so without
+  /// tilts a run would mostly find them too light.
+  [[nodiscard]] Tilts drawing_tilts() const;
 
   /// Replaces the chains that are not `kept` by copies of those that are, and notes them as strays.
   /// Returns the row that each chain came from.

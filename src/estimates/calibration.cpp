@@ -118,8 +118,6 @@ bool means_vanish(const Matrix& group_means) {
   return (ratios < 22 + 5 * std::log(ratios.size())).all();
 }
 
-}  // namespace
-
 Matrix plain_weights(Index rows) {
   Matrix weights = large_matrix(rows, group_count);
   backend::parallel_for(rows, [&](Index i) {
@@ -128,6 +126,8 @@ Matrix plain_weights(Index rows) {
   });
   return weights;
 }
+
+}  // namespace
 
 std::optional<Matrix> calibrated_weights(const MatrixView& points, const MatrixView& scores,
                                          const Matrix& directions) {

@@ -11,13 +11,10 @@
 namespace radonflow {
 
 /// One column of weights for each group. Each sums to 1, and gives an estimate whose error is
-/// independent of the others'. Their mean is the pool's weights.
-Matrix plain_weights(Index rows);
-
-/// The same with control variates, so some weights are negative. The draws are whitened, and
-/// `directions` has a unit row for each marginal, or none where those lie along the axes.
-/// There are none if the draws are too few, or break the identity, as they do where a density
-/// jumps.
+/// independent of the others'. Their mean is the pool's weights, and some are negative. The draws
+/// are whitened, and `directions` has a unit row for each marginal, or none where those lie along
+/// the axes. There are none if the draws are too few, or break the identity, as they do where a
+/// density jumps.
 std::optional<Matrix> calibrated_weights(const MatrixView& points, const MatrixView& scores,
                                          const Matrix& directions);
 

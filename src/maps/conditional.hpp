@@ -1,14 +1,5 @@
-// One coordinate of a triangular map: x = m + exp(l) y, where m and l depend on its parents.
-//
-// A Gaussian conditional has the score a = −y exp(−l), so the fit minimises the mean of
-// (exp(l) a + y)², which has no noise where the conditional is Gaussian. It starts with m linear
-// and l constant, and grows only while the residuals pay for it:
-//
-//   drivers  Parents on which l depends linearly, or m quadratically.
-//   gates    A group's precision is the prior's plus the data's, each an exponential of the log
-//            scales. So l is linear plus a softplus of their log ratio r, and m moves from one
-//            linear form to another as σ(r) does. Non-centred, it has the factors exp(l) and
-//            √(σ(r) σ(−r)). These are the exact conditionals, with the right asymptotes.
+// One coordinate of a triangular map: x = m + exp(l) y, where m and l depend on its parents through
+// the affine forms of `backend::Role`.
 #pragma once
 
 #include <vector>
@@ -23,11 +14,11 @@ struct Conditional {
   std::vector<backend::Form> forms;
   std::vector<Index> inputs;
   Vector coefficients;
+  double cost = 0;  ///< what it left unexplained when its forms were chosen
 
   [[nodiscard]] backend::ConditionalView view() const {
     return {coordinate, forms.data(), std::ssize(forms), inputs.data(), coefficients.data()};
   }
-  [[nodiscard]] bool is_linear() const { return forms.size() == 2 && forms[0].count == 1; }
 
   /// Adds a form of these inputs, with zero coefficients.
   void add_form(backend::Role role, Index argument, const std::vector<Index>& of);
@@ -35,16 +26,15 @@ struct Conditional {
   /// Adds a term to the first form of this role, and returns its coefficient.
   double& add_input(backend::Role role, Index input);
 
+  [[nodiscard]] Index count(backend::Role role) const;
   [[nodiscard]] const backend::Form& form(backend::Role role, Index argument = 0) const;
-};
+  [[nodiscard]] std::vector<Index> inputs_of(backend::Role role) const;
 
-struct ConditionalLimits {
-  double least_gain;  ///< in the mean squared residual, for which a fit grows
-  Index most_coefficients;
-};
+  /// Those of l, in the order of its inputs.
+  [[nodiscard]] Vector scale_slopes() const;
 
-/// `points` has a row for each coordinate, of about unit spread. `scores` are this coordinate's.
-Conditional fit_conditional(const MatrixView& points, const VectorView& scores, Index coordinate,
-                            const std::vector<Index>& parents, ConditionalLimits limits);
+  /// The inputs of every form, ascending.
+  [[nodiscard]] std::vector<Index> parents() const;
+};
 
 }  // namespace radonflow

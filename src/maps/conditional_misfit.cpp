@@ -15,6 +15,12 @@ double ConditionalMisfit::fit(Conditional& row, int most_steps, double tolerance
   return minimise(row.coefficients, most_steps, tolerance);
 }
 
+void ConditionalMisfit::fit_mean(Conditional& row) {
+  holds_scale_ = true;
+  fit(row, 1, 0);
+  holds_scale_ = false;
+}
+
 const Vector& ConditionalMisfit::residuals(const Vector& coefficients) {
   const Index n = points_.cols();
   scale_.setZero(n);
@@ -106,6 +112,7 @@ void ConditionalMisfit::jacobian(const Vector& /*coefficients*/, const Vector& w
         pull = by_mean * x(argument);
         break;
     }
+    if (holds_scale_ && role < Role::mean) pull.setZero();
     for (Index k = first + 1; k < first + count; ++k)
       rows.row(k) = rows.row(first).cwiseProduct(points_.row(row_->inputs[k]));
   }

@@ -17,6 +17,11 @@ class ConditionalMisfit final : LeastSquares {
   /// Improves the coefficients, and returns the cost.
   double fit(Conditional& row, int most_steps, double tolerance);
 
+  /// Fits only the coefficients of m. The residuals are linear in them, so one step does it.
+  void fit_mean(Conditional& row);
+
+  [[nodiscard]] const VectorView& scores() const { return scores_; }
+
   struct Driver {
     Index parent = 0;
     bool bends = false;  ///< whether it is m that wants its square, and not l that wants it
@@ -39,6 +44,7 @@ class ConditionalMisfit final : LeastSquares {
   const MatrixView& points_;
   const VectorView& scores_;
   const Conditional* row_ = nullptr;
+  bool holds_scale_ = false;
   std::array<Gate, backend::ConditionalView::most_gates> gates_;
   std::array<Array, backend::ConditionalView::most_forms> values_;
   Array mean_, scaled_mean_, by_mean_, by_log_scale_, pull_;

@@ -25,6 +25,8 @@ class Map {
     return triangular_.scales(least_slope);
   }
 
+  [[nodiscard]] const Triangular& triangular() const { return triangular_; }
+
   /// The scores and the log density may be empty.
   [[nodiscard]] Particles from_target(Particles x) const;
   [[nodiscard]] Particles to_target(Particles z) const;

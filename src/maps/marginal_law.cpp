@@ -13,6 +13,8 @@ namespace {
 constexpr Index most_bins = 32, least_bin = 8, pieces_in_a_bin = 4;
 constexpr double even_share = 0.25;  // of the bins' widths. The rest follows the arcsine law
 constexpr double extra_fall = 3;     // of the log density, out to the further value
+// A map fits worst at the rim of its draws, and there its errors pass for a steep fall.
+constexpr double rim_share = 0.01;
 constexpr double least_mass = 2e-5;
 
 /// A tail beyond the curve, whose log density falls by pull · u + steepening · u² / 2.
@@ -20,11 +22,15 @@ struct Beyond {
   double pull, steepening;
 
   /// From the outermost bins, outermost first, with values and scores mirrored to the left side.
-  Beyond(const Vector& values, const Vector& scores) {
-    const Index inner = std::min<Index>(2, values.size() - 1);
+  Beyond(const Vector& values, const Vector& scores, double noise) {
+    const Index group = std::max<Index>(values.size() / 10, 1);  // single bins are too noisy
+    const double outer = scores.head(group).mean(), place = values.head(group).mean();
+    const double gap = values.segment(group, group).mean() - place + 1e-300;
+    const double rise = outer - scores.segment(group, group).mean();
+    steepening = std::max(0.0, rise - std::sqrt(noise)) / gap;
     // No proper tail is flatter than 1/distance.
-    pull = std::max(scores[0], 1 / (values[values.size() / 2] - values[0] + 1e-300));
-    steepening = std::max(0.0, (scores[0] - scores[inner]) / (values[inner] - values[0] + 1e-300));
+    pull = std::max(outer + steepening * (place - values[0]),
+                    1 / (values[values.size() / 2] - values[0] + 1e-300));
   }
 
   [[nodiscard]] double reach() const {
@@ -41,15 +47,16 @@ struct Beyond {
 }  // namespace
 
 ScoreCurve::ScoreCurve(const VectorView& all_values, const VectorView& all_scores) {
-  const Index n = all_values.size(), bins = std::clamp<Index>(n / least_bin, 2, most_bins);
-  Vector sorted(n);
-  IndexVector order(n);
-  backend::sort(all_values.data(), n, sorted.data(), order.data());
+  const Index all = all_values.size(), rim = rim_share * all, n = all - 2 * rim;
+  const Index bins = std::clamp<Index>(n / least_bin, 2, most_bins);
+  Vector sorted(all);
+  IndexVector order(all);
+  backend::sort(all_values.data(), all, sorted.data(), order.data());
   values.resize(bins);
   scores.resize(bins);
   const auto edge = [=](Index bin) {
     const double rise = (1 - std::cos(std::numbers::pi * bin / bins)) / 2;
-    return std::lround(std::lerp(rise, 1.0 * bin / bins, even_share) * n);
+    return rim + std::lround(std::lerp(rise, 1.0 * bin / bins, even_share) * n);
   };
   for (Index bin = 0; bin < bins; ++bin) {
     const Index first = edge(bin), size = edge(bin + 1) - first;
@@ -65,7 +72,7 @@ ScoreCurve::ScoreCurve(const VectorView& all_values, const VectorView& all_score
 NormalScores normal_scores(const ScoreCurve& curve) {
   const auto& [values, scores, noise] = curve;
   const Index bins = values.size();
-  const Beyond left(values, scores), right(-values.reverse(), -scores.reverse());
+  const Beyond left(values, scores, noise), right(-values.reverse(), -scores.reverse(), noise);
   Vector levels = Vector::Zero(bins);
   for (Index k = 1; k < bins; ++k)
     levels[k] = levels[k - 1] + (values[k] - values[k - 1]) * (scores[k] + scores[k - 1]) / 2;

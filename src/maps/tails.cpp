@@ -15,7 +15,7 @@ constexpr Index parameter_count = 6;
 constexpr double least_power = 0.4;
 constexpr double chance_gain = 1.5;  // over the noise
 // The bins dwell on the tails, so a gain there counts for less than one over the draws.
-constexpr double tail_price = 3;
+constexpr double tail_price = 3, tolerance_share = 5e-5;
 
 /// Zero parameters give the identity. The first two are the value and the log slope at z = 0.
 backend::TailShape shape_of(const Vector& parameters) {
@@ -32,6 +32,12 @@ backend::TailShape shape_of(const Vector& parameters) {
           right};
 }
 
+/// Misses count for less in the tails, where fewer chains meet them. All are scaled down, since the
+/// least squares would take large ones for outliers, and a law has none.
+Vector weighed_misses(const Vector& found, const Vector& z) {
+  return (found - z).array() / (4 + 1.2 * z.array().square());
+}
+
 /// How far the shape's z at each value is from the law's.
 class TailMisfit final : public LeastSquares {
  public:
@@ -42,7 +48,7 @@ class TailMisfit final : public LeastSquares {
     errors = law_.values;
     backend::tail_from_target(shape_of(parameters), 0,
                               {errors.data(), nullptr, nullptr, 0, errors.size()});
-    errors -= law_.z;
+    errors = weighed_misses(errors, law_.z);
   }
 
   const Vector& residuals(const Vector& parameters) override {
@@ -80,9 +86,19 @@ std::optional<backend::TailShape> fit_tails(const VectorView& values, const Vect
   (law.z.array() - 0.7).abs().minCoeff(&high);
   const double slope = (law.values[high] - law.values[low]) / (law.z[high] - law.z[low]);
   Vector parameters{{law.values[low] - slope * law.z[low], std::log(slope), 0, 0, 0, 0}};
-  const double before = robust_cost(law.values - law.z);
-  const double after = TailMisfit(std::move(law)).minimise(parameters, 40, least_gain / 200);
+  const double before = robust_cost(weighed_misses(law.values, law.z));
+  const double after =
+      TailMisfit(std::move(law)).minimise(parameters, 40, tolerance_share * least_gain);
   if (!(after < before / 2)) return {};
+
+  // Bins are far too coarse for a heavy tail, but not once the first shape has taken it out.
+  const backend::TailShape first = shape_of(parameters);
+  Vector z = values, z_scores = scores;
+  backend::tail_from_target(first, 0, {z.data(), z_scores.data(), nullptr, 0, z.size()});
+  law = normal_scores(ScoreCurve(z, z_scores));
+  backend::tail_to_target(first, 0, {law.values.data(), nullptr, nullptr, 0, law.values.size()});
+  if (law.z.size() >= parameter_count)
+    TailMisfit(std::move(law)).minimise(parameters, 20, tolerance_share * least_gain);
   return shape_of(parameters);
 }
 

@@ -21,6 +21,9 @@ constexpr double greatest_least_gain = 0.004;
 constexpr Index least_draws = 384, draws_for_each_parent = 96, least_tail_draws = 16;
 
 constexpr double heavy_power = 1.5;
+// An earlier fit is no start once a spread has changed by the first factor, and its families and
+// forms are chosen anew once the draws have grown by the second.
+constexpr double greatest_change = 3, outgrowing = 3;
 
 /// Families in rounds, each of which has no child left in a later one.
 std::vector<std::vector<const Family*>> in_rounds(const std::vector<Family>& families) {
@@ -63,33 +66,68 @@ Matrix transpose_of(const Matrix& rows) {
 
 }  // namespace
 
-Triangular Triangular::fit(Particles& draws, const std::vector<Family>& families,
-                           Index most_coefficients) {
-  const Index n = draws.points.rows(), dim = draws.points.cols();
-  const double least_gain = std::min(greatest_least_gain, negligible_misfit / dim);
-  Triangular map;
-  const Vector spreads = column_variances(draws.points).cwiseSqrt();
-  map.standard_ = Whitening(column_means(draws.points), (spreads.array() > 0).select(spreads, 1));
-  map.standard_.from_target(draws.points, draws.scores, draws.log_density);
-  Matrix points = transpose_of(draws.points), scores = transpose_of(draws.scores);
-  const backend::PointColumns all{points.data(), scores.data(), draws.log_density.data(), n, n};
+bool Triangular::still_standardises(const Matrix& points) const {
+  if (is_identity()) return false;
+  Particles standard{points.topRows(std::min(points.rows(), least_draws)), {}, {}, {}};
+  standard_.from_target(standard.points, standard.scores, standard.log_density);
+  const Eigen::ArrayXd spreads = column_variances(standard.points).cwiseSqrt();
+  return (spreads < greatest_change && spreads > 1 / greatest_change &&
+          column_means(standard.points).array().abs() < greatest_change)
+      .all();
+}
 
-  // A parent that many children lean on must be fitted on all the draws.
+bool Triangular::is_outgrown_by(const Particles& draws) const {
+  return draws.points.rows() > outgrowing * draws_ || !still_standardises(draws.points);
+}
+
+// A parent that many children lean on must be fitted on all the draws.
+void Triangular::fit_conditionals(const std::vector<Family>& families,
+                                  std::span<const Conditional> earlier, ConditionalLimits limits,
+                                  bool may_rest, Matrix& points, Matrix& scores,
+                                  Vector& log_density) {
+  const Index n = points.cols();
+  std::vector<const Conditional*> earlier_of(families.size(), nullptr);
+  for (const Conditional& row : earlier) earlier_of[row.coordinate] = &row;
   for (const auto& round : in_rounds(families)) {
     std::vector<Conditional> fitted(round.size());
     backend::parallel_for(std::ssize(round), [&](Index k) {
       const auto& [child, parents] = *round[k];
       const Index wanted = least_draws + draws_for_each_parent * std::ssize(parents);
       const Index count = round.size() > 8 ? std::min(n, wanted) : n;
-      fitted[k] = fit_conditional(points.leftCols(count), scores.row(child).head(count).transpose(),
-                                  child, parents, {least_gain, most_coefficients});
+      const Conditional* old = earlier_of[child];
+      if (old != nullptr && !std::ranges::is_permutation(old->parents(), parents)) old = nullptr;
+      fitted[k] = fit_conditional(points.leftCols(count), standard_.scale(),
+                                  scores.row(child).head(count).transpose(), *round[k], limits, old,
+                                  may_rest);
     });
     for (Conditional& row : fitted) {
-      backend::conditional_from_target(row.view(), all);
-      map.terms_ += row.coefficients.size() + (row.is_linear() ? 10 : 40);
-      map.conditionals_.push_back(std::move(row));
+      backend::conditional_from_target(row.view(),
+                                       {points.data(), scores.data(), log_density.data(), n, n});
+      conditionals_.push_back(std::move(row));
     }
   }
+}
+
+Triangular Triangular::fit(Particles& draws, std::vector<Family> families, Index most_coefficients,
+                           const Triangular& earlier) {
+  const Index n = draws.points.rows(), dim = draws.points.cols();
+  const double least_gain = std::min(greatest_least_gain, negligible_misfit / dim);
+  const bool keeps_families = families.empty();
+  for (Index k = 0; k < dim && keeps_families; ++k)
+    families.push_back({earlier.conditionals_[k].coordinate, earlier.conditionals_[k].parents()});
+  Triangular map;
+  map.draws_ = keeps_families ? earlier.draws_ : most_coefficients > 0 ? n : 0;
+  const bool goes_on = keeps_families || earlier.still_standardises(draws.points);
+  const Vector spreads = column_variances(draws.points).cwiseSqrt();
+  map.standard_ =
+      goes_on ? earlier.standard_
+              : Whitening(column_means(draws.points), (spreads.array() > 0).select(spreads, 1));
+  map.standard_.from_target(draws.points, draws.scores, draws.log_density);
+  Matrix points = transpose_of(draws.points), scores = transpose_of(draws.scores);
+  const backend::PointColumns all{points.data(), scores.data(), draws.log_density.data(), n, n};
+  map.fit_conditionals(
+      families, goes_on ? std::span(earlier.conditionals_) : std::span<const Conditional>(),
+      {least_gain, most_coefficients}, keeps_families, points, scores, draws.log_density);
 
   const std::vector<Index> sound = well_placed(points, scores, map.scales());
   std::vector<std::optional<backend::TailShape>> shapes(dim);
@@ -102,7 +140,6 @@ Triangular Triangular::fit(Particles& draws, const std::vector<Family>& families
     if (!shapes[j]) continue;
     backend::tail_from_target(*shapes[j], j, all);
     map.tails_.emplace_back(j, *shapes[j]);
-    map.terms_ += 50;
   }
   backend::transpose(points, draws.points);
   backend::transpose(scores, draws.scores);
@@ -162,10 +199,27 @@ std::vector<Index> Triangular::scales(double least_slope) const {
   return {found.begin(), found.end()};
 }
 
+Vector Triangular::scale_weights() const {
+  Vector squares = Vector::Zero(std::ssize(conditionals_));
+  for (const Conditional& row : conditionals_) {
+    const backend::Form& form = row.form(backend::Role::log_scale);
+    for (Index k = form.first + 1; k < form.first + form.count; ++k) {
+      const double slope = std::abs(row.coefficients[k]);
+      if (slope > telling_slope) squares[row.inputs[k]] += std::min(slope * slope, 1.0);
+    }
+  }
+  for (const auto& [coordinate, shape] : tails_) {
+    if (std::max(shape.left, shape.right) > heavy_power)
+      squares[coordinate] += neck_slope * neck_slope;
+  }
+  return squares.cwiseSqrt();
+}
+
 // The layers are laid end to end, so that the fields are few however many coordinates there are.
 void Triangular::persist(Archive& archive) {
-  std::vector<double> forms, terms, tails;
+  std::vector<double> forms, terms, costs, tails;
   for (const Conditional& row : conditionals_) {
+    costs.push_back(row.cost);
     for (const auto& [role, argument, first, count] : row.forms)
       forms.insert(forms.end(), {1.0 * row.coordinate, 1.0 * static_cast<int>(role), 1.0 * argument,
                                  1.0 * first, 1.0 * count});
@@ -175,9 +229,10 @@ void Triangular::persist(Archive& archive) {
   for (const auto& [j, to] : tails_)
     tails.insert(tails.end(), {1.0 * j, to.shift, to.scale, to.skew, to.rate, to.left, to.right});
   archive("standard", standard_);
-  archive("work", terms_);
+  archive("draws", draws_);
   archive("forms", forms);
   archive("terms", terms);
+  archive("costs", costs);
   archive("tails", tails);
   if (!archive.restoring()) return;
 
@@ -188,6 +243,7 @@ void Triangular::persist(Archive& archive) {
     const backend::Form form{backend::Role(int(f[1])), Index(f[2]), Index(f[3]), Index(f[4])};
     if (form.first == 0) conditionals_.emplace_back().coordinate = Index(f[0]);
     Conditional& row = conditionals_.back();
+    row.cost = costs[conditionals_.size() - 1];
     row.forms.push_back(form);
     row.coefficients.conservativeResize(form.first + form.count);
     for (double& coefficient : row.coefficients.tail(form.count)) {

@@ -3,8 +3,9 @@
 // is the identity.
 #pragma once
 
-#include "maps/conditional.hpp"
-#include "maps/graph.hpp"
+#include <span>
+
+#include "maps/conditional_fit.hpp"
 #include "maps/whitening.hpp"
 
 namespace radonflow {
@@ -14,9 +15,13 @@ class Triangular {
   /// Slopes of a log width, for each standard deviation of its scale.
   static constexpr double telling_slope = 0.1, neck_slope = 0.25;
 
-  /// Fits `draws` in the order of `families`, and replaces them by their images.
-  static Triangular fit(Particles& draws, const std::vector<Family>& families,
-                        Index most_coefficients);
+  /// Fits `draws` in the order of `families`, and replaces them by their images. It starts from the
+  /// `earlier` map where it can, and with no families it takes that one's.
+  static Triangular fit(Particles& draws, std::vector<Family> families, Index most_coefficients,
+                        const Triangular& earlier);
+
+  /// Whether its families are due to be found anew, given these draws.
+  [[nodiscard]] bool is_outgrown_by(const Particles& draws) const;
 
   [[nodiscard]] bool is_identity() const { return conditionals_.empty(); }
 
@@ -27,9 +32,17 @@ class Triangular {
   /// The coordinates that set others' widths, and those with heavy tails, ascending.
   [[nodiscard]] std::vector<Index> scales(double least_slope = telling_slope) const;
 
+  /// How much each coordinate acts as a scale: the norm of those slopes, or zero.
+  [[nodiscard]] Vector scale_weights() const;
+
   void persist(Archive& archive);
 
  private:
+  [[nodiscard]] bool still_standardises(const Matrix& points) const;
+  void fit_conditionals(const std::vector<Family>& families, std::span<const Conditional> earlier,
+                        ConditionalLimits limits, bool may_rest, Matrix& points, Matrix& scores,
+                        Vector& log_density);
+
   template <class Body>
   void on_columns(MatrixSpan points, MatrixSpan scores, VectorSpan log_density,
                   const Body& body) const;
@@ -37,7 +50,7 @@ class Triangular {
   Whitening standard_;  // gives each of the target's coordinates unit spread
   std::vector<Conditional> conditionals_;
   std::vector<std::pair<Index, backend::TailShape>> tails_;
-  Index terms_ = 0;  // a measure of the work for one point
+  Index draws_ = 0;  // when its families were found, or zero if it had to be kept simple
 };
 
 }  // namespace radonflow

@@ -9,6 +9,9 @@ constexpr Index halved_over_most_leaps = 8;
 constexpr Index leaps_at_a_time = 16, trajectories_for_each_adaptation = 16;
 // Among walls, a trajectory that gets through about half the time moves furthest.
 constexpr double best_wall_rate = 0.55;
+// The step is tuned to the bulk. With this many tilted transitions to each plain one, the bulk
+// must lie in what the map takes for a tail.
+constexpr Index most_tilted = 2;
 constexpr double widest_energy_range = 20, least_useful_step = 0.05;
 
 }  // namespace
@@ -19,9 +22,10 @@ Stride Tuning::stride(Index chains) const {
           halved_over_most_leaps * most_leaps, energy_range};
 }
 
-Ensemble::Ensemble(Particles chains, Tuning tuning, Mode mode)
+Ensemble::Ensemble(Particles chains, Tuning tuning, Mode mode, Tilts tilts)
     : hamiltonian_(std::move(chains)),
       tuning_(tuning),
+      tilts_(std::move(tilts)),
       mode_(mode),
       adapter_(tuning.rejection_goal),
       trace_(this->chains().points.rows(), this->chains().points.cols()) {}
@@ -32,7 +36,7 @@ void Ensemble::extend(Index transitions, Index most_rows) {
 }
 
 bool Ensemble::advance(const Target& target, const Budget& budget, Random random) {
-  Stride stride = tuning_.stride(trace_.chains());
+  Stride stride = this->stride();
   for (Index leap = 0; leap < leaps_at_a_time; ++leap) {
     const Index busy = hamiltonian_.busy_chains();
     if (busy == 0 || !budget.allows(busy)) return false;
@@ -41,19 +45,31 @@ bool Ensemble::advance(const Target& target, const Budget& budget, Random random
       note(outcome);
     if (mode_ == Mode::adapting && recent_ >= trajectories_for_each_adaptation) {
       adapt();
-      stride = tuning_.stride(trace_.chains());
+      stride = this->stride();
     }
   }
   return is_cut_short();
 }
 
+Stride Ensemble::stride() const {
+  Stride stride = tuning_.stride(trace_.chains());
+  stride.tilts = tilts_;
+  stride.counts_tilted = mode_ == Mode::adapting;
+  return stride;
+}
+
 void Ensemble::note(const Outcome& outcome) {
-  trace_.add(chains(), outcome.chain);
-  ++tally_.trajectories;
-  tally_.halved += outcome.halvings > 0;
-  tally_.diverged += outcome.ending == Ending::diverged;
-  tally_.walled += outcome.ending == Ending::walled;
-  tally_.undefined += outcome.ending == Ending::undefined;
+  if (mode_ == Mode::adapting || outcome.tilt < 0) trace_.add(chains(), outcome.chain);
+  tally_.tilted += outcome.tilt >= 0;
+  if (outcome.tilt < 0) {
+    ++tally_.trajectories;
+    tally_.halved += outcome.halvings > 0;
+    tally_.diverged += outcome.ending == Ending::diverged;
+    tally_.walled += outcome.ending == Ending::walled;
+    tally_.undefined += outcome.ending == Ending::undefined;
+  } else if (tally_.tilted < most_tilted * (tally_.trajectories + trace_.chains())) {
+    return;
+  }
   if (mode_ == Mode::adapting && outcome.met_a_jump)
     tuning_.energy_range = std::min(1.2 * tuning_.energy_range, widest_energy_range);
   ++recent_;
@@ -92,6 +108,7 @@ void Tally::persist(Archive& archive) {
   archive("gradients", gradients);
   archive("trajectories", trajectories);
   archive("halved", halved);
+  archive("tilted", tilted);
   archive("diverged", diverged);
   archive("walled", walled);
   archive("undefined", undefined);
@@ -100,6 +117,7 @@ void Tally::persist(Archive& archive) {
 void Ensemble::persist(Archive& archive) {
   archive("hamiltonian", hamiltonian_);
   archive("tuning", tuning_);
+  archive("tilts", tilts_);
   archive("mode", mode_);
   archive("adapter", adapter_);
   archive("trace", trace_);

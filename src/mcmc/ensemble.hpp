@@ -24,7 +24,8 @@ struct Tuning {
 };
 
 struct Tally {
-  Index gradients = 0, trajectories = 0, halved = 0, diverged = 0, walled = 0, undefined = 0;
+  Index gradients = 0, trajectories = 0, halved = 0, tilted = 0, diverged = 0, walled = 0,
+        undefined = 0;
 
   [[nodiscard]] double share(Index count) const {
     return static_cast<double>(count) / std::max<Index>(trajectories, 1);
@@ -35,10 +36,11 @@ struct Tally {
 
 class Ensemble {
  public:
+  /// An adapting one keeps its tilted draws too, and a fixed one only those of the target.
   enum class Mode { adapting, fixed };
 
   Ensemble() = default;
-  Ensemble(Particles chains, Tuning tuning, Mode mode);
+  Ensemble(Particles chains, Tuning tuning, Mode mode, Tilts tilts = {});
 
   /// Every chain is to reach so many transitions in all.
   void extend(Index transitions, Index most_rows);
@@ -49,6 +51,7 @@ class Ensemble {
   [[nodiscard]] bool is_cut_short() const { return hamiltonian_.busy_chains() > 0; }
   [[nodiscard]] const Particles& chains() const { return hamiltonian_.chains(); }
   [[nodiscard]] const Tuning& tuning() const { return tuning_; }
+  [[nodiscard]] const Tilts& tilts() const { return tilts_; }
   [[nodiscard]] const Tally& tally() const { return tally_; }
   [[nodiscard]] const Trace& trace() const { return trace_; }
   [[nodiscard]] Trace& trace() { return trace_; }
@@ -57,11 +60,13 @@ class Ensemble {
   void persist(Archive& archive);
 
  private:
+  [[nodiscard]] Stride stride() const;
   void note(const Outcome& outcome);
   void adapt();
 
   Hamiltonian hamiltonian_;
   Tuning tuning_;
+  Tilts tilts_;
   Mode mode_ = Mode::fixed;
   StepAdapter adapter_;
   Trace trace_;

@@ -44,14 +44,28 @@ const std::vector<Outcome>& Hamiltonian::leap(const Target& target, const Stride
            &momenta_(slot, 0));
     });
   };
+  // A tilted chain turns about the shifted centre, so it needs a kick only where the tilt has
+  // ended.
+  const auto kick_for_tilt = [&](const Flight& flight, const double* z, double* p) {
+    if (flight.tilt < 0) return;
+    const Tilt& tilt = stride.tilts[flight.tilt];
+    if (!tilt.acts_at(z[tilt.coordinate]))
+      p[tilt.coordinate] -= tilt.shift * flight.current_step() / 2;
+  };
   for_each_slot([&](Index slot, const Flight& flight, double* z, const double* s, double* p) {
     if (flight.leaps == 0) begin(slot, stride, random.stream(flight.chain));
+    kick_for_tilt(flight, z, p);
     backend::kick_and_turn(z, s, p, dim, flight.current_step() / 2, flight.cosine, flight.sine);
+    if (flight.tilt < 0) return;
+    const Tilt& tilt = stride.tilts[flight.tilt];
+    z[tilt.coordinate] += tilt.shift * (1 - flight.cosine);
+    p[tilt.coordinate] += tilt.shift * flight.sine;
   });
   target.evaluate(moving_.points.topRows(busy), moving_.log_density.head(busy),
                   moving_.scores.topRows(busy));
   endings_.resize(busy);
   for_each_slot([&](Index slot, const Flight& flight, double* z, const double* s, double* p) {
+    kick_for_tilt(flight, z, p);
     endings_[slot] =
         judge(slot, backend::kick(z, s, p, dim, flight.current_step() / 2) / 2, stride);
   });
@@ -63,10 +77,12 @@ const std::vector<Outcome>& Hamiltonian::leap(const Target& target, const Stride
     outcomes_.push_back({flight.chain, *endings_[slot], flight.halvings, flight.acceptance,
                          flight.halvings >= telling_halvings && flight.checked < 0 &&
                              *endings_[slot] == Ending::sound &&
-                             flight.range() > stride.energy_range});
+                             flight.range() > stride.energy_range,
+                         flight.tilt});
     if (endings_[slot] == Ending::undefined) undefined_at_ = moving_.points.row(slot);
     flight.leaps = 0;
-    if (--flight.transitions_left > 0) continue;
+    flight.transitions_left -= stride.counts_tilted || flight.tilt < 0;
+    if (flight.transitions_left > 0) continue;
     flight = flights_.back();
     flights_.pop_back();
     copy_row(moving_, busy_chains(), moving_, slot);
@@ -86,11 +102,12 @@ void Hamiltonian::begin(Index slot, const Stride& stride, Random random) {
   flight.checked = -1;
   flight.acceptance = 0;
   flight.threshold = random.uniform();
+  flight.tilt = draw_tilt(stride.tilts, &chains_.points(flight.chain, 0), random);
   random.fill_normal(&first_momenta_(flight.chain, 0), momenta_.cols());
-  take_off(slot);
+  take_off(slot, stride);
 }
 
-void Hamiltonian::take_off(Index slot) {
+void Hamiltonian::take_off(Index slot, const Stride& stride) {
   Flight& flight = flights_[slot];
   const bool goes_back = flight.checked >= 0;
   copy_row(goes_back ? proposals_ : chains_, flight.chain, moving_, slot);
@@ -99,12 +116,18 @@ void Hamiltonian::take_off(Index slot) {
   flight.cosine = std::cos(flight.current_step());
   flight.sine = std::sin(flight.current_step());
   flight.start_energy = flight.least_energy = flight.most_energy =
-      momenta_.row(slot).squaredNorm() / 2 - moving_.log_density[slot];
+      momenta_.row(slot).squaredNorm() / 2 + potential(slot, stride);
+}
+
+double Hamiltonian::potential(Index slot, const Stride& stride) const {
+  if (flights_[slot].tilt < 0) return -moving_.log_density[slot];
+  const Tilt& tilt = stride.tilts[flights_[slot].tilt];
+  return -moving_.log_density[slot] - tilt.log_factor(moving_.points(slot, tilt.coordinate));
 }
 
 std::optional<Ending> Hamiltonian::judge(Index slot, double kinetic, const Stride& stride) {
   Flight& flight = flights_[slot];
-  const double log_density = moving_.log_density[slot], energy = kinetic - log_density;
+  const double log_density = moving_.log_density[slot], energy = kinetic + potential(slot, stride);
   const bool goes_back = flight.checked >= 0;
   if (!std::isfinite(log_density) &&
       flight.current_step() * momenta_.row(slot).cwiseAbs().maxCoeff() < longest_sound_step) {
@@ -116,13 +139,13 @@ std::optional<Ending> Hamiltonian::judge(Index slot, double kinetic, const Strid
   --flight.leaps_left;
 
   if (goes_back) {
-    if (is_unstable) return go_back(slot);
+    if (is_unstable) return go_back(slot, stride);
     return flight.leaps_left > 0 ? std::nullopt : std::optional(Ending::sound);
   }
   if (is_unstable && flight.halvings < most_halvings &&
       flight.leaps << (flight.halvings + 1) <= stride.most_halved_leaps) {
     ++flight.halvings;
-    take_off(slot);
+    take_off(slot, stride);
     return {};
   }
   const double rise = std::max(0.0, log_density - chains_.log_density[flight.chain]);
@@ -138,17 +161,17 @@ std::optional<Ending> Hamiltonian::judge(Index slot, double kinetic, const Strid
   }
   copy_row(moving_, slot, proposals_, flight.chain);
   first_momenta_.row(flight.chain) = -momenta_.row(slot);
-  return go_back(slot);
+  return go_back(slot, stride);
 }
 
 // Tries the next longest step on the way back. Once all have failed, the proposal stands.
-std::optional<Ending> Hamiltonian::go_back(Index slot) {
+std::optional<Ending> Hamiltonian::go_back(Index slot, const Stride& stride) {
   Flight& flight = flights_[slot];
   if (++flight.checked == flight.halvings) {
     copy_row(proposals_, flight.chain, chains_, flight.chain);
     return Ending::sound;
   }
-  take_off(slot);
+  take_off(slot, stride);
   return {};
 }
 
@@ -159,6 +182,7 @@ void Hamiltonian::Flight::persist(Archive& archive) {
   archive("halvings", halvings);
   archive("checked", checked);
   archive("leaps_left", leaps_left);
+  archive("tilt", tilt);
   archive("step", step);
   archive("cosine", cosine);
   archive("sine", sine);

@@ -11,6 +11,7 @@
 
 #include <vector>
 
+#include "mcmc/tilts.hpp"
 #include "radonflow/particles.hpp"
 #include "radonflow/target.hpp"
 
@@ -25,6 +26,8 @@ struct Stride {
   /// Forgives an energy error of this share of the rise in log density. The chains then reach the
   /// bulk much sooner, but their law is no longer the target.
   double leniency = 0;
+  Tilts tilts{};
+  bool counts_tilted = true;  ///< whether tilted transitions count toward those ordered
 };
 
 enum class Ending {
@@ -41,6 +44,7 @@ struct Outcome {
   Index halvings;
   double acceptance;  ///< the probability, with the step that was used in the end
   bool met_a_jump;  ///< whether the energy ranged too widely however short the step, but not wildly
+  Index tilt;       ///< its place among the stride's, or −1
 };
 
 class Hamiltonian {
@@ -71,7 +75,7 @@ class Hamiltonian {
     Index leaps = 0;     // of the unhalved trajectory; zero between transitions
     Index halvings = 0;  // of the proposal
     Index checked = -1;  // the halvings of the way back, once it is being checked
-    Index leaps_left = 0;
+    Index leaps_left = 0, tilt = -1;
     double step = 0, cosine = 1, sine = 0;
     double start_energy = 0, least_energy = 0, most_energy = 0, acceptance = 0, threshold = 0;
 
@@ -81,9 +85,10 @@ class Hamiltonian {
   };
 
   void begin(Index slot, const Stride& stride, Random random);
-  void take_off(Index slot);
+  void take_off(Index slot, const Stride& stride);
+  [[nodiscard]] double potential(Index slot, const Stride& stride) const;
   [[nodiscard]] std::optional<Ending> judge(Index slot, double kinetic, const Stride& stride);
-  [[nodiscard]] std::optional<Ending> go_back(Index slot);
+  [[nodiscard]] std::optional<Ending> go_back(Index slot, const Stride& stride);
 
   // A row for each chain. The proposals wait while the way back is checked.
   Particles chains_, proposals_;

@@ -4,11 +4,12 @@
 #include <numeric>
 #include <utility>
 
-#include "adaptation/tail_probes.hpp"
 #include "backend/rows.hpp"
+#include "base/normal.hpp"
 #include "core/checks.hpp"
 #include "core/counted_target.hpp"
 #include "core/particles.hpp"
+#include "core/statistics.hpp"
 #include "estimates/calibration.hpp"
 #include "sampler/diagnosis.hpp"
 
@@ -25,13 +26,26 @@ constexpr double roomy_size = 3e5;
 // δ of the mass, five standard deviations out, spoils a variance as having 1/(300 δ²) draws would.
 constexpr double tolerable_divergences = 7e-4;
 constexpr double least_rejection_goal = 0.02;
-constexpr Index most_tail_lessons = 3;
 constexpr double least_wall_rate = 5e-4;
 constexpr double unexpected_cost = 4;  // as a multiple of the plan
 constexpr double unaided_share = 0.6;  // of the worst quantity's goal, before control variates
 
 /// A few draws decide a variance under heavy tails, so its error is itself noisy, and counts half.
 double overall(const Errors& errors) { return (errors * Errors(1, 0.5, 1)).maxCoeff(); }
+
+/// The largest squared error in the mass of a tilted tail, where one independent draw has error 1.
+double tail_error(const Trace& trace, const Tilts& tilts) {
+  double worst = 0;
+  for (const Tilt& tilt : tilts) {
+    const auto z = trace.points().col(tilt.coordinate);
+    Matrix shares = Matrix::Zero(group_count, 1);
+    for (Index i = 0; i < z.size(); ++i) shares(i % group_count, 0) += z[i] / tilt.shift > 1;
+    shares *= static_cast<double>(group_count) / z.size();
+    const double due = std::max(shares.mean(), normal_cdf(-std::abs(tilt.shift)));
+    worst = std::max(worst, column_variances(shares)[0] / ((group_count - 1) * due));
+  }
+  return worst;
+}
 
 }  // namespace
 
@@ -78,21 +92,21 @@ void Drawing::start() {
   std::vector<Index> sources(count * std::max<Index>(wanted / count, 1));
   for (Index c = 0; c < std::ssize(sources); ++c) sources[c] = c % count;
   ensemble_ = Ensemble(region_.map.from_target(rows_of(region_.chains, sources)), region_.tuning,
-                       Ensemble::Mode::fixed);
+                       Ensemble::Mode::fixed, region_.drawing_tilts());
   judged_spacing_ = 0;
   is_burning_in_ = std::ssize(sources) > count && !harvest_.finding;
   if (is_burning_in_) return ensemble_.extend(parting_times * region_.slowest_time, 1);
   extend(0);
 }
 
-// The first stretch is the shortest that could do.
+// The first stretch is short, since the learning's estimate of the mixing is rough.
 void Drawing::extend(Index transitions) {
   const Index chains = ensemble_.trace().chains();
   if (transitions == 0) {
     const double slowest =
         harvest_.finding ? 0 : unaided_share * goal_.worst * region_.slowest_time;
-    transitions = std::ceil(std::max<double>(goal_.rows, slowest) / chains);
-    planned_cost_ = transitions * chains * region_.leaps;
+    transitions = std::ceil(std::max<double>(goal_.rows, slowest / 2) / chains);
+    planned_cost_ = std::max<double>(goal_.rows, slowest) * region_.leaps;
   }
   const double most_rows =
       std::clamp(roomy_size / ensemble_.chains().points.cols(), 2.7 * goal_.rows, 8.0 * goal_.rows);
@@ -112,7 +126,8 @@ std::optional<Harvest> Drawing::step(const Target& target, const Budget& budget,
   require_defined(target);
   if (goes_on) return {};
   if (std::exchange(is_burning_in_, false)) {
-    ensemble_ = Ensemble(ensemble_.chains(), region_.tuning, Ensemble::Mode::fixed);
+    ensemble_ = Ensemble(ensemble_.chains(), region_.tuning, Ensemble::Mode::fixed,
+                         region_.drawing_tilts());
     extend(0);
     return {};
   }
@@ -123,7 +138,7 @@ std::optional<Harvest> Drawing::step(const Target& target, const Budget& budget,
   judge_new_draws(target);
   const double factor = shortfall();
   if (!finding && !ensemble_.is_cut_short()) {
-    if (relearns(factor, target, budget)) return {};
+    if (relearns(factor, budget)) return {};
     if (factor > 1 && tally.share(tally.diverged) <= tolerable_divergences) {
       extend(ensemble_.trace().transitions() * std::clamp(1.05 * factor, 1.15, 3.0) + 1);
       return {};
@@ -181,7 +196,8 @@ double Drawing::shortfall() {
   reference = Reference(harvest_.columns, harvest_.weights);
   const double error = overall(reference.own_errors());
   const double least =
-      std::max(goal_.least * error, unaided_share * goal_.worst * reference.worst_own_error());
+      std::max({goal_.least * error, unaided_share * goal_.worst * reference.worst_own_error(),
+                unaided_share * goal_.worst * tail_error(trace, ensemble_.tilts())});
   if (harvest_.finding || (least > 1 && !ensemble_.is_cut_short())) return least;
 
   if (!harvest_.meets_walls) {
@@ -198,16 +214,13 @@ double Drawing::shortfall() {
                    std::min(goal_.sharp * overall(reference.own_errors()), goal_.plenty * error)});
 }
 
-bool Drawing::relearns(double shortfall, const Target& target, const Budget& budget) {
+bool Drawing::relearns(double shortfall, const Budget& budget) {
   const Tally& tally = ensemble_.tally();
   const bool diverges = tally.share(tally.diverged) > tolerable_divergences &&
                         region_.tuning.rejection_goal > least_rejection_goal;
-  const bool needs_a_lesson = shortfall <= 1 && relearnt_tails_ < most_tail_lessons &&
-                              misses_a_tail(ensemble_.trace(), region_.map, target, budget);
-  relearnt_tails_ += needs_a_lesson;
   const double cost = shortfall * tally.gradients;
   const bool is_dear = shortfall > 2 && cost > unexpected_cost * planned_cost_;
-  if (!(diverges || is_dear || needs_a_lesson) || !budget.allows(3 * tally.gradients)) return false;
+  if (!(diverges || is_dear) || !budget.allows(3 * tally.gradients)) return false;
   if (diverges) region_.tuning.rejection_goal /= 3;
   learning_.emplace(std::move(region_), plan_, std::move(ensemble_));
   ensemble_ = {};
@@ -233,7 +246,6 @@ void Drawing::persist(Archive& archive) {
   archive("ensemble", ensemble_);
   archive("is_burning_in", is_burning_in_);
   archive("judged_spacing", judged_spacing_);
-  archive("relearnt_tails", relearnt_tails_);
   archive("planned_cost", planned_cost_);
   archive("harvest", harvest_);
 }

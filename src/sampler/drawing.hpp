@@ -49,7 +49,7 @@ class Drawing {
   void require_defined(const Target& target) const;
   void judge_new_draws(const Target& target);
   [[nodiscard]] double shortfall();
-  [[nodiscard]] bool relearns(double shortfall, const Target& target, const Budget& budget);
+  [[nodiscard]] bool relearns(double shortfall, const Budget& budget);
 
   Region region_;
   Goal goal_{};
@@ -57,7 +57,7 @@ class Drawing {
   std::optional<Learning> learning_;
   Ensemble ensemble_;
   bool is_burning_in_ = false;
-  Index judged_spacing_ = 0, relearnt_tails_ = 0;
+  Index judged_spacing_ = 0;
   double planned_cost_ = 0;
   Harvest harvest_;
 };

@@ -39,7 +39,7 @@ Particles prior_draws(const Target& target, Index count, Random random) {
 
 Map triangular_map(const Target& target, Particles draws) {
   const auto families = find_families(target, draws, 20);
-  return Map({}, Triangular::fit(draws, families, 60));
+  return Map({}, Triangular::fit(draws, families, 60, {}));
 }
 
 /// Round trips, and the scores and the determinant against differences.
@@ -107,6 +107,20 @@ TEST(Triangular, StraightensAFunnelBeyondItsDraws) {
   EXPECT_EQ(map.scales(), std::vector<Index>{0});
   EXPECT_LT(map.misfit(evaluated(funnel, funnel.draw(5000, Random(2)))), 0.1);
   expect_a_bijection(map, funnel, draws);
+}
+
+TEST(Triangular, OpensANeckFarBeyondItsDraws) {
+  const FunctionTarget target = hierarchy(5);
+  Particles draws = prior_draws(target, 200, Random(0));
+  const Map map = triangular_map(target, draws);
+  const Map refitted({}, Triangular::fit(draws, {}, 60, map.triangular()));
+  Matrix deep = Random(1).normal_matrix(20, 7);
+  deep.col(6).setConstant(-7);
+  deep.leftCols(5) = (std::exp(-7) * deep.leftCols(5)).colwise() + deep.col(5);
+  for (const Map& fitted : {map, refitted}) {
+    const Particles z = fitted.from_target(evaluated(target, deep));
+    EXPECT_LT((z.points + z.scores).leftCols(5).cwiseAbs().maxCoeff(), 0.1);
+  }
 }
 
 TEST(Triangular, FindsTheExactConditionalsOfAHierarchy) {

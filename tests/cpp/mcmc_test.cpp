@@ -1,5 +1,4 @@
 #include "adaptation/settling.hpp"
-#include "adaptation/tail_probes.hpp"
 #include "base/normal.hpp"
 #include "core/particles.hpp"
 #include "core/statistics.hpp"
@@ -11,8 +10,8 @@ namespace radonflow::tests {
 namespace {
 
 Ensemble advanced(const Target& target, const Matrix& starts, Tuning tuning, Ensemble::Mode mode,
-                  Index transitions) {
-  Ensemble ensemble(evaluated(target, starts), tuning, mode);
+                  Index transitions, const Tilts& tilts = {}) {
+  Ensemble ensemble(evaluated(target, starts), tuning, mode, tilts);
   ensemble.extend(transitions, transitions * starts.rows());
   const Index spent = 0;
   for (Index step = 0; ensemble.advance(target, {spent, 1 << 30}, Random(step)); ++step) {
@@ -51,6 +50,30 @@ TEST(Hamiltonian, KeepsAFunnelsLawThroughManyHalvings) {
   for (const double level : {0.02, 0.1, 0.3, 0.7}) {
     const double share = (after.array() < 3 * normal_quantile(level)).cast<double>().mean();
     EXPECT_NEAR(share, level, 4 * std::sqrt(level * (1 - level) / after.size()));
+  }
+}
+
+TEST(Tilts, ShiftAGaussianAtOneGradientADraw) {
+  const targets::Gaussian target(Vector::Zero(3), 1.0);
+  const Tilts tilts{{.coordinate = 1, .shift = -1, .odds = 1}};
+  const Ensemble ensemble = advanced(target, target.draw(20'000, Random(0)), {.step_size = 1.8},
+                                     Ensemble::Mode::adapting, 12, tilts);
+  EXPECT_NEAR(ensemble.tally().share(ensemble.tally().tilted), 1, 0.06);
+  EXPECT_LT(ensemble.tally().gradients, 12.01 * 20'000);
+  EXPECT_TRUE(column_means(ensemble.chains().points).isApprox(Vector{{0, -0.5, 0}}, 0.05));
+}
+
+// The tails are far heavier than Gaussian, so chains also pass the ends of the tilts.
+TEST(Tilts, LeaveTheKeptDrawsExact) {
+  const targets::Gaussian target(Vector::Zero(2), 4.0);
+  const Ensemble ensemble = advanced(target, target.draw(5000, Random(0)), {.step_size = 0.7},
+                                     Ensemble::Mode::fixed, 4, tilts_of(Vector{{1, 0}}, 0.3));
+  EXPECT_GT(ensemble.tally().tilted, ensemble.tally().trajectories);
+  const Vector last = ensemble.chains().points.col(0);
+  const double sd = std::sqrt(column_variances(target.draw(200'000, Random(1)))[0]);
+  for (const double level : {0.02, 0.2, 0.5, 0.95}) {
+    const double share = (last.array() < sd * normal_quantile(level)).cast<double>().mean();
+    EXPECT_NEAR(share, level, 4 * std::sqrt(level * (1 - level) / last.size()));
   }
 }
 
@@ -126,11 +149,10 @@ TEST(Settling, LearnsAFunnelDownToItsNeck) {
   const targets::Funnel funnel(10);
   Index spent = 0;
   const Region region = settled(funnel, Random(0).normal_matrix(16, 10), spent);
-  const Particles draws = evaluated(funnel, funnel.draw(400, Random(1)));
-  const TailProbes probes = probe_tails(draws, 0.5, region.map, funnel, Random(2));
-  EXPECT_LT(probes.points.points.col(0).minCoeff(), -9);
-  EXPECT_TRUE(probes.are_fitted_by(region.map, draws));
-  EXPECT_FALSE(probes.are_fitted_by(Map(region.affine), draws));
+  Matrix deep = Random(1).normal_matrix(50, 10) * std::exp(-5);
+  deep.col(0).setConstant(-10);
+  EXPECT_LT(region.map.misfit(evaluated(funnel, deep)), 0.5);
+  EXPECT_GT(Map(region.affine).misfit(evaluated(funnel, deep)), 10);
   EXPECT_LT(spent, 10'000);
 }
 

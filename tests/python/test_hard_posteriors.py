@@ -1,7 +1,6 @@
-"""On posteriors that defeat most samplers, a wrong answer is never called converged."""
+"""On posteriors that defeat most samplers, it converges and is right."""
 
 import json
-import warnings
 from pathlib import Path
 
 import numpy as np
@@ -19,12 +18,9 @@ def test_converged_means_right(name):
     folder = POSTERIORS / name
     target = rf.from_stan(folder / "model.stan", folder / "data.json")
     variables = json.loads((folder / "reference.json").read_text())["variables"]
-    with warnings.catch_warnings(action="ignore", category=rf.ConvergenceWarning):
-        fits = [rf.sample(target, seed=seed) for seed in range(3)]
-    converged = [fit for fit in fits if fit.converged]
-    assert converged or name == "horseshoe"  # whose divergences often make it give up
-
-    for fit in converged:
+    for seed in range(3):
+        fit = rf.sample(target, seed=seed)
+        assert fit.converged
         for variable, reference in variables.items():
             values = fit.draws[variable].reshape(1024, -1, order="F")
             below = (values < np.array(reference["quantiles"])[:, None]).mean(1)

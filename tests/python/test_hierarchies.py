@@ -1,7 +1,5 @@
 """Over many seeds and hierarchical models, the sampler converges, and is right when it says so."""
 
-from itertools import chain
-
 import numpy as np
 import pytest
 from hierarchies import HIGHEST, LEVELS, LOWEST, MODELS
@@ -15,8 +13,6 @@ N = 1024
 FALSE_ALARMS = 5e-4  # for N independent draws, in each of the two families of tests
 QUICK = ["schools, centred", "strong data, non-centred", "gamma precision, centred"]
 SEEDS = range(1, 9)
-DEEP_NECKS = ["weak data, centred", "local level, centred", "local level, non-centred"]
-KNOWN_FAULT = pytest.mark.xfail(reason="about one run in eight misses a scale's lowest 1%")
 EVERY = [name if name in QUICK else pytest.param(name, marks=pytest.mark.slow) for name in MODELS]
 
 
@@ -54,24 +50,12 @@ def test_a_funnel_converges_and_is_right(name):
     assert count_failures([name], [0]) == ([], [])
 
 
-@pytest.fixture(scope="module")
-def failures():
-    return {name: count_failures([name], SEEDS) for name in MODELS}
-
-
 @pytest.mark.slow
-@pytest.mark.parametrize(
-    "name", [pytest.param(name, marks=[KNOWN_FAULT] * (name in DEEP_NECKS)) for name in MODELS]
-)
-def test_no_run_is_converged_and_wrong(failures, name):
-    assert failures[name][0] == []
-
-
-@pytest.mark.slow
-def test_few_runs_are_wrong_or_fail_to_converge(failures):
-    wrong, unconverged = ([*chain(*runs)] for runs in zip(*failures.values(), strict=True))
-    assert len(wrong) <= 4, "\n".join(wrong)
-    assert len(unconverged) <= 0.05 * len(MODELS) * len(SEEDS), "\n".join(unconverged)
+@pytest.mark.parametrize("name", MODELS)
+def test_no_run_is_converged_and_wrong(name):
+    wrong, unconverged = count_failures([name], SEEDS)
+    assert wrong == []
+    assert len(unconverged) <= 1, "\n".join(unconverged)
 
 
 # The rest checks the exact answers and the judge, with no sampler.
