@@ -6,7 +6,6 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pyarrow.csv
@@ -21,6 +20,7 @@ from benchmarks.harness import (
 
 SCRATCH = tempfile.TemporaryDirectory()
 FOLDER = Path(SCRATCH.name)
+SIZES = [(1000, 10), (1_000_000, 50), (201, 5000)]
 
 
 def result_of(values):
@@ -43,10 +43,6 @@ def arrow_to_numpy(arrow):
     return np.vstack([batch.to_tensor(row_major=True) for batch in arrow.to_batches()])
 
 
-def with_pandas(path):
-    return pd.read_csv(path, dtype=float).to_numpy()
-
-
 def with_polars(path, d):
     return pl.read_csv(path, schema=dict.fromkeys(names(d), pl.Float64)).to_numpy()
 
@@ -57,13 +53,11 @@ def with_arrow(path, d):
     return arrow_to_numpy(pyarrow.csv.read_csv(path, reading, convert_options=types))
 
 
-@cases("load, CSV", [(1000, 10), (1_000_000, 7), (201, 5000)])
-def load_csv(n, d):
+@cases("load, CSV", [(*size, peer) for size in SIZES for peer in ("Arrow", "Polars")])
+def load_csv(n, d, peer):
+    """radonflow's reader is Arrow's, so that peer shows what finding the layout costs."""
     polars_frame(draws(n, d)).write_csv(path := FOLDER / "clean.csv")
-    peers = {"Polars": partial(with_polars, path, d), "Arrow": partial(with_arrow, path, d)}
-    if n * d <= 10**6:
-        peers["pandas"] = partial(with_pandas, path)
-        peers["NumPy"] = partial(np.loadtxt, path, delimiter=",", skiprows=1, ndmin=2)
+    peers = {peer: partial(with_arrow if peer == "Arrow" else with_polars, path, d)}
     return Case(lambda: rf.load(path).points, peers, agree=1e-15, takes_threads=False)
 
 
