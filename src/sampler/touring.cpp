@@ -17,6 +17,8 @@ constexpr double useful_flips = 2e-3;
 constexpr Index flips_at_a_time = 16;
 // Renewals go on if they move a chain in this share of the transitions.
 constexpr double useful_renewals = 0.3;
+// Where flips work and the search listed so many regions, it has likely left others out.
+constexpr Index many_regions = 16;
 constexpr Index renewals = 4, few_flips = 4;
 constexpr Index checked_draws = 1024;  // for a symmetry, of which they are mere images
 constexpr double relearnt_shortfall = 4;
@@ -112,7 +114,7 @@ bool Touring::end_window(const Target& target, const Budget& budget, Random rand
     const Budget half = budget.less(budget.left() / 2);
     const bool have_hopped = windows_ >= first_hopping_window;
     tour_.learn(draws, have_hopped, cost - 2.0 * chains * planned, target, half, random);
-    if (is_crowded_ && have_hopped) {
+    if (have_hopped && tour_.mirrors() > 0 && (is_crowded_ || regions_ >= many_regions)) {
       tour_.fit_cascade(draws, target, half, random.stream(-3));
       renews_ = tour_.cascade().has_value();
     }

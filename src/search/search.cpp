@@ -191,8 +191,8 @@ void Search::follow(const Target& target, const Lead& lead, const Budget& budget
     has_been_misled_ |= !lead.is_summit && !lead.is_shell;
     if (!lead.is_shell && followed_.rows() < most_summits)
       append_rows(followed_, lead.point.transpose());
-  } else if (has_mass && verdict == unbounded) {
-    found_.finding = {Doubt::no_mixing};
+  } else if (has_mass && verdict == unbounded && !terrain_.has_plateau()) {
+    found_.finding = {Doubt::no_mixing};  // on a plateau, growth is only a slope towards the bulk
   } else if (has_mass && last_discovery_ >= 0 && !lead.is_shell &&
              is_adjoining(target, chart, atlas(), budget)) {
     chart.adjoins = true;

@@ -93,7 +93,8 @@ std::vector<Chart> hills_within(const Target& target, const Chart& first, const 
   for (Index k = 0; const Lead& summit : summits) {
     if (!budget.allows(sketch_cost(target.dim()) + valley_cost(sketched_summits))) break;
     auto [verdict, hill] = sketch(target, summit, terrain.shape, hills, random.stream(k++));
-    if (verdict != Sketch::Verdict::hill || hill.log_mass < first.log_mass + std::log(much_mass))
+    if (verdict != Sketch::Verdict::hill ||
+        hill.log_mass < first.log_mass - first.slack() + std::log(much_mass))
       continue;
     const Map map(hill.region.affine);
     if (hills.size() == 0 ||
