@@ -115,11 +115,12 @@ def designs():
         "Error of 50 + 50 over that of 100",
     )
     for simulator, laws in SIMULATORS.items():
-        values = simulator(*sobol_points(laws, 2**21, 0).T)
+        values = simulator(*sobol_points(laws, 2**20, 0).T)
         error = partial(error_of, simulator, values.mean())
         for n in sizes:
             sobol = error(sobol_points(laws, n, seed) for seed in range(100))
-            leads.append(sobol / error(rf.quantize(laws, n, seed=seed).points for seed in SEEDS))
+            seeds = SEEDS if n < 512 else range(6)
+            leads.append(sobol / error(rf.quantize(laws, n, seed=seed).points for seed in seeds))
         both = error(extended(rf.quantize, laws, seed) for seed in SEEDS)
         ratios.append(both / error(rf.quantize(laws, 100, seed=seed).points for seed in SEEDS))
         cells = *leads[-len(sizes) :], values.std() / np.sqrt(n) / sobol, ratios[-1]

@@ -35,7 +35,7 @@ OF_TARGETS = [
     ("Three modes", 5, 1024),
 ]
 OF_DRAWS = [
-    *(("Normal", dim, n) for dim, n in GAUSSIANS),
+    *(("Normal", dim, n) for dim, n in GAUSSIANS if dim != 200),
     *((shape, 10, 256) for shape in ("Banana", "Funnel", "Student t(5)")),
     ("Gamma", 5, 128),
     ("Correlated log-normal", 5, 128),

@@ -10,7 +10,7 @@ namespace {
 using backend::product;
 using backend::transposed;
 
-constexpr Index most_covariances = 512;
+constexpr Index most_covariances = 512, block = 128;
 
 Vector column_dots(const Matrix& a, const Matrix& b) {
   Eigen::RowVectorXd sums = Eigen::RowVectorXd::Zero(a.cols());
@@ -22,24 +22,29 @@ Vector column_dots(const Matrix& a, const Matrix& b) {
 
 // E s (z − m)ᵀ = −I, so the covariance is that of z + βs with z, plus β.
 MomentGoals::MomentGoals(const Particles& draws, const Marginals& marginals, Index n) {
-  const Index dim = draws.points.cols();
-  const Vector beta = column_variances(draws.scores).cwiseMax(0.25).cwiseInverse();
-  Matrix sharp = draws.points + draws.scores * beta.asDiagonal();
-  mean_ = sharp.transpose() * draws.weights;
-  sharp = draws.weights.asDiagonal() * (sharp.rowwise() - mean_.transpose());
-  const Matrix offsets = draws.points.rowwise() - mean_.transpose();
-  variances_ = column_dots(sharp, offsets) + beta;
-  mean_square_ = variances_.sum() + mean_.squaredNorm();
+  const auto& [points, weights, log_density, scores] = draws;
+  const Index dim = points.cols();
+  const Vector beta = column_variances(scores).cwiseMax(0.25).cwiseInverse();
+  mean_ = points.transpose() * weights + beta.cwiseProduct(scores.transpose() * weights);
 
   const Matrix& directions = marginals.directions;
-  if (n > 2 * dim && dim <= most_covariances) {
-    const Matrix products = product(transposed(sharp), offsets);
+  const bool has_covariance = n > 2 * dim && dim <= most_covariances;
+  Matrix products;
+  if (has_covariance || directions.size() > 0) products = beta.asDiagonal();
+  variances_ = beta;
+  for (Index first = 0; first < points.rows(); first += block) {
+    const Index size = std::min(block, points.rows() - first);
+    const Matrix offsets = points.middleRows(first, size).rowwise() - mean_.transpose();
+    const Matrix sharp = weights.segment(first, size).asDiagonal() *
+                         (offsets + scores.middleRows(first, size) * beta.asDiagonal());
+    variances_ += column_dots(sharp, offsets);
+    if (products.size() > 0) backend::add_product(1, transposed(sharp), offsets, products);
+  }
+  mean_square_ = variances_.sum() + mean_.squaredNorm();
+  if (has_covariance) {
     covariance_ = (products + products.transpose()) / 2;
-    covariance_.diagonal() = variances_;
   } else if (directions.size() > 0) {
-    variances_ = column_dots(product(sharp, transposed(directions)),
-                             product(offsets, transposed(directions))) +
-                 directions.cwiseAbs2() * beta;
+    variances_ = product(directions, products).cwiseProduct(directions).rowwise().sum();
   }
 }
 

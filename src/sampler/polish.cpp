@@ -92,6 +92,7 @@ void Polish::start_in_regions(const Pool& pool, Random random) {
     resting.insert(resting.end(), start.begin(), start.end());
   }
   resting_ = rows_of(draws, resting);
+  order_ = random.permutation(n);
   if (due >= 1) swarms_.clear();  // stuck chains left too few distinct draws
 }
 
@@ -115,14 +116,15 @@ void Polish::step(Flow& flow, const Target& target, Random random, State& state)
 Particles Polish::particles() const {
   Particles all = resting_;
   for (const Swarm& swarm : swarms_) append(all, swarm.map().to_target(swarm.whitened()));
-  all.weights.setConstant(all.points.rows(), 1.0 / all.points.rows());
-  return all;
+  if (order_.size() == 0) return all;
+  return rows_of(all, {order_.begin(), order_.end()});
 }
 
 void Polish::persist(Archive& archive) {
   archive("box", box_);
   archive("swarms", swarms_);
   archive("resting", resting_);
+  archive("order", order_);
   archive("steps", steps_);
   archive("total_steps", total_steps_);
   archive("shows_each_step", shows_each_step_);

@@ -35,6 +35,7 @@ class Polish {
   Box box_;
   std::vector<Swarm> swarms_;
   Particles resting_;  // the rows of regions that have no swarm
+  IndexVector order_;  // which mixes the regions, so that any run of the points is a fair sample
   Index steps_ = 0, total_steps_ = 0;
   bool shows_each_step_ = false;
 };

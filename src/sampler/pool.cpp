@@ -68,6 +68,7 @@ std::vector<Index> Pool::spread_rows(const std::vector<Index>& among, Index coun
   }
   const Index owed = std::min(count - std::ssize(chosen), std::ssize(passed));
   chosen.insert(chosen.end(), passed.begin(), passed.begin() + owed);
+  std::sort(chosen.begin(), chosen.end());
   return chosen;
 }
 
@@ -85,14 +86,18 @@ std::optional<Particles> Pool::mended(Particles flowed, const Target& target, Ra
       harvest.map.is_affine() ? Matrix() : harvest.map.points_from_target(flowed.points), random);
   if (!chosen) return {};
 
-  std::vector<Index> kept, drawn;
-  for (const Index row : *chosen) row < n ? kept.push_back(row) : drawn.push_back(row - n);
-  if (!drawn.empty()) {
-    flowed = rows_of(flowed, kept);
-    append(flowed, draws_at(drawn));
-    flowed.weights.setConstant(n, 1.0 / n);
+  std::vector<bool> is_kept(n);
+  std::vector<Index> drawn;
+  for (const Index row : *chosen) {
+    if (row < n) is_kept[row] = true;
+    if (row >= n) drawn.push_back(row - n);
   }
-  return bounded ? evaluated(target, bounded->to_box(flowed.points)) : flowed;
+  const Particles entering = drawn.empty() ? Particles() : draws_at(drawn);
+  for (Index i = 0, next = 0; i < n; ++i) {
+    if (!is_kept[i]) copy_row(entering, next++, flowed, i);
+  }
+  if (bounded) return evaluated(target, bounded->to_box(flowed.points));
+  return flowed;
 }
 
 void Pool::persist(Archive& archive) {

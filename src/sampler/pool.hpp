@@ -32,7 +32,7 @@ struct Pool {
   /// Every row, with each chain's in turn.
   [[nodiscard]] std::vector<Index> by_chain() const;
 
-  /// So many of these rows, evenly spaced and distinct, or all the distinct ones.
+  /// So many of these rows, evenly spaced and distinct, or all the distinct ones. They ascend.
   [[nodiscard]] std::vector<Index> spread_rows(const std::vector<Index>& among, Index count) const;
 
   /// A flow's particles in the target's coordinates. If they agree with the draws less well than

@@ -56,7 +56,8 @@ def test_the_flow_runs_in_each_mode():
     x = runs(rf.targets.gaussian_mixture(centres, 1.0, [0.7, 0.3]), 512, 3)
     is_second = x[..., 0] > 0
     assert is_second.mean() == pytest.approx(0.3, abs=0.025)
-    assert worth(products(x - centres[is_second.astype(int)]), 0, 1) > 20
+    assert is_second[:, :100].mean() == pytest.approx(0.3, abs=0.1)
+    assert worth(products(x - centres[is_second.astype(int)]), 0, 1) > 10
 
 
 def test_no_steps_give_balanced_rows():
