@@ -6,7 +6,7 @@ from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 import radonflow as rf
 from benchmarks.harness import duration, print_header, print_row, table
 
-WORKERS = 16
+WORKERS = 64
 
 
 def sleepy(x):
@@ -17,7 +17,7 @@ def sleepy(x):
 def whole_run(executor):
     """The default sampler, with its warm-up and its gradient check."""
     start = time.perf_counter()
-    fit = rf.sample(rf.Target(sleepy, 2), 64, executor=executor)
+    fit = rf.sample(rf.Target(sleepy, 10), executor=executor)
     return time.perf_counter() - start, fit.n_gradients
 
 
@@ -43,7 +43,7 @@ def executors():
             steps=3,
             executor=executor,
         )
-        for label, run in [("default, 64 particles", whole_run), ("2 steps of 1024", flow_steps)]:
+        for label, run in [("default, in 10-d", whole_run), ("2 steps of 1024", flow_steps)]:
             seconds, count = run(executor)
             print_row(name, label, f"{count:,}", duration(seconds), f"{0.01 * count / seconds:.1f}")
 

@@ -1,5 +1,6 @@
 """The tables that `benchmarks.posteriors` prints: a row for each sampler, and then the totals."""
 
+import csv
 from collections import Counter
 from dataclasses import dataclass
 
@@ -11,9 +12,19 @@ from benchmarks.posterior_scores import CLAIMED_DRAWS, score
 from benchmarks.worth import describe
 
 LEAST_CAP_TO_COMPARE = 8000  # a reference must be able to show twice a rival's 4,000 draws
+CSV_COLUMNS = "group problem sampler converged right evaluations cpu_seconds ess"
 COLUMNS = (
-    *("Posterior", "Sampler", "Status", "Right", "Gradients", "Dearest / cheapest", "CPU", "Wall"),
-    *("Outside the gradient", "Worth", "Worst quantity", "A scale's 1% and 5%", "Note"),
+    *(
+        "Posterior",
+        "Sampler",
+        "Status",
+        "Right",
+        "Gradients",
+        "Costliest / cheapest",
+        "CPU",
+        "Wall",
+    ),
+    *("Outside the gradient", "ESS", "Worst quantity", "A scale's 1% and 5%", "Note"),
 )
 
 
@@ -72,6 +83,25 @@ class Row:
         )
 
 
+def write_csv(rows, path):
+    """`converged` is a share of the seeds, and `right` of those that converged."""
+    with path.open("w", newline="") as file:
+        table = csv.writer(file, lineterminator="\n")
+        table.writerow(CSV_COLUMNS.split())
+        for sampler, own in rows.items():
+            for name, row in own.items():
+                is_scored = row.score and row.good
+                figures = (
+                    len(row.good) / len(row.runs),
+                    1 - row.wrong_runs / len(row.good) if is_scored else None,
+                    row.gradients,
+                    row.cpu,
+                    row.score.worth[2] if is_scored else None,
+                )
+                cells = ["" if figure is None else f"{figure:.3g}" for figure in figures]
+                table.writerow(["posteriordb", name, sampler, *cells])
+
+
 def geometric_mean(values):
     return np.exp(np.log(values).mean(0))
 
@@ -80,7 +110,7 @@ def show_totals(rows):
     """`rows[sampler][posterior]` is a Row."""
     print_header(
         *("Sampler", "Posteriors", "Converged on every seed", "And right", "And no reference"),
-        *("Runs converged and wrong", "Gradients", "CPU", "Wall", "Worth"),
+        *("Runs converged and wrong", "Gradients", "CPU", "Wall", "ESS"),
     )
     for sampler, own in rows.items():
         converged = [row for row in own.values() if row.always_converges]
@@ -96,7 +126,7 @@ def show_totals(rows):
             *([describe(costs[:1]), *map(duration, costs[1:])] if converged else [""] * 3),
             describe(geometric_mean(worths)) if worths else "",
         )
-    print("\nCosts and worths are geometric means over the posteriors where it converged.\n")
+    print("\nCosts and ESS are geometric means over the posteriors where it converged.\n")
     if ours := rows.get("radonflow"):
         _show_own_goals(ours)
         _show_ratios(
@@ -121,8 +151,8 @@ def _show_own_goals(ours):
     for title, is_so in {
         "Not converged on some seed": lambda row: not row.always_converges,
         "Converged and wrong on some seed": lambda row: row.wrong_runs,
-        "The worst CDF is worth under 1,024": lambda row: row.good and has_a_poor_quantity(row),
-        "The dearest seed costs twice the cheapest": lambda row: row.spread >= 2,
+        "The worst CDF has an ESS under 1,024": lambda row: row.good and has_a_poor_quantity(row),
+        "The costliest seed costs twice the cheapest": lambda row: row.spread >= 2,
         "Over a quarter of the time is outside a gradient of 10 µs or more": is_mostly_ours,
     }.items():
         _show_names(title, [name for name, row in ours.items() if is_so(row)])
@@ -148,7 +178,7 @@ def _show_ratios(rival, ours, metrics):
     print(f"- Gradients {gradients:.2f}×, CPU time {cpu:.2f}×, as geometric means")
     if worths:
         ratios = " / ".join(f"{ratio:.2f}×" for ratio in geometric_mean(worths))
-        print(f"- Worth {ratios}, on the {len(worths)} with a large reference ({capped} capped)")
+        print(f"- ESS {ratios}, on the {len(worths)} with a large reference ({capped} capped)")
     _show_names("Ours did not converge", [name for name in costs if not ours[name].good])
     slow = [f"{name} {cost[1]:.1f}×" for name, cost in costs.items() if cost[1] > 1.5]
     _show_names("Over 1.5 times its CPU time", slow)

@@ -12,7 +12,7 @@ from pathlib import Path
 from benchmarks import posterior_cache
 from benchmarks.harness import print_header
 from benchmarks.posterior_references import make_reference
-from benchmarks.posterior_report import COLUMNS, Row, show_totals
+from benchmarks.posterior_report import COLUMNS, Row, show_totals, write_csv
 from benchmarks.posterior_samplers import NUTPIE, SAMPLERS
 
 
@@ -38,6 +38,7 @@ def parse_options():
         choices=SAMPLERS,
         help="run these samplers afresh, and take the others only from the cache",
     )
+    add("--csv", type=Path, help="also write the rows that `benchmarks.headline` draws")
     add(
         "--make-references",
         type=float,
@@ -102,6 +103,8 @@ def main():
             for run in row.runs:
                 run.variables = {}  # they are scored, and all posteriors' would fill the memory
     show_totals(rows)
+    if options.csv:
+        write_csv(rows, options.csv)
     print("", *remarks, sep="\n")
 
 

@@ -48,6 +48,7 @@ def compiled_nuts(name, n, d):
         ("funnel", 1024, 10),
         ("student_t", 1024, 10),
         ("gaussian", 1024, 1000),
+        ("gaussian", 1024, 5000),
         ("banana", 100_000, 3),
     ],
 )

@@ -84,6 +84,8 @@ std::optional<Region> Learning::step(const Target& target, const Budget& budget,
   region_.tuning.reach = ensemble_.tuning().reach;
   region_.tuning.energy_range = ensemble_.tuning().energy_range;
   if (is_last_window_) region_.leaps = tally().share(tally().gradients);
+  // One chain that lingers in a tail could use up what is left.
+  if (ensemble_.is_cut_short()) region_.tail_odds = 0;
   if (is_last_window_ || ensemble_.is_cut_short()) return region_;
   if (end_window(target, budget, random.stream(-1))) return region_;
   return {};

@@ -10,20 +10,21 @@
 namespace radonflow {
 namespace {
 
-/// In a neck the scores are steepest, so its scale correlates with the logarithm of their size.
+/// In a neck the other coordinates' scores are steepest, so its scale correlates with the logarithm
+/// of their size.
 std::vector<Index> necks(const Pool& pool) {
   constexpr double telling_correlation = 0.5;
   const Particles& rows = pool.rows;
   const Vector units = column_variances(rows.points).cwiseSqrt();
-  Vector steepness = (rows.scores * units.asDiagonal()).rowwise().norm().array().log1p();
-  steepness.array() -= steepness.mean();
-  steepness /= steepness.norm() * std::sqrt(steepness.size());
-  const Vector links = (centred(rows.points).transpose() * steepness).cwiseQuotient(units);
-  const std::vector<Index> scales = pool.harvest.map.scales();
-  Vector blame = scales.empty() ? links : Vector::Zero(links.size());
-  blame(scales) = links(scales);
-  blame = blame.cwiseAbs();
-  return foremost((blame.array() > telling_correlation).select(blame, 0), 0.7);
+  const Matrix squares = (rows.scores * units.asDiagonal()).cwiseAbs2();
+  const Vector totals = squares.rowwise().sum();
+  const Vector links = Vector::NullaryExpr(units.size(), [&](Index j) {
+    const Vector steepness = (totals - squares.col(j)).array().max(0.0).log1p();
+    const Vector place = rows.points.col(j).array() - rows.points.col(j).mean();
+    return std::abs(
+        place.normalized().dot((steepness.array() - steepness.mean()).matrix().normalized()));
+  });
+  return foremost((links.array() > telling_correlation).select(links, 0), 0.7);
 }
 
 }  // namespace
@@ -44,9 +45,10 @@ void state_accuracy(State& state, const Harvest& harvest, const Target& target) 
 
 Finding blamed(const Pool& pool) {
   Finding finding = pool.finding;
-  if (finding.doubt == Doubt::divergences || (finding && !pool.harvest.map.scales().empty()))
+  const bool is_slow = finding.doubt == Doubt::no_mixing || finding.doubt == Doubt::slow_mixing;
+  if ((is_slow || finding.doubt == Doubt::divergences) && pool.rows.scores.size() > 0)
     finding.necks = necks(pool);
-  if (finding.doubt == Doubt::no_mixing || finding.doubt == Doubt::slow_mixing) {
+  if (is_slow) {
     const Matrix points = pool.harvest.map.points_to_target(pool.harvest.draws.points);
     finding.coordinates = foremost(nested_r_hat(points).array() - 1, 0.5);
   }

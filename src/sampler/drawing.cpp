@@ -87,6 +87,7 @@ Drawing::Drawing(Region region, Goal goal, LearningPlan plan, Finding finding)
 }
 
 void Drawing::start() {
+  if (harvest_.finding) region_.tail_odds = 0;
   const Index count = region_.chains.points.rows();
   const Index wanted = std::min(goal_.rows / draws_for_each_chain, most_chains);
   std::vector<Index> sources(count * std::max<Index>(wanted / count, 1));
@@ -106,7 +107,7 @@ void Drawing::extend(Index transitions) {
     const double slowest =
         harvest_.finding ? 0 : unaided_share * goal_.worst * region_.slowest_time;
     transitions = std::ceil(std::max<double>(goal_.rows, slowest / 2) / chains);
-    planned_cost_ = std::max<double>(goal_.rows, slowest) * region_.leaps;
+    planned_cost_ = std::max(planned_cost_, std::max<double>(goal_.rows, slowest) * region_.leaps);
   }
   const double most_rows =
       std::clamp(roomy_size / ensemble_.chains().points.cols(), 2.7 * goal_.rows, 8.0 * goal_.rows);
@@ -221,6 +222,8 @@ bool Drawing::relearns(double shortfall, const Budget& budget) {
   const double cost = shortfall * tally.gradients;
   const bool is_dear = shortfall > 2 && cost > unexpected_cost * planned_cost_;
   if (!(diverges || is_dear) || !budget.allows(3 * tally.gradients)) return false;
+  // The next map may be no better, and is then kept.
+  if (is_dear) planned_cost_ = cost / 2;
   if (diverges) region_.tuning.rejection_goal /= 3;
   learning_.emplace(std::move(region_), plan_, std::move(ensemble_));
   ensemble_ = {};

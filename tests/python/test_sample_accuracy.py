@@ -176,16 +176,17 @@ def test_a_product_of_positive_parameters_is_a_ridge(seed):
 
 
 def test_the_scale_at_a_neck_is_named():
+    @np.errstate(all="ignore")
     def fn(x):  # a funnel that narrows too fast for any map to follow
         v, rest = x[:, 1], x[:, [0, 2, 3]]
-        cube, slope = v**3 + np.sin(3 * v), 3 * v**2 + 3 * np.cos(3 * v)
-        z = rest * np.exp(-cube)[:, None]
+        log_width, slope = -2 * np.exp(-2 * v), 4 * np.exp(-2 * v)
+        z = rest * np.exp(-log_width)[:, None]
         squares = (z**2).sum(axis=1)
-        scores = np.insert(-z * np.exp(-cube)[:, None], 1, (squares - 3) * slope - v, axis=1)
-        return -(v**2 + squares) / 2 - 3 * cube, scores
+        scores = np.insert(-z * np.exp(-log_width)[:, None], 1, (squares - 3) * slope - v, axis=1)
+        return -(v**2 + squares) / 2 - 3 * log_width, scores
 
     with pytest.warns(rf.ConvergenceWarning, match="neck whose width is set by scale:"):
-        rf.sample(rf.Target(fn, 4, names=["a", "scale", "b", "c"]), max_gradients=200_000)
+        rf.sample(rf.Target(fn, 4, names=["a", "scale", "b", "c"]), max_gradients=100_000)
 
 
 def test_what_parts_the_modes_is_named():
