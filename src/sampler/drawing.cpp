@@ -125,7 +125,7 @@ std::optional<Harvest> Drawing::step(const Target& target, const Budget& budget,
   }
   const bool goes_on = ensemble_.advance(TargetIn(region_.map, target), budget, random);
   require_defined(target);
-  if (goes_on) return {};
+  if (goes_on && !(is_burning_in_ && ensemble_.tally().gradients > budget.left() / 2)) return {};
   if (std::exchange(is_burning_in_, false)) {
     ensemble_ = Ensemble(ensemble_.chains(), region_.tuning, Ensemble::Mode::fixed,
                          region_.drawing_tilts());
