@@ -11,19 +11,21 @@ namespace radonflow {
 namespace {
 
 // Efficiency is a round's effective size over its calls. Below these, once or twice, chains move.
-constexpr double hopeless_efficiency = 0.03, poor_efficiency = 0.1;
-constexpr double walked_far = 0.8;
-constexpr Index most_moves = 60, most_rounds = 1000, most_restarts = 20;
+constexpr double hopeless_efficiency = 0.015, poor_efficiency = 0.07;
+// Above this one the fit is nearly exact, and needs fewer points.
+constexpr double exact_efficiency = 0.8, exact_share = 0.7;
+constexpr double walked_far = 0.5;
+constexpr Index most_moves = 30, most_rounds = 1000, most_restarts = 20;
 constexpr Index patient_rounds = 12;  // of drawing in vain, before it looks elsewhere
 constexpr Index most_counted_modes = 12;
-constexpr double least_size = 120, size_for_each_parameter = 1;
+constexpr double least_size = 110;
 // Multiples of that size: the effective size that a round should add, and bounds on its calls.
-constexpr double fresh_share = 1.1, least_round = 1.5, most_round = 5;
+constexpr double fresh_share = 0.8, least_round = 1.2, most_round = 4;
 // The first round sees a basin that has 0.3% of the prior, 19 times in 20.
 constexpr double first_round = 1024;
 
 Index whole_batches(double count, Index batch) {
-  return batch * std::max<Index>(1, std::lround(count / batch));
+  return batch * backend::block_count(static_cast<Index>(count), batch);
 }
 
 }  // namespace
@@ -44,16 +46,16 @@ void Annealing::restart(Path path) {
 // mode has a fit of its own. Where some modes have shown, there may be more to find.
 double Annealing::size_goal(const AnnealingPlan& plan) const {
   const double dim = proposal_.dim(), modes = std::min(modes_, most_counted_modes);
-  return std::min(
-      least_size * std::sqrt(modes) + size_for_each_parameter * modes * dim * (dim + 12) / 2,
-      plan.most_size);
+  const double size = least_size * std::sqrt(modes) + modes * dim * (dim + 10) / 2;
+  const bool is_exact = rounds_ > 1 && efficiency_ > exact_efficiency;
+  return std::min(is_exact ? exact_share * size : size, plan.most_size);
 }
 
 Index Annealing::round_size(const AnnealingPlan& plan) const {
   const double goal = size_goal(plan);
   if (rounds_ == 0)
-    return whole_batches(std::clamp(first_round, 2 * goal, 6 * plan.most_size), plan.batch);
-  if (poor_rounds_ > 1) return whole_batches(2 * goal, plan.batch);
+    return whole_batches(std::min(std::max(first_round, 2 * goal), 6 * plan.most_size), plan.batch);
+  if (poor_rounds_ > 1) return whole_batches(goal, plan.batch);
   return whole_batches(goal * std::clamp(fresh_share / efficiency_, least_round, most_round),
                        plan.batch);
 }
@@ -79,7 +81,7 @@ void Annealing::tell(const Calls& calls, const AnnealingPlan& plan, const Budget
   efficiency_ = effective_size(shares_of(own)) / calls.size();
   const bool is_fitted = !std::exchange(has_adopted_, false) && trained_size_ > 0;
   poor_rounds_ = is_fitted && efficiency_ < poor_efficiency ? poor_rounds_ + 1 : 0;
-  const Index count = whole_batches(1.5 * size_goal(plan), plan.batch);
+  const Index count = whole_batches(1.2 * size_goal(plan), plan.batch);
   is_walking_ =
       poor_rounds_ > (efficiency_ < hopeless_efficiency ? 0 : 1) && budget.allows(4 * count);
   if (!is_walking_) return advance(plan, budget);
@@ -152,7 +154,8 @@ void Annealing::advance(const AnnealingPlan& plan, const Budget& budget) {
 // A single point may be all that shows a narrow mode, and no map can be fitted to it. So wherever
 // the proposal falls far short, some draws go to the space that a few points had to themselves.
 void Annealing::patch_gaps(const Vector& weights) {
-  constexpr int most_patches = 6;
+  // In many dimensions, few draws near a point tell nothing.
+  const Index most_patches = std::clamp<Index>(36 / proposal_.dim(), 1, 6);
   constexpr double least_weight = 1e-4, neighbours = 4, usual_shortfall = 1.5;
   const double least_shortfall = usual_shortfall - std::log(std::max(efficiency_, poor_efficiency));
   const std::vector<Index> rows = heavier_than(weights, least_weight);

@@ -14,7 +14,7 @@
 namespace radonflow {
 namespace {
 
-constexpr Index usual_batch = 128, repeated_rows = 3;
+constexpr Index usual_batch = 64, repeated_rows = 3;
 constexpr double usual_scale = 3;  // of the start, where there is neither a prior nor a guess
 constexpr double tolerable_noise = 0.02, relative_rounding = 1e-5;  // in the log density
 
@@ -59,7 +59,11 @@ DensitySampler::DensitySampler(const Target& target, SampleOptions options)
 void DensitySampler::step(State& state) {
   if (asked_.log_density.size() < asked_.size()) return evaluate_batch(state);
   is_half_way_ = true;
-  const DensityTask task{target_, settings_, plan_, {state.n_gradients, settings_.most_gradients}};
+  const DensityTask task{target_,
+                         DensityGoal(settings_.n_particles),
+                         plan_,
+                         {state.n_gradients, settings_.most_gradients},
+                         settings_.wants_evidence};
   digest(state, task, Random(seed_).stream(state.steps));
   state.is_warming_up = state.status == Status::running;
   is_half_way_ = false;

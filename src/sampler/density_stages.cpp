@@ -22,7 +22,7 @@ Matrix DensityStages::ask(const DensityTask& task, Random random) {
   if (walking_) return walking_->ask(annealing_.proposal(), random);
   if (following_) return following_->ask(task.plan, random);
   if (!annealing_.is_ready()) return annealing_.ask(task.plan, random);
-  return reweighting_.ask(annealing_, task.plan, task.settings.goal(), random);
+  return reweighting_.ask(annealing_, task, random);
 }
 
 bool DensityStages::tell(const Calls& calls, const DensityTask& task, Random random) {
@@ -41,8 +41,7 @@ bool DensityStages::tell(const Calls& calls, const DensityTask& task, Random ran
 
 bool DensityStages::reweight(const Calls& calls, const DensityTask& task, Random random) {
   using enum Reweighting::Verdict;
-  const auto verdict =
-      reweighting_.tell(calls, annealing_, task.target, task.settings.goal(), task.budget);
+  const auto verdict = reweighting_.tell(calls, annealing_, task);
   if (verdict == Reweighting::Verdict::walk) {
     Walkers walkers = annealing_.walkers();
     walkers.start(annealing_.resample(std::max(least_chains, task.plan.batch), task.plan, random));
@@ -63,8 +62,7 @@ bool DensityStages::reweight(const Calls& calls, const DensityTask& task, Random
 }
 
 bool DensityStages::walk(const Calls& calls, const DensityTask& task, Random random) {
-  if (walking_->tell(calls, annealing_, task.target, task.settings, task.budget, random))
-    return true;
+  if (walking_->tell(calls, annealing_, task, random)) return true;
   if (!walking_->sticks(annealing_.proposal()) || ++sticky_walks_ > most_sticky_walks ||
       !task.budget.allows(task.budget.spent()))
     return false;
@@ -93,7 +91,7 @@ void DensityStages::end_following(const DensityTask& task, Random random) {
 }
 
 std::pair<Harvest, std::optional<Estimate>> DensityStages::conclude(const DensityTask& task) {
-  const double size = reweighting_.size(), least = task.settings.goal().worst / 1.8;
+  const double size = reweighting_.size(), least = task.goal.least;
   if (!walking_ && (size < least || reweighting_.has_heavy_tail())) {
     Ledger ledger = annealing_.ledger();
     if (size > 0) ledger.add_draws(reweighting_.calls(), annealing_.proposal());
@@ -110,7 +108,7 @@ std::pair<Harvest, std::optional<Estimate>> DensityStages::conclude(const Densit
   if (walking_ && !harvest.finding && worth < least) harvest.finding = {Doubt::slow_mixing, worth};
   if (walking_ && walking_->sticks(annealing_.proposal())) harvest.finding = {Doubt::no_mixing};
   if (annealing_.finding()) harvest.finding = annealing_.finding();
-  if (harvest.finding || !task.settings.wants_evidence) return {std::move(harvest), std::nullopt};
+  if (harvest.finding || !task.wants_evidence) return {std::move(harvest), std::nullopt};
   return {std::move(harvest),
           walking_ ? walking_->log_integral(annealing_.proposal()) : reweighting_.log_integral()};
 }

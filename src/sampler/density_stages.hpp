@@ -11,14 +11,6 @@
 
 namespace radonflow {
 
-/// What the stages are given, and do not change.
-struct DensityTask {
-  const Target& target;
-  const Settings& settings;
-  AnnealingPlan plan;
-  Budget budget;
-};
-
 class DensityStages {
  public:
   DensityStages() = default;

@@ -17,7 +17,7 @@ namespace {
 constexpr double good_efficiency = 0.6, poor_efficiency = 0.06, hopeless_efficiency = 0.025;
 constexpr double worthwhile_gain = 1.15;
 constexpr double heaviest_tail = 0.7, tolerable_unseen_mass = 0.004;
-constexpr Index least_for_a_tail = 2000, most_failures = 3;
+constexpr Index least_for_a_tail = 1500, most_failures = 3;
 
 /// The points whitened, with the scores of the Gaussian that has their mean and covariance.
 void whiten(Harvest& harvest) {
@@ -62,16 +62,11 @@ Harvest harvest_of(const Calls& calls, const Vector& weights, Index chains, cons
   return harvest;
 }
 
-double shortfall_of(const Harvest& harvest, const Goal& goal) {
-  return std::max(goal.plenty * harvest.reference.own_errors()[2],
-                  goal.worst * harvest.reference.worst_own_error());
-}
-
-Matrix Reweighting::ask(const Annealing& annealing, const AnnealingPlan& plan, const Goal& goal,
-                        Random random) const {
+Matrix Reweighting::ask(const Annealing& annealing, const DensityTask& task, Random random) const {
+  const AnnealingPlan& plan = task.plan;
   Index count = annealing.round_size(plan);
   if (calls_.size() > 0) {
-    const double growth = std::max(size_goal_, goal.least) / std::max(size(), 1.0) - 1;
+    const double growth = std::max(size_goal_, task.goal.worst) / std::max(size(), 1.0) - 1;
     count =
         plan.batch * backend::block_count(1 + calls_.size() * std::min(growth, 1.0), plan.batch);
   }
@@ -79,18 +74,19 @@ Matrix Reweighting::ask(const Annealing& annealing, const AnnealingPlan& plan, c
 }
 
 Reweighting::Verdict Reweighting::tell(const Calls& calls, const Annealing& annealing,
-                                       const Target& target, const Goal& goal,
-                                       const Budget& budget) {
+                                       const DensityTask& task) {
+  const DensityGoal& goal = task.goal;
   calls_.append(calls);
   log_weights_.conservativeResize(calls_.size());
   log_weights_.tail(calls.size()) =
       calls.log_density - annealing.proposal().log_density(calls.points);
   const double found = size(), efficiency = found / calls_.size();
-  const bool may_start_again = budget.left() * std::max(efficiency, poor_efficiency) > goal.least;
+  const bool may_start_again =
+      task.budget.left() * std::max(efficiency, poor_efficiency) > goal.worst;
 
   // Twice the points make a better fit, but these draws are then lost to the answer.
   if (may_start_again && efficiency < good_efficiency && found > annealing.trained_size() / 2 &&
-      found < goal.least * (1 - efficiency / good_efficiency) &&
+      found < goal.worst * (1 - efficiency / good_efficiency) &&
       efficiency > worthwhile_gain * last_efficiency_) {
     last_efficiency_ = efficiency;
     return Verdict::relearn;
@@ -99,16 +95,16 @@ Reweighting::Verdict Reweighting::tell(const Calls& calls, const Annealing& anne
     if (failures_++ < most_failures) return Verdict::relearn;
     if (efficiency < hopeless_efficiency || has_heavy_tail()) return Verdict::walk;
   }
-  if (found < std::max(size_goal_, goal.least)) return Verdict::more;
+  if (found < std::max(size_goal_, goal.worst)) return Verdict::more;
   const double unseen = unseen_mass() / tolerable_unseen_mass;
   if (unseen > 1 && may_start_again) {
     if (failures_++ < most_failures) return Verdict::relearn;
-    if (found > 2 * goal.plenty) return Verdict::walk;
+    if (found > 3 * goal.average) return Verdict::walk;
   }
-  const double shortfall = std::max(shortfall_of(harvest(target), goal), std::min(unseen, 2.0));
+  const double shortfall = std::max(goal.shortfall(harvest(task.target)), std::min(unseen, 2.0));
   size_goal_ = found * shortfall;
   // The groups' errors are noisy, and may not fall at all for a value that is nearly constant.
-  return shortfall > 1 && found < 2 * goal.plenty ? Verdict::more : Verdict::enough;
+  return shortfall > 1 && found < 3 * goal.average ? Verdict::more : Verdict::enough;
 }
 
 Calls Reweighting::release() {

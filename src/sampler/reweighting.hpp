@@ -11,18 +11,39 @@ namespace radonflow {
 /// the groups of estimates.
 Harvest harvest_of(const Calls& calls, const Vector& weights, Index chains, const Target& target);
 
-/// How many times more draws it would take to meet the goal.
-double shortfall_of(const Harvest& harvest, const Goal& goal);
+/// The effective sample sizes that the draws behind n points are to have.
+struct DensityGoal {
+  double least;    ///< for the worst distribution function, when the calls run out
+  double worst;    ///< for the same otherwise, and Kish's size of importance weights
+  double average;  ///< of the distribution functions
+
+  explicit DensityGoal(Index n)
+      : least(std::max<Index>(n, 512)), worst(1.6 * least), average(3.3 * least) {}
+
+  /// How many times more draws it would take.
+  [[nodiscard]] double shortfall(const Harvest& harvest) const {
+    return std::max(average * harvest.reference.own_errors()[2],
+                    worst * harvest.reference.worst_own_error());
+  }
+};
+
+/// What the stages are given, and do not change.
+struct DensityTask {
+  const Target& target;
+  DensityGoal goal;
+  AnnealingPlan plan;
+  Budget budget;
+  bool wants_evidence;
+};
 
 /// Importance sampling.
 class Reweighting {
  public:
   enum class Verdict { more, relearn, walk, enough };
 
-  [[nodiscard]] Matrix ask(const Annealing& annealing, const AnnealingPlan& plan, const Goal& goal,
+  [[nodiscard]] Matrix ask(const Annealing& annealing, const DensityTask& task,
                            Random random) const;
-  Verdict tell(const Calls& calls, const Annealing& annealing, const Target& target,
-               const Goal& goal, const Budget& budget);
+  Verdict tell(const Calls& calls, const Annealing& annealing, const DensityTask& task);
 
   /// Hands over the draws, which may now train a proposal, and starts afresh.
   Calls release();

@@ -20,8 +20,8 @@ Matrix Walking::ask(const Proposal& proposal, Random random) {
   return proposal.draw(chains * (1 + proposed_.size() / (2 * chains)), random);
 }
 
-bool Walking::tell(const Calls& calls, const Annealing& annealing, const Target& target,
-                   const Settings& settings, const Budget& budget, Random random) {
+bool Walking::tell(const Calls& calls, const Annealing& annealing, const DensityTask& task,
+                   Random random) {
   const Proposal& proposal = annealing.proposal();
   if (is_weighing_) {
     proposed_.conservativeResize(proposed_.size() + calls.size());
@@ -39,12 +39,13 @@ bool Walking::tell(const Calls& calls, const Annealing& annealing, const Target&
   }
   keep_draws();
   if (walkers_.moves() < std::max(first_look, next_look_)) return true;
-  const double shortfall = shortfall_of(harvest(target), settings.goal());
+  const double shortfall = task.goal.shortfall(harvest(task.target));
   next_look_ = static_cast<Index>(walkers_.moves() * std::clamp(shortfall, 1.1, 2.0));
   const double spent = static_cast<double>(walkers_.moves() * calls.size());
-  const bool is_hopeless = spent > 0.1 * budget.left() && spent * shortfall > 4.0 * budget.left();
+  const bool is_hopeless =
+      spent > 0.1 * task.budget.left() && spent * shortfall > 4.0 * task.budget.left();
   if (shortfall < 2 && sticks(proposal)) return false;
-  is_weighing_ = shortfall <= 1 && settings.wants_evidence;
+  is_weighing_ = shortfall <= 1 && task.wants_evidence;
   return is_weighing_ || (shortfall > 1 && !is_hopeless);
 }
 
@@ -63,7 +64,7 @@ void Walking::keep_draws() {
 }
 
 bool Walking::sticks(const Proposal& proposal) const {
-  constexpr double share = 0.02, least_size = 0.12;
+  constexpr double share = 0.02, least_size = 0.15;
   if (draws_.size() == 0) return false;
   const Vector log_weights = draws_.log_density - proposal.log_density(draws_.points);
   const auto size_above = [&](double level) {

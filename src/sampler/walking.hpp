@@ -17,8 +17,7 @@ class Walking {
   [[nodiscard]] Matrix ask(const Proposal& proposal, Random random);
 
   /// Returns whether more calls would help.
-  bool tell(const Calls& calls, const Annealing& annealing, const Target& target,
-            const Settings& settings, const Budget& budget, Random random);
+  bool tell(const Calls& calls, const Annealing& annealing, const DensityTask& task, Random random);
 
   /// Whether chains stay long where the proposal is thinnest. They then enter such places rarely,
   /// and may not have reached the far end.
