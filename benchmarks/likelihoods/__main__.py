@@ -38,12 +38,12 @@ def our_row(problem, seeds):
     return row | {"wrong": (runs[:, 0] > runs[:, 1]).sum(), "log_z_error": runs[:, -1].max()}
 
 
-def peer_row(peer, name, problem, arguments):
+def peer_row(peer, name, problem, arguments, most_calls):
     """Peers take minutes, so their results are kept."""
     path = arguments.cache / f"{name}-{peer}.json"
     if peer in arguments.peers and not path.exists():
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(json.dumps(measure(peer, problem, arguments.seconds)))
+        path.write_text(json.dumps(measure(peer, problem, arguments.seconds, most_calls)))
     if not path.exists():
         return None
     found = json.loads(path.read_text())
@@ -67,6 +67,7 @@ def main():
     parser.add_argument("--first-seed", type=int, default=0)
     parser.add_argument("--peers", nargs="*", choices=PEERS, default=[], help="those to run")
     parser.add_argument("--seconds", type=float, default=600, help="of CPU for each peer's run")
+    parser.add_argument("--race", action="store_true", help="stop a peer that another has beaten")
     parser.add_argument("--cache", type=Path, default=Path("build/likelihood-peers"))
     parser.add_argument("--csv", type=Path, help="a file for the rows")
     arguments = parser.parse_args()
@@ -79,7 +80,11 @@ def main():
     table, ratios = [], []
     for name, make in (makers or PROBLEMS).items():
         problem = make()
-        rows = {peer: peer_row(peer, name, problem, arguments) for peer in PEERS}
+        rows, best = {}, np.inf
+        for peer in PEERS:
+            rows[peer] = row = peer_row(peer, name, problem, arguments, best)
+            if arguments.race and row and row["converged"]:
+                best = min(best, row["evaluations"])
         cells = []
         if seeds:
             ours = our_row(problem, seeds)

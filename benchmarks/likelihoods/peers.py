@@ -12,22 +12,22 @@ GOAL = 2048
 LENIENCE = 2
 
 
-class OutOfTimeError(Exception):
+class StoppedError(Exception):
     pass
 
 
 class Counted:
     """A problem's likelihood, with the calls and CPU seconds that it has taken."""
 
-    def __init__(self, problem, most_seconds=np.inf):
+    def __init__(self, problem, most_seconds=np.inf, most_calls=np.inf):
         self.problem, self.calls, self.seconds = problem, 0, 0.0
         self.started = time.process_time()
-        self.most_seconds = most_seconds
+        self.most_seconds, self.most_calls = most_seconds, most_calls
 
     def __call__(self, x):
         start = time.process_time()
-        if start - self.started > self.most_seconds:
-            raise OutOfTimeError
+        if start - self.started > self.most_seconds or self.calls > self.most_calls:
+            raise StoppedError
         values = self.problem.log_likelihood(x)
         self.calls += len(x)
         self.seconds += time.process_time() - start
@@ -106,11 +106,11 @@ def run_emcee(counted, dim):
 PEERS = {"nautilus": run_nautilus, "pocomc": run_pocomc, "dynesty": run_dynesty, "emcee": run_emcee}
 
 
-def measure(peer, problem, most_seconds):
+def measure(peer, problem, most_seconds, most_calls):
     """Unless it `reached` the accuracy, the calls and seconds are lower bounds."""
     __import__(peer)
     true_log_z = problem.truth[1]
-    counted, answers = Counted(problem, most_seconds), []
+    counted, answers = Counted(problem, most_seconds, most_calls), []
     reached = False
     try:
         for points, weights, log_z in PEERS[peer](counted, problem.dim):
@@ -119,7 +119,7 @@ def measure(peer, problem, most_seconds):
             answers.append({"calls": counted.calls, "worth": worth, "log_z_error": float(error)})
             if reached := bool(worth >= GOAL / LENIENCE and abs(error) <= 0.1):
                 break
-    except OutOfTimeError:
+    except StoppedError:
         pass
     calls = counted.calls if reached else max([counted.calls, *(a["calls"] for a in answers)])
     return {"reached": reached, "calls": calls, "seconds": counted.own_seconds, "answers": answers}
