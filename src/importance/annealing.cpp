@@ -14,7 +14,7 @@ namespace {
 constexpr double hopeless_efficiency = 0.015, poor_efficiency = 0.07;
 // Above this one the fit is nearly exact, and needs fewer points.
 constexpr double exact_efficiency = 0.8, exact_share = 0.7;
-constexpr double walked_far = 0.5;
+constexpr double walked_far = 0.5, faded = 0.5;
 constexpr Index most_moves = 30, most_rounds = 1000, most_restarts = 20;
 constexpr Index patient_rounds = 12;  // of drawing in vain, before it looks elsewhere
 constexpr Index most_counted_modes = 12;
@@ -69,8 +69,8 @@ void Annealing::tell(const Calls& calls, const AnnealingPlan& plan, const Budget
   if (is_walking_) {
     walkers_.tell(calls, proposal_, ledger_.path(), beta_, random);
     walkers_.adapt();
-    is_walking_ = walkers_.travel() < walked_far && walkers_.moves() < most_moves &&
-                  budget.allows(calls.size());
+    is_walking_ = (walkers_.travel() < walked_far || walkers_.memory() > faded) &&
+                  walkers_.moves() < most_moves && budget.allows(calls.size());
     if (!is_walking_) learn(walkers_.calls(), plan, budget);
     return;
   }

@@ -1,4 +1,5 @@
 #include <cmath>
+#include <optional>
 
 #include "backend/products.hpp"
 #include "backend/threads.hpp"
@@ -101,15 +102,17 @@ double ascend(Regression& fit, const Inputs& inputs, const ArrayXd& weights) {
   return best;
 }
 
-/// `earlier` has the most closely linked coordinates first.
+/// `earlier` has the most closely linked coordinates first. Any `common_scale` enters l unasked.
 Regression fit_regression(const Inputs& inputs, const ArrayXd& weights, Index coordinate,
-                          const std::vector<Index>& earlier) {
+                          const std::vector<Index>& earlier, std::optional<Index> common_scale) {
   const double size = effective_size(weights.matrix());
   const Index linear = 1 + std::ssize(earlier);
   const auto row = Inputs::row_of;
   Terms locations, slopes, curves;
   locations.add(0);
   slopes.add(0);
+  if (common_scale) slopes.add(row(*common_scale, Input::clamped));
+  const Index forced_slopes = slopes.size();
   for (const Index j : earlier) locations.add(row(j, Input::plain));
   for (Index a = 0; a < linear - 1; ++a) {
     const Index j = earlier[a];
@@ -140,7 +143,7 @@ Regression fit_regression(const Inputs& inputs, const ArrayXd& weights, Index co
     const Regression::Image image = fit.from_target(inputs);
     const ArrayXd sizes = log_size(image.y) - image.log_slope;
     // Linear terms go first, since only they carry a funnel on beyond the points.
-    const Terms straight = forward_selection(inputs, slopes, 1, sizes, weights, size);
+    const Terms straight = forward_selection(inputs, slopes, forced_slopes, sizes, weights, size);
     fit.log_scale =
         forward_selection(inputs, joined(straight, curves), straight.size(), sizes, weights, size);
     rescale();
@@ -219,11 +222,16 @@ Autoregression Autoregression::fit(const MatrixView& points, const Vector& weigh
   Autoregression best = map;
   for (const double scale_weight : {2.0, 0.1}) {
     const std::vector<Index> order = causal_order(of_means + scale_weight * of_scales);
+    // A funnel's neck is reached only if every coordinate narrows, also those that barely show it.
+    const double told = of_scales.row(order[0]).sum() - of_scales(order[0], order[0]);
+    const bool is_common = told * effective_size(weights) > map.dim() + 3 * least_gain;
     backend::parallel_for(map.dim(), [&](Index place) {
       std::vector<Index> earlier(order.begin(), order.begin() + place);
       std::ranges::stable_sort(earlier, std::greater(),
                                [&](Index j) { return ties(j, order[place]); });
-      map.regressions_[place] = fit_regression(inputs, weights.array(), order[place], earlier);
+      map.regressions_[place] =
+          fit_regression(inputs, weights.array(), order[place], earlier,
+                         is_common && place > 0 ? std::optional(order[0]) : std::nullopt);
     });
     const double found =
         weights.dot(map.log_gaussian(points)) - map.complexity() / effective_size(weights);

@@ -13,18 +13,14 @@ namespace {
 
 constexpr double jump_share = 0.15;
 
-/// The law of z is a mixture of d + 3 stretches. Each of the first d is wide in one coordinate, and
-/// the last three in none, a little in all, and much in all.
-Vector log_stretch_shares(Index dim) {
-  Vector shares = Vector::Constant(dim + 3, 0.1 / dim);
-  shares.tail(3) << 0.78, 0.1, 0.02;
-  return shares.array().log();
-}
+// The law of z is a mixture of stretches. Each of the first d is wide in one coordinate. The others
+// are alike in all: a ladder whose rungs are two standard deviations of the radius apart, and a
+// wide one.
+constexpr Index rungs = 9, plain_rung = 5;
 
-/// log (share × density), with a column for each stretch.
-Matrix stretch_terms(const MatrixView& z, const Matrix& widths) {
-  const Vector constants = log_stretch_shares(z.cols()).array() +
-                           (normal_density(0) / widths.array()).log().rowwise().sum();
+/// log N(0, widths²) at each z, with a column for each stretch.
+Matrix stretch_densities(const MatrixView& z, const Matrix& widths) {
+  const Vector constants = (normal_density(0) / widths.array()).log().rowwise().sum();
   const Matrix curvatures = -0.5 / widths.transpose().array().square();
   return backend::product(Matrix(z.cwiseAbs2()), curvatures).rowwise() + constants.transpose();
 }
@@ -36,11 +32,51 @@ Matrix Proposal::widths(Index map) const {
   constexpr double wide = 2.5, beyond_the_prior = 1.2;
   Vector widest = Vector::Constant(dim(), wide);
   if (has_prior) widest = (beyond_the_prior / maps[map].scale().array()).max(1.0).min(wide);
-  Matrix widths = Matrix::Ones(dim() + 3, dim());
+  Matrix widths = Matrix::Ones(dim() + rungs + 1, dim());
   widths.diagonal() = widest;
-  widths.row(dim() + 1) = widest.cwiseMin(1 + 1.2 / std::sqrt(dim()));  // two sds of the radius
-  widths.row(dim() + 2) = widest;
+  for (Index rung = 0; rung < rungs; ++rung)
+    widths.row(dim() + rung) =
+        widest.cwiseMin(std::pow(1 + 1.2 / std::sqrt(dim()), rung - plain_rung));
+  widths.bottomRows(1) = widest.transpose();
   return widths;
+}
+
+Vector Proposal::log_stretch_shares() const {
+  constexpr double fitted = 0.81;
+  Vector shares(dim() + rungs + 1);
+  shares << Vector::Constant(dim(), 0.1 / dim()), Vector::Constant(rungs, 0.002), 0.02;
+  shares[dim() + plain_rung + 1] += 0.05;
+  shares.segment(dim(), rungs) +=
+      fitted * (ladder.size() > 0 ? ladder : Vector(Vector::Unit(rungs, plain_rung)));
+  return (shares / shares.sum()).array().log();
+}
+
+Matrix Proposal::stretch_terms(const MatrixView& z, Index map) const {
+  return stretch_densities(z, widths(map)).rowwise() + log_stretch_shares().transpose();
+}
+
+// By expectation–maximisation. The plain rung alone serves, unless the others gain more than
+// chance.
+void Proposal::fit_ladder(const MatrixView& points, const Vector& weights) {
+  constexpr int steps = 30;
+  const Cloud cloud = Cloud::of(points, weights, 2000);
+  const Matrix owners = shares_of_maps(cloud.points);
+  Matrix densities = Matrix::Zero(owners.rows(), rungs);  // as multiples of each row's sum
+  for (Index k = 0; k < size(); ++k) {
+    const Matrix terms = stretch_densities(maps[k].from_target(cloud.points).first,
+                                           widths(k).middleRows(dim(), rungs));
+    const Matrix own =
+        owners.col(k).asDiagonal() * (terms.colwise() - log_row_sums(terms)).array().exp().matrix();
+    densities.array() += own.array().isFinite().select(own.array(), 0) + 1e-12;
+  }
+  ladder = Vector::Constant(rungs, 1.0 / rungs);
+  for (int step = 0; step < steps; ++step) {
+    const Vector ratios = cloud.weights.cwiseQuotient(densities.lazyProduct(ladder));
+    ladder.array() *= densities.transpose().lazyProduct(ratios).array();
+  }
+  const Vector gains =
+      densities.lazyProduct(ladder).cwiseQuotient(densities.col(plain_rung)).array().log();
+  if (cloud.weights.dot(gains) < 0.03 + rungs / effective_size(weights)) ladder = Vector();
 }
 
 void Proposal::adopt(const Proposal& other, double share) {
@@ -72,7 +108,7 @@ Matrix Proposal::draw(Index count, Random random) const {
     const auto own = Eigen::seqN(group, rows, group_count);
     const auto of_maps = resampled(shares_of(log_shares), rows, Random(random.bits()));
     const auto of_stretches =
-        resampled(shares_of(log_stretch_shares(dim())), rows, Random(random.bits()));
+        resampled(shares_of(log_stretch_shares()), rows, Random(random.bits()));
     owners(own) = Eigen::Map<const IndexVector>(of_maps.data(), rows);
     stretches(own) = Eigen::Map<const IndexVector>(of_stretches.data(), rows);
     for (Index j = 0; j < dim(); ++j) {
@@ -95,7 +131,7 @@ Matrix Proposal::move(const MatrixView& points, const VectorView& steps, Random 
     const auto rows = heavier_than((owners.array() == k).cast<double>(), 0);
     if (rows.empty()) continue;
     const Matrix stretched = maps[k].from_target(points(rows, Eigen::indexing::all)).first;
-    const Matrix own_widths = widths(k), terms = stretch_terms(stretched, own_widths);
+    const Matrix own_widths = widths(k), terms = stretch_terms(stretched, k);
     for (Index i = 0; i < terms.rows(); ++i) {
       stretches[rows[i]] = choose(terms.row(i).transpose(), random);
       z.row(rows[i]) = stretched.row(i).cwiseQuotient(own_widths.row(stretches[rows[i]]));
@@ -123,7 +159,7 @@ Matrix Proposal::log_terms(const MatrixView& points) const {
   Matrix terms(points.rows(), size());
   for (Index k = 0; k < size(); ++k) {
     const auto [z, log_slopes] = maps[k].from_target(points);
-    terms.col(k) = (log_row_sums(stretch_terms(z, widths(k))) + log_slopes).array() + log_shares[k];
+    terms.col(k) = (log_row_sums(stretch_terms(z, k)) + log_slopes).array() + log_shares[k];
   }
   return terms.array().isNaN().select(-HUGE_VAL, terms);  // where a far point overflows
 }

@@ -11,6 +11,7 @@ namespace radonflow {
 struct Proposal {
   std::vector<Autoregression> maps;
   Vector log_shares;
+  Vector ladder;  ///< the shares of z that are stretched or shrunk in all coordinates, if any are
   bool has_prior = false;  ///< see `Target::has_normal_prior`
 
   Proposal() = default;
@@ -53,12 +54,16 @@ struct Proposal {
   void persist(Archive& archive) {
     archive("maps", maps);
     archive("log_shares", log_shares);
+    archive("ladder", ladder);
     archive("has_prior", has_prior);
   }
 
  private:
   /// A row for each stretch of z.
   [[nodiscard]] Matrix widths(Index map) const;
+  [[nodiscard]] Vector log_stretch_shares() const;
+  [[nodiscard]] Matrix stretch_terms(const MatrixView& z, Index map) const;
+  void fit_ladder(const MatrixView& points, const Vector& weights);
   [[nodiscard]] Matrix shares_of_maps(const MatrixView& points) const;
   [[nodiscard]] Matrix to_target(Matrix z, const IndexVector& owners,
                                  const IndexVector& stretches) const;

@@ -206,6 +206,7 @@ void Proposal::refine(const MatrixView& points, const Vector& weights, const Vec
     const Vector own = weights.cwiseProduct(shares.col(k));
     if (own.any()) maps[k].refine(points, own / own.sum(), log_measure);
   }
+  fit_ladder(points, weights);
 }
 
 void Proposal::even_out(double share) {

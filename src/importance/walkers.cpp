@@ -1,11 +1,15 @@
 #include "importance/walkers.hpp"
 
 #include <cmath>
+#include <numbers>
+
+#include "core/statistics.hpp"
 
 namespace radonflow {
 
 void Walkers::start(Calls starts) {
   calls_ = std::move(starts);
+  first_log_density_ = calls_.log_density;
   travel_ = 0;
   moves_ = 0;
 }
@@ -43,9 +47,21 @@ void Walkers::adapt() {
   step_ = std::clamp(step_ * std::exp(acceptance_ - goal), 1e-4, 1.0);
 }
 
+// Ranks, since a few chains at a spike or in a far tail would rule the values.
+double Walkers::memory() const {
+  const auto is_high = [](const Vector& values) {
+    return (values.array() > quantile(values, 0.5)).eval();
+  };
+  const double agreeing = (is_high(first_log_density_) == is_high(calls_.log_density)).count();
+  return is_high(first_log_density_).any()
+             ? std::sin(std::numbers::pi * (agreeing / calls_.size() - 0.5))
+             : 0;
+}
+
 void Walkers::persist(Archive& archive) {
   archive("calls", calls_);
   archive("steps", steps_);
+  archive("first_log_density", first_log_density_);
   archive("step", step_);
   archive("travel", travel_);
   archive("moves", moves_);

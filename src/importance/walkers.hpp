@@ -23,14 +23,17 @@ class Walkers {
   [[nodiscard]] const Calls& calls() const { return calls_; }
   [[nodiscard]] Index moves() const { return moves_; }
 
-  /// About how many times the correlation with the starts has fallen by e.
+  /// The correlation of the log density with that at the starts. It is often the slowest to fall.
+  [[nodiscard]] double memory() const;
+
+  /// About how many times the correlation of z with the starts has fallen by e.
   [[nodiscard]] double travel() const { return travel_; }
 
   void persist(Archive& archive);
 
  private:
   Calls calls_;
-  Vector steps_;
+  Vector steps_, first_log_density_;
   double step_ = 0.5, acceptance_ = 0, travel_ = 0;
   Index moves_ = 0;
 };

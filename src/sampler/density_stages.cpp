@@ -10,7 +10,7 @@ namespace radonflow {
 namespace {
 
 constexpr double annealed_by = 0.75;  // of the calls
-constexpr Index most_vain_leads = 2, most_sticky_walks = 5, least_chains = 64;
+constexpr Index most_vain_leads = 2, most_unsettled_walks = 8, least_chains = 64;
 constexpr double first_width = 0.01;  // around a lead, as a share of the path's Gaussian
 // A point is unexplained where the proposal falls short by so many nats.
 constexpr double surprise_of_a_mark = 4, surprise_of_a_call = 7;
@@ -63,8 +63,8 @@ bool DensityStages::reweight(const Calls& calls, const DensityTask& task, Random
 
 bool DensityStages::walk(const Calls& calls, const DensityTask& task, Random random) {
   if (walking_->tell(calls, annealing_, task, random)) return true;
-  if (!walking_->sticks(annealing_.proposal()) || ++sticky_walks_ > most_sticky_walks ||
-      !task.budget.allows(task.budget.spent()))
+  if (!walking_->is_unsettled(annealing_.proposal()) || ++unsettled_walks_ > most_unsettled_walks ||
+      !task.budget.allows(task.budget.spent() / 2))
     return false;
   annealing_.learn(walking_->spaced_draws(), task.plan, task.budget);
   walking_.reset();
@@ -106,7 +106,8 @@ std::pair<Harvest, std::optional<Estimate>> DensityStages::conclude(const Densit
   Harvest harvest = walking_ ? walking_->harvest(task.target) : reweighting_.harvest(task.target);
   const double worth = 1 / harvest.reference.worst_own_error();
   if (walking_ && !harvest.finding && worth < least) harvest.finding = {Doubt::slow_mixing, worth};
-  if (walking_ && walking_->sticks(annealing_.proposal())) harvest.finding = {Doubt::no_mixing};
+  if (walking_ && walking_->is_unsettled(annealing_.proposal()))
+    harvest.finding = {Doubt::no_mixing};
   if (annealing_.finding()) harvest.finding = annealing_.finding();
   if (harvest.finding || !task.wants_evidence) return {std::move(harvest), std::nullopt};
   return {std::move(harvest),
@@ -124,7 +125,7 @@ void DensityStages::persist(Archive& archive) {
   archive("marks", marks_);
   archive("following", following_);
   archive("vain_leads", vain_leads_);
-  archive("sticky_walks", sticky_walks_);
+  archive("unsettled_walks", unsettled_walks_);
   archive("reweighting", reweighting_);
   archive("walking", walking_);
 }

@@ -48,7 +48,7 @@ class DensityStages {
   Annealing annealing_;
   Calls marks_;  // those not yet followed
   std::optional<Annealing> following_;
-  Index vain_leads_ = 0, sticky_walks_ = 0;
+  Index vain_leads_ = 0, unsettled_walks_ = 0;
   Reweighting reweighting_;
   std::optional<Walking> walking_;
 };

@@ -31,6 +31,9 @@ Run start_sampling(const Target& target, SampleOptions options) {
   require(target.has_score() || !(options.method || options.steps),
           "flows need scores, and this target has no gradient. Leave out method and steps");
 
+  // Without gradients, a run that needs more is hopeless, and calls are dear.
+  if (!target.has_score() && !options.max_gradients)
+    options.max_gradients = std::max<Index>(2'000'000, 1000 * n);
   if (!options.check_gradient) options.check_gradient = !target.has_automatic_score();
 
   const bool has_pool = !is_plain && Sampler::warms_up(options);

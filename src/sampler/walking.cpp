@@ -44,7 +44,7 @@ bool Walking::tell(const Calls& calls, const Annealing& annealing, const Density
   const double spent = static_cast<double>(walkers_.moves() * calls.size());
   const bool is_hopeless =
       spent > 0.1 * task.budget.left() && spent * shortfall > 4.0 * task.budget.left();
-  if (shortfall < 2 && sticks(proposal)) return false;
+  if (drifts() || (shortfall < 2 && sticks(proposal))) return false;
   is_weighing_ = shortfall <= 1 && task.wants_evidence;
   return is_weighing_ || (shortfall > 1 && !is_hopeless);
 }
@@ -61,6 +61,15 @@ void Walking::keep_draws() {
   }
   draws_ = draws_.rows(rows);
   spacing_ *= 2;
+}
+
+bool Walking::drifts() const {
+  constexpr double telling = 4;  // standard errors
+  const auto levels = draws_.log_density.reshaped(walkers_.calls().size(), Eigen::AutoSize);
+  const Index half = levels.cols() / 2;
+  if (half == 0) return false;
+  const Vector rises = (levels.rightCols(half) - levels.leftCols(half)).rowwise().mean();
+  return std::abs(rises.mean()) > telling * std::sqrt(variance(rises) / rises.size());
 }
 
 bool Walking::sticks(const Proposal& proposal) const {

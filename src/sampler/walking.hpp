@@ -19,9 +19,10 @@ class Walking {
   /// Returns whether more calls would help.
   bool tell(const Calls& calls, const Annealing& annealing, const DensityTask& task, Random random);
 
-  /// Whether chains stay long where the proposal is thinnest. They then enter such places rarely,
-  /// and may not have reached the far end.
-  [[nodiscard]] bool sticks(const Proposal& proposal) const;
+  /// Whether the chains may all be wrong in the same way, which their differences would not show.
+  [[nodiscard]] bool is_unsettled(const Proposal& proposal) const {
+    return drifts() || sticks(proposal);
+  }
 
   /// A few of each chain's draws.
   [[nodiscard]] Calls spaced_draws() const;
@@ -36,6 +37,11 @@ class Walking {
 
  private:
   void keep_draws();
+  [[nodiscard]] bool drifts() const;
+
+  /// Whether chains stay long where the proposal is thinnest. They then enter such places rarely,
+  /// and may not have reached the far end.
+  [[nodiscard]] bool sticks(const Proposal& proposal) const;
 
   Walkers walkers_;
   Calls draws_;
