@@ -103,11 +103,33 @@ std::optional<ArrayXd> best_split(const Cloud& cloud) {
   return best;
 }
 
+/// A valley in the plane of the two longest axes. In many dimensions it shows long before two maps
+/// would pay for their parameters, and by then a mode may have been lost.
+std::optional<ArrayXd> valley_split(const Cloud& cloud) {
+  constexpr double least_gap = 2;  // over the sum of the sides' widths. A uniform law's is under √3
+  if (cloud.points.cols() <= 4) return {};
+  const Matrix axes = Spectrum(cloud.covariance()).vectors.rightCols(2);
+  const Cloud plane{backend::product(cloud.offsets(), axes), cloud.weights};
+  auto first = best_split(plane);
+  if (!first) return {};
+  std::vector<Cloud> sides;
+  for (const ArrayXd& shares : {*first, ArrayXd(1 - *first)}) {
+    const Vector own = cloud.weights.array() * shares;
+    if (!is_enough(own, cloud.points.cols())) return {};
+    sides.push_back({plane.points, own / own.sum()});
+  }
+  const Vector gap = sides[0].mean() - sides[1].mean();
+  double widths = 0;
+  for (const Cloud& side : sides) widths += std::sqrt(gap.dot(side.covariance().lazyProduct(gap)));
+  return gap.squaredNorm() > least_gap * widths ? first : std::nullopt;
+}
+
 struct Node {
   Cloud cloud;
   double mass = 1;  // as a share of all points
   std::vector<Node> parts{};
   double overlap = 0;  // what is gained as the parts share points, less the entropy of their masses
+  bool has_valley = false;
   Autoregression map{};
 
   /// With a column of `shares` for each part. One with too few points is left out.
@@ -125,21 +147,24 @@ struct Node {
   double prune(double own, Merit merit_of) {
     double split = overlap;
     for (Node& part : parts) split += part.mass / mass * merit_of(part);
-    if (parts.size() == 2 && split > own + least_gain) return split;
+    if (parts.size() == 2 && (has_valley || split > own + least_gain)) return std::max(split, own);
     parts.clear();
     return own;
   }
 
   double grow(int depth, double allowance) {
     const double own = gaussian_merit(cloud);
-    const auto first = depth < most_depth ? best_split(cloud) : std::nullopt;
+    if (depth >= most_depth) return own;
+    auto first = valley_split(cloud);
+    has_valley = first.has_value();
+    if (!first) first = best_split(cloud);
     if (!first) return own;
     Matrix shares(first->size(), 2);
     shares << *first, 1 - *first;
     divide(cloud.points, cloud.weights, shares);
     double gain = overlap - own;
     for (const Node& part : parts) gain += part.mass / mass * gaussian_merit(part.cloud);
-    allowance = std::min(allowance + gain, lookahead);
+    allowance = has_valley ? lookahead : std::min(allowance + gain, lookahead);
     if (allowance < 0) parts.clear();
     return prune(own, [&](Node& part) { return part.grow(depth + 1, allowance); });
   }
@@ -190,8 +215,11 @@ Proposal Proposal::refitted(const MatrixView& points, const Vector& weights) con
     if (!root.parts.empty()) {
       const int depth = std::bit_width(root.parts.size() - 1);
       auto [carried, its_merit] = mixture_of(std::move(root.parts), cloud, depth);
-      // A tie goes to it, since it may hold a mode that is still too light to count.
-      if (its_merit > merit - (carried.size() > best.size() ? 0 : least_gain))
+      const auto modes = [&](const Proposal& each) {
+        return each.separate_maps(cloud.points, cloud.weights);
+      };
+      const double allowance = carried.size() > best.size() ? 0 : least_gain;
+      if (std::pair(modes(carried), its_merit + allowance) > std::pair(modes(best), merit))
         best = std::move(carried);
     }
   }

@@ -10,7 +10,7 @@ namespace radonflow {
 namespace {
 
 constexpr double annealed_by = 0.75;  // of the calls
-constexpr Index most_vain_leads = 2, most_unsettled_walks = 8, least_chains = 64;
+constexpr Index most_vain_leads = 2, hasty_walks = 1, most_unsettled_walks = 8, least_chains = 64;
 constexpr double first_width = 0.01;  // around a lead, as a share of the path's Gaussian
 // A point is unexplained where the proposal falls short by so many nats.
 constexpr double surprise_of_a_mark = 4, surprise_of_a_call = 7;
@@ -45,7 +45,8 @@ bool DensityStages::reweight(const Calls& calls, const DensityTask& task, Random
   if (verdict == Reweighting::Verdict::walk) {
     Walkers walkers = annealing_.walkers();
     walkers.start(annealing_.resample(std::max(least_chains, task.plan.batch), task.plan, random));
-    walking_.emplace(std::move(walkers), reweighting_.log_weights());
+    walking_.emplace(std::move(walkers), reweighting_.log_weights(),
+                     unsettled_walks_ >= hasty_walks);
     std::ignore = reweighting_.release();
   }
   if (verdict == enough) {

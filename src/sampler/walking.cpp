@@ -39,12 +39,15 @@ bool Walking::tell(const Calls& calls, const Annealing& annealing, const Density
   }
   keep_draws();
   if (walkers_.moves() < std::max(first_look, next_look_)) return true;
-  const double shortfall = task.goal.shortfall(harvest(task.target));
+  double shortfall = task.goal.shortfall(harvest(task.target));
+  const bool is_stuck = shortfall < 2 && sticks(proposal);
+  if (drifts() || (is_stuck && !is_patient_)) return false;
+  if (is_stuck) shortfall = 2;
   next_look_ = static_cast<Index>(walkers_.moves() * std::clamp(shortfall, 1.1, 2.0));
   const double spent = static_cast<double>(walkers_.moves() * calls.size());
   const bool is_hopeless =
       spent > 0.1 * task.budget.left() && spent * shortfall > 4.0 * task.budget.left();
-  if (drifts() || (shortfall < 2 && sticks(proposal))) return false;
+
   is_weighing_ = shortfall <= 1 && task.wants_evidence;
   return is_weighing_ || (shortfall > 1 && !is_hopeless);
 }
@@ -73,7 +76,7 @@ bool Walking::drifts() const {
 }
 
 bool Walking::sticks(const Proposal& proposal) const {
-  constexpr double share = 0.02, least_size = 0.15;
+  constexpr double share = 0.02, least_ratio = 0.15, ample_size = 8;  // for each chain
   if (draws_.size() == 0) return false;
   const Vector log_weights = draws_.log_density - proposal.log_density(draws_.points);
   const auto size_above = [&](double level) {
@@ -81,7 +84,7 @@ bool Walking::sticks(const Proposal& proposal) const {
     return variance(above) /
            variance(above.reshaped(walkers_.calls().size(), Eigen::AutoSize).rowwise().mean());
   };
-  return size_above(1 - share) < least_size * size_above(0.5);
+  return size_above(1 - share) < std::min(least_ratio * size_above(0.5), ample_size);
 }
 
 Calls Walking::spaced_draws() const {
@@ -121,6 +124,7 @@ void Walking::persist(Archive& archive) {
   archive("spacing", spacing_);
   archive("next_look", next_look_);
   archive("is_burning_in", is_burning_in_);
+  archive("is_patient", is_patient_);
   archive("is_weighing", is_weighing_);
 }
 

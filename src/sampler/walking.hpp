@@ -10,9 +10,11 @@ class Walking {
  public:
   Walking() = default;
 
-  /// `log_weights` are those of draws from the same proposal.
-  Walking(Walkers walkers, Vector log_weights)
-      : walkers_(std::move(walkers)), proposed_(std::move(log_weights)) {}
+  /// `log_weights` are those of draws from the same proposal. If chains stick, it stops for a
+  /// better
+  /// proposal, unless it `is_patient`.
+  Walking(Walkers walkers, Vector log_weights, bool is_patient)
+      : walkers_(std::move(walkers)), proposed_(std::move(log_weights)), is_patient_(is_patient) {}
 
   [[nodiscard]] Matrix ask(const Proposal& proposal, Random random);
 
@@ -47,7 +49,7 @@ class Walking {
   Calls draws_;
   Vector proposed_;
   Index spacing_ = 1, next_look_ = 0;  // in moves
-  bool is_burning_in_ = true, is_weighing_ = false;
+  bool is_burning_in_ = true, is_weighing_ = false, is_patient_ = false;
 };
 
 }  // namespace radonflow

@@ -94,9 +94,11 @@ def fields_by_revision():
         found.setdefault(text_of(snapshot, "revision"), set()).update(names)
 
     unfixed = partial(rf.sample, GAUSSIAN, 4, method=rf.SVGD(step_size=0.5))
+    rough = rf.Target(lambda x: (3 * np.cos(40 * x) - x * x).sum(axis=1), 4, gradient=False)
+    unscored = partial(rf.sample, rough, 16, init=[0.0] * 4, batch=256, max_gradients=60_000)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", rf.ConvergenceWarning)
-        for run in [unfixed, *(run for run, _, _ in RUNS.values())]:
+        for run in [unfixed, unscored, *(run for run, _, _ in RUNS.values())]:
             run(callback=note)
     return {revision: sorted(names) for revision, names in sorted(found.items())}
 

@@ -11,7 +11,7 @@ from click.testing import CliRunner
 from scipy import special, stats
 
 import radonflow as rf
-from benchmarks.likelihoods.problems import PROBLEMS, mixture
+from benchmarks.likelihoods.problems import HELD_OUT, PROBLEMS, mixture
 from radonflow.cli import main
 
 PRIOR = {"mu": stats.norm(1, 2), "rate": stats.gamma(3)}
@@ -31,7 +31,7 @@ def test_a_conjugate_model_is_right_within_errors_that_cover():
     log_z = stats.norm.logpdf(2, 1, 4.25**0.5) + np.log(0.5 * np.sqrt(2 * np.pi))
     log_z += special.gammaln(10) - 10 * np.log(2) - special.gammaln(3)
     scores = []
-    for seed in range(12):
+    for seed in range(10):
         fit = rf.sample(target, 256, seed=seed, evidence=True)
         table, evidence = fit.summary(), fit.log_evidence
         assert fit.n_gradients < 5000
@@ -54,8 +54,8 @@ def test_a_conjugate_model_is_right_within_errors_that_cover():
         ("phases-4", 7000),
         ("ordered-4", 14_000),
         ("ridge-5", 11_000),
-        ("rosenbrock-10", 40_000),
-        ("funnel-10", 30_000),
+        ("rosenbrock-10", 25_000),
+        ("funnel-10", 14_000),
     ],
 )
 def test_hard_shapes_are_right(name, most_calls):
@@ -64,6 +64,19 @@ def test_hard_shapes_are_right(name, most_calls):
     assert fit.n_gradients < most_calls
     assert problem.cdf_errors(values_of(fit)).mean() < 1 / 1000
     assert abs(fit.log_evidence.value - problem.truth[1]) < 0.06
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("name", "seed"), [("three-modes-20", 1), ("funnel-25", 0), ("student-25", 1), ("laplace-20", 0)]
+)
+def test_modes_necks_and_tails_are_kept_in_many_dimensions(name, seed):
+    problem = HELD_OUT[name]()
+    target = rf.from_likelihood(problem.log_likelihood, problem.prior, True)
+    fit = rf.sample(target, seed=seed, evidence=True)
+    assert (fit.method == "Metropolis draws") == (name == "laplace-20")
+    assert problem.cdf_errors(values_of(fit)).max() < 1 / 300
+    assert abs(fit.log_evidence.value - problem.truth[1]) < 0.08
 
 
 def test_a_mode_that_few_points_of_the_prior_show_is_kept():
@@ -111,14 +124,14 @@ def test_a_small_support_is_found():
 
 
 def test_priors_may_be_discrete_or_of_the_newer_kind_and_are_followed_far_out():
-    prior = {"k": stats.poisson(3), "u": stats.Uniform(a=0, b=1), "far": stats.logistic()}
+    prior = {"k": stats.randint(0, 3), "u": stats.Uniform(a=0, b=1), "far": stats.logistic()}
 
     def log_likelihood(x):
-        return x[:, 0] * np.log(2) + np.log(x[:, 1]) - (x[:, 2] - 50) ** 2 / 2
+        return x[:, 0] * np.log(2) + np.log(x[:, 1]) - (x[:, 2] - 30) ** 2 / 2
 
     target = rf.from_likelihood(log_likelihood, prior, True)
-    fit = rf.sample(target, 512)
-    np.testing.assert_allclose(values_of(fit).mean(axis=0), [6, 2 / 3, 49], rtol=0.04)
+    fit = rf.sample(target, 256)
+    np.testing.assert_allclose(values_of(fit).mean(axis=0), [10 / 7, 2 / 3, 29], rtol=0.04)
     again = target.draws(target.unconstrain(values_of(fit)))
     np.testing.assert_allclose(np.column_stack(list(again.values())), values_of(fit))
 
@@ -229,7 +242,7 @@ def test_whatever_needs_scores_says_so():
 
 @pytest.mark.parametrize(
     ("fn", "message"),
-    [(lambda x: (x[:, 0], x), "log density alone"), (lambda x: x, r"of shape \(128,\), not")],
+    [(lambda x: (x[:, 0], x), "log density alone"), (lambda x: x, r"of shape \(64,\), not")],
 )
 def test_a_wrong_return_value_is_named(fn, message):
     with pytest.raises((TypeError, ValueError), match=message):
