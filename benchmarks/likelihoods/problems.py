@@ -272,7 +272,7 @@ PROBLEMS = {
     "ridge-30": partial(mixed_laws, stats.norm(), np.geomspace(0.1, 1, 30), 10),
 }
 
-# None of these was run until the method and its constants had been chosen.
+# These were first run after the constants had been chosen. See docs/benchmarks.md for the outcome.
 HELD_OUT = {
     "twelve-modes-3": partial(scattered_modes, 12, 3, np.linspace(0.2, 0.4, 12)),
     "damped-wave-5": damped_wave,

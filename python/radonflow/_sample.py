@@ -163,12 +163,13 @@ def sample(
             of every k-th step.
         threads: At most this many. By default every core that the process may use.
         executor: Any `concurrent.futures` executor, or a Dask client, to evaluate the target on.
-        batch: The warm-up evaluates about this many points at once, or more. By default 16, or 128
-            without gradients, and 64 with an executor. The bits depend on it, and not on the
-            executor or the threads.
+        batch: The warm-up evaluates about this many points at once, or more. By default 16, or 64
+            with an executor or without gradients. The bits depend on it, and not on the executor
+            or the threads.
         evidence: Whether to set the result's `log_evidence`, for up to a fifth more gradients.
         max_gradients: A hard cap on the points evaluated. The run plans for it, and still returns
             `n_particles` points. By default 8 million, or 4000 for each particle if that is more.
+            Without gradients it counts calls, and the default is a quarter of that.
         checkpoint: A file that keeps the run's state: every few seconds, and when it stops.
         resume: A checkpoint of a run with these same arguments, to go on from. True, or the path
             of `checkpoint`, resumes from that file if it exists.

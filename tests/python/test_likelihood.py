@@ -68,7 +68,8 @@ def test_hard_shapes_are_right(name, most_calls):
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    ("name", "seed"), [("three-modes-20", 1), ("funnel-25", 0), ("student-25", 1), ("laplace-20", 0)]
+    ("name", "seed"),
+    [("three-modes-20", 1), ("funnel-25", 0), ("student-25", 1), ("laplace-20", 0)],
 )
 def test_modes_necks_and_tails_are_kept_in_many_dimensions(name, seed):
     problem = HELD_OUT[name]()
