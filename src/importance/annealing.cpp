@@ -140,7 +140,7 @@ void Annealing::advance(const AnnealingPlan& plan, const Budget& budget) {
   }
   if (!finding_) ledger_.forget_before(beta_, proposal_);
   const auto [weights, log_measure] = steady_weights(plan);
-  if (!was_there && widens(weights)) return;
+  if (!was_there && budget.allows(round_size(plan)) && widens(weights)) return;
   trained_size_ = effective_size(weights);
   const Calls& calls = ledger_.calls();
   proposal_ = proposal_.refitted(calls.points, weights);

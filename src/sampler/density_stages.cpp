@@ -14,7 +14,7 @@ constexpr Index most_vain_leads = 2, hasty_walks = 1, most_unsettled_walks = 8, 
 constexpr double first_width = 0.01;  // around a lead, as a share of the path's Gaussian
 // A point is unexplained where the proposal falls short by so many nats.
 constexpr double surprise_of_a_mark = 4, surprise_of_a_call = 7;
-constexpr double least_missed_mass = 0.005;
+constexpr double mass_worth_a_look = 0.005, mass_that_spoils = 0.02;
 
 }  // namespace
 
@@ -50,11 +50,7 @@ bool DensityStages::reweight(const Calls& calls, const DensityTask& task, Random
     std::ignore = reweighting_.release();
   }
   if (verdict == enough) {
-    // Even weights say nothing of places where no draw fell, but the earlier rounds went wider.
-    const Ledger& ledger = annealing_.ledger();
-    const auto missed = heavier_than(annealing_.surprise(ledger.calls()), surprise_of_a_call);
-    if (shares_of(ledger.log_weights(1))(missed).sum() > least_missed_mass)
-      follow_best(ledger.calls().rows(missed));
+    follow_best(missed(mass_worth_a_look));
     if (!following_) return false;
   }
   if (verdict == enough || verdict == relearn)
@@ -70,6 +66,14 @@ bool DensityStages::walk(const Calls& calls, const DensityTask& task, Random ran
   annealing_.learn(walking_->spaced_draws(), task.plan, task.budget);
   walking_.reset();
   return true;
+}
+
+// Even weights say nothing of places where no draw fell, but the earlier rounds went wider.
+Calls DensityStages::missed(double least_mass) const {
+  const Ledger& ledger = annealing_.ledger();
+  const auto rows = heavier_than(annealing_.surprise(ledger.calls()), surprise_of_a_call);
+  return shares_of(ledger.log_weights(1))(rows).sum() > least_mass ? ledger.calls().rows(rows)
+                                                                   : Calls();
 }
 
 Calls DensityStages::follow_best(Calls leads) {
@@ -93,7 +97,7 @@ void DensityStages::end_following(const DensityTask& task, Random random) {
 
 std::pair<Harvest, std::optional<Estimate>> DensityStages::conclude(const DensityTask& task) {
   const double size = reweighting_.size(), least = task.goal.least;
-  if (!walking_ && (size < least || reweighting_.has_heavy_tail())) {
+  if (!walking_ && (size < least || reweighting_.is_doubtful())) {
     Ledger ledger = annealing_.ledger();
     if (size > 0) ledger.add_draws(reweighting_.calls(), annealing_.proposal());
     require(ledger.calls().sound_count() > 0, "the density is zero at every point that was tried");
@@ -109,6 +113,8 @@ std::pair<Harvest, std::optional<Estimate>> DensityStages::conclude(const Densit
   if (walking_ && !harvest.finding && worth < least) harvest.finding = {Doubt::slow_mixing, worth};
   if (walking_ && walking_->is_unsettled(annealing_.proposal()))
     harvest.finding = {Doubt::no_mixing};
+  if (!walking_ && missed(mass_that_spoils).size() > 0)
+    harvest.finding = {Doubt::unfinished_search, static_cast<double>(task.budget.spent())};
   if (annealing_.finding()) harvest.finding = annealing_.finding();
   if (harvest.finding || !task.wants_evidence) return {std::move(harvest), std::nullopt};
   return {std::move(harvest),

@@ -41,6 +41,10 @@ class DensityStages {
  private:
   bool reweight(const Calls& calls, const DensityTask& task, Random random);
   bool walk(const Calls& calls, const DensityTask& task, Random random);
+
+  /// The earlier points that the proposal does not explain, if they hold over `least_mass`.
+  [[nodiscard]] Calls missed(double least_mass) const;
+
   /// Returns the leads that remain.
   Calls follow_best(Calls leads);
   void end_following(const DensityTask& task, Random random);

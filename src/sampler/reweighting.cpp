@@ -13,7 +13,7 @@
 namespace radonflow {
 namespace {
 
-// Efficiency is the effective size over the calls. A perfect fit has about 0.87.
+// Efficiency is the effective size over the calls. A perfect fit has about 0.9.
 constexpr double good_efficiency = 0.6, poor_efficiency = 0.06, hopeless_efficiency = 0.025;
 constexpr double worthwhile_gain = 1.15;
 constexpr double heaviest_tail = 0.7, tolerable_unseen_mass = 0.004;
@@ -115,6 +115,10 @@ Calls Reweighting::release() {
 
 double Reweighting::size() const {
   return calls_.size() > 0 ? effective_size(shares_of(log_weights_)) : 0;
+}
+
+bool Reweighting::is_doubtful() const {
+  return has_heavy_tail() || unseen_mass() > 3 * tolerable_unseen_mass;
 }
 
 bool Reweighting::has_heavy_tail() const {

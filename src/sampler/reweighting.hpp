@@ -51,13 +51,16 @@ class Reweighting {
   [[nodiscard]] const Calls& calls() const { return calls_; }
   [[nodiscard]] const Vector& log_weights() const { return log_weights_; }
   [[nodiscard]] double size() const;
-  [[nodiscard]] bool has_heavy_tail() const;
+
+  /// Whether a few weights are so large that more mass may lie beyond them.
+  [[nodiscard]] bool is_doubtful() const;
   [[nodiscard]] Harvest harvest(const Target& target) const;
   [[nodiscard]] Estimate log_integral() const;
 
   void persist(Archive& archive);
 
  private:
+  [[nodiscard]] bool has_heavy_tail() const;
   [[nodiscard]] double unseen_mass() const;
 
   Calls calls_;

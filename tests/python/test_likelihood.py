@@ -161,6 +161,13 @@ def test_a_cap_holds_and_still_gives_the_points(cap, recwarn):
         assert cap < 10_000
 
 
+@pytest.mark.parametrize("cap", [600, 900, 1500])
+def test_a_cap_that_ends_the_search_for_a_far_target_still_gives_points(cap):
+    target = rf.Target(lambda x: -np.square(x - 1e4).sum(axis=1), 2, gradient=False)
+    with pytest.warns(rf.ConvergenceWarning, match="before tempering reached the target"):
+        assert len(rf.sample(target, 100, max_gradients=cap).points) == 100
+
+
 def test_batches_are_full_and_the_bits_ignore_the_executor():
     sizes = []
 
