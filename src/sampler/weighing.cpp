@@ -121,7 +121,7 @@ bool Weighing::step(const Target& target, const Budget& budget, Random random) {
   if (count <= 0) return false;
   // Each chart gets its share of the pairs, to within one.
   const std::vector<Index> of_pairs =
-      resampled(atlas_.log_masses().array().exp(), count / 2, random.stream(0));
+      systematic_rows(atlas_.log_masses().array().exp(), count / 2, random.stream(0));
   const IndexVector owners =
       IndexVector::NullaryExpr(count, [&](Index i) { return of_pairs[i / 2]; });
   Matrix z = random.normal_matrix(count, target.dim());

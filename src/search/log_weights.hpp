@@ -38,7 +38,7 @@ inline Index choose(const VectorView& log_weights, Random& random) {
 }
 
 /// Systematic resampling, by weights that are not logarithms.
-inline std::vector<Index> resampled(const Vector& weights, Index count, Random random) {
+inline std::vector<Index> systematic_rows(const Vector& weights, Index count, Random random) {
   std::vector<Index> rows;
   const double gap = weights.sum() / count;
   double ahead = random.uniform() * gap;

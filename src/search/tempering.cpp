@@ -76,7 +76,7 @@ bool Tempering::cool(Random random) {
        weights.sum() * weights.sum() < effective_share * sound * weights.squaredNorm();
        weights = weights_after(rise))
     rise *= 0.8;
-  particles_ = rows_of(particles_, resampled(weights_after(rise), count_, random));
+  particles_ = rows_of(particles_, systematic_rows(weights_after(rise), count_, random));
   beta_ = rise == 1 - beta_ ? 1 : beta_ + rise;
   ++temperatures_;
   moves_left_ = beta_ < 1 ? moves_at_each_temperature : 4 * moves_at_each_temperature;
