@@ -146,8 +146,10 @@ def kept_points():
         mean, sd = outputs(x).mean(axis=0), outputs(x).std(axis=0)
         for compress in (rf.thin, rf.quantize):
             squares = []
-            for make in (partial(extended, compress, x), lambda s: compress(x, 100, seed=s).points):
-                sets = [make(seed) for seed in range(32)]
+            for sets in (
+                [extended(compress, x, seed) for seed in range(32)],
+                [compress(x, 100, seed=seed).points for seed in range(32)],
+            ):
                 errors = [((outputs(points).mean(axis=0) - mean) / sd) ** 2 for points in sets]
                 energy = np.mean([rf.energy_distance(points, x) ** 2 for points in sets[:8]])
                 squares.append([energy, *np.mean(errors, axis=0)])

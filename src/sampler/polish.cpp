@@ -18,9 +18,9 @@ constexpr Index least_swarm = 16;  // in one of several regions
 constexpr double most_shared = 0.005, distinct_nats = 3;
 
 /// Oblique directions go on gaining until the frames have covered the sphere. That takes longer
-/// with each dimension, and from about six on it is out of reach.
+/// with each dimension, and from six on it is out of reach.
 Index usual_steps(Index dim) {
-  const auto covering = static_cast<Index>(std::min(5 * std::pow(dim, 2), 16e3 / std::pow(dim, 3)));
+  const Index covering = dim < 6 ? 5 * dim * dim : 0;
   return rounds * std::max(covering / rounds, std::clamp<Index>(160 / dim, 4, 16));
 }
 

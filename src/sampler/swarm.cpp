@@ -29,7 +29,7 @@ double Swarm::step(Flow& flow, Index index, double warmth, Random random) {
   cap_steps(velocity_, step_size, 1, step_sizes);
   backend::advance(scores, 1, points, scores);  // the rest
   backend::add_scaled_rows(points, velocity_, step_sizes, points);
-  outskirts_.hold(points);
+  if (index % 2 == 1) outskirts_.hold(points);  // after each step along the marginals
   backend::advance(scores, -1, points, scores);
   return step_size;
 }
