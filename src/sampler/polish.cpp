@@ -13,6 +13,9 @@ namespace radonflow {
 namespace {
 
 constexpr Index rounds = 2;
+// A flow's error in one coordinate is that of independent draws times the variance of score + z.
+// Up to this variance, the pool's moments and a few of its draws make up for that.
+constexpr double greatest_roughness = 4;
 constexpr Index least_swarm = 16;  // in one of several regions
 // A region stands apart if fewer than this share of its draws are within so many nats of another's.
 constexpr double most_shared = 0.005, distinct_nats = 3;
@@ -24,11 +27,11 @@ Index usual_steps(Index dim) {
   return rounds * std::max(covering / rounds, std::clamp<Index>(160 / dim, 4, 16));
 }
 
-/// A flow's error in one coordinate is that of independent draws times the variance of score + z.
 bool is_near_gaussian(const Particles& z) {
   backend::ColumnMoments moments;
   moments.measure(z.points, z.scores, z.weights.cwiseAbs() / z.weights.lpNorm<1>());
-  return ((moments.variance() + moments.score_variance() + 2 * moments.covariance()).array() < 1)
+  return ((moments.variance() + moments.score_variance() + 2 * moments.covariance()).array() <
+          greatest_roughness)
       .all();
 }
 
