@@ -81,7 +81,19 @@ Matrix JointView::features(const MatrixView& columns) const {
 Audit::Audit(const Harvest& harvest)
     : harvest_(harvest),
       view_(harvest, most_audited),
-      joint_(view_.features(harvest.columns), harvest.weights) {}
+      joint_(view_.features(harvest.columns), harvest.weights),
+      least_(harvest.columns.row(0)),
+      greatest_(least_) {
+  for (Index i = 1; i < harvest.columns.rows(); ++i) {
+    least_ = least_.cwiseMin(harvest.columns.row(i));
+    greatest_ = greatest_.cwiseMax(harvest.columns.row(i));
+  }
+}
+
+bool Audit::is_lost(const Eigen::RowVectorXd& columns) const {
+  const auto margins = (greatest_ - least_).array() / 4 + 1e-9 * (1 + greatest_.array().abs());
+  return ((columns - greatest_).cwiseMax(least_ - columns).array() > margins).any();
+}
 
 Audit::Findings Audit::compare(const MatrixView& columns, double allowed) const {
   const Vector weights = Vector::Constant(columns.rows(), 1.0 / columns.rows());
@@ -94,13 +106,7 @@ Audit::Findings Audit::compare(const MatrixView& columns, double allowed) const 
 // Under heavy tails an outermost particle is now and then due to spoil a variance, as an
 // independent draw would. So only gross errors of the variances count.
 bool Audit::is_acceptable(Matrix columns) const {
-  const Matrix& draws = harvest_.columns;
-  Eigen::RowVectorXd least = draws.row(0), greatest = least;
-  for (const auto row : draws.rowwise()) {
-    least = least.cwiseMin(row);
-    greatest = greatest.cwiseMax(row);
-  }
-  for (auto row : columns.rowwise()) row = row.cwiseMax(least).cwiseMin(greatest);
+  for (auto row : columns.rowwise()) row = row.cwiseMax(least_).cwiseMin(greatest_);
   const double plain = 1.0 / columns.rows();
   const Findings found = compare(columns, plain);
   const Errors limits = 1.5 * harvest_.reference.own_errors() + Errors(1, HUGE_VAL, 1) * plain;

@@ -41,6 +41,9 @@ class Audit {
   /// `harvest` must outlive it.
   explicit Audit(const Harvest& harvest);
 
+  /// Whether a particle lies so far beyond all the draws that the flow must have flung it there.
+  [[nodiscard]] bool is_lost(const Eigen::RowVectorXd& columns) const;
+
   /// n rows, ascending, among the particles' `columns` and then the draws'. There are none if even
   /// those are worse than independent draws, or are mostly draws. The particles' `whitened`
   /// coordinates, if given, are kept even too.
@@ -59,6 +62,7 @@ class Audit {
   const Harvest& harvest_;
   JointView view_;
   Reference joint_;
+  Eigen::RowVectorXd least_, greatest_;  // of the draws' columns
 };
 
 }  // namespace radonflow

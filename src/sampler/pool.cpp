@@ -81,9 +81,21 @@ std::optional<Particles> Pool::mended(Particles flowed, const Target& target, Ra
       box.walls() > 0 ? std::optional(box.around(target)) : std::nullopt;
   const Index n = flowed.points.rows();
   const Audit audit(harvest);
+  Matrix columns = judged_columns(bounded ? *bounded : target, flowed.points, flowed.log_density);
+  std::vector<Index> lost;
+  for (Index i = 0; i < n; ++i) {
+    if (audit.is_lost(columns.row(i))) lost.push_back(i);
+  }
+  if (std::ssize(lost) > 1 + n / 8) return {};
+  const std::vector<Index> substitutes = spread_rows(by_chain(), std::ssize(lost));
+  for (size_t k = 0; k < lost.size(); ++k) {
+    copy_row(draws_at({substitutes[k]}), 0, flowed, lost[k]);
+    columns.row(lost[k]) = harvest.columns.row(substitutes[k]);
+  }
+
   const std::optional<IndexVector> chosen = audit.choose(
-      judged_columns(bounded ? *bounded : target, flowed.points, flowed.log_density),
-      harvest.map.is_affine() ? Matrix() : harvest.map.points_from_target(flowed.points), random);
+      columns, harvest.map.is_affine() ? Matrix() : harvest.map.points_from_target(flowed.points),
+      random);
   if (!chosen) return {};
 
   std::vector<bool> is_kept(n);

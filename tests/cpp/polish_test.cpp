@@ -47,6 +47,15 @@ TEST(Audit, RejectsWhatOnlyTheJointLawShows) {
   EXPECT_FALSE(Audit(harvest).choose(columns_of(tied), {}, Random(2)));
 }
 
+TEST(Audit, TellsALostParticleFromARareOne) {
+  const Harvest harvest = normal_harvest();
+  Matrix points = Matrix::Ones(2, dim);
+  points.col(0) << 4.5, 24;
+  const Matrix columns = columns_of(points);
+  EXPECT_FALSE(Audit(harvest).is_lost(columns.row(0)));
+  EXPECT_TRUE(Audit(harvest).is_lost(columns.row(1)));
+}
+
 TEST(MomentGoals, AreExactForAGaussianThatIsNotQuiteWhite) {
   const Vector mean = Vector::LinSpaced(dim, -0.2, 0.2);
   const targets::Gaussian target(mean, Matrix(Matrix::Constant(1, dim, 1.2)));
