@@ -29,6 +29,7 @@ benchmark: build .venv/has-test-slow .venv/has-benchmark
 # Redraws the manual's pictures, and refreshes the output that it shows. Also needs CmdStan.
 manual: build .venv/has-test-slow
 	.venv/bin/python examples/readme_picture.py
+	.venv/bin/python -m benchmarks.headline
 	.venv/bin/python tests/python/manual.py
 
 lint: style
