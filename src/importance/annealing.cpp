@@ -45,7 +45,8 @@ void Annealing::restart(Path path) {
 // A fit of P parameters to an effective size n loses the factor exp(−P/n) in efficiency, and each
 // mode has a fit of its own. Where some modes have shown, there may be more to find.
 double Annealing::size_goal(const AnnealingPlan& plan) const {
-  const double dim = proposal_.dim(), modes = std::min(modes_, most_counted_modes);
+  const double dim = proposal_.dim(),
+               modes = std::clamp(modes_, expected_modes_, most_counted_modes);
   const double size = least_size * std::sqrt(modes) + modes * dim * (dim + 10) / 2;
   const bool is_exact = rounds_ > 1 && efficiency_ > exact_efficiency;
   return std::min(is_exact ? exact_share * size : size, plan.most_size);
@@ -173,6 +174,12 @@ void Annealing::patch_gaps(const Vector& weights) {
   }
 }
 
+Annealing Annealing::again() const {
+  Annealing other(ledger_.path(), known_, proposal_.has_prior);
+  other.expected_modes_ = std::min(modes_, most_counted_modes);
+  return other;
+}
+
 void Annealing::adopt(const Annealing& other) {
   proposal_.adopt(other.proposal_, 0.5);
   if (other.finding_) finding_ = other.finding_;
@@ -204,6 +211,7 @@ void Annealing::persist(Archive& archive) {
   archive("trained_size", trained_size_);
   archive("rounds", rounds_);
   archive("poor_rounds", poor_rounds_);
+  archive("expected_modes", expected_modes_);
   archive("modes", modes_);
   archive("restarts", restarts_);
   archive("is_walking", is_walking_);

@@ -33,6 +33,10 @@ class Annealing {
   /// Draws from the proposal of `other` too, in one more round, and shares any doubt about it.
   void adopt(const Annealing& other);
 
+  /// A run from the same start, which looks from the first for as many modes as this one has.
+  [[nodiscard]] Annealing again() const;
+  [[nodiscard]] Index modes() const { return modes_; }
+
   /// Whether the proposal is one for the target itself.
   [[nodiscard]] bool is_ready() const { return beta_ == 1 && !is_walking_ && !has_adopted_; }
 
@@ -69,7 +73,7 @@ class Annealing {
   Calls known_;
   Finding finding_;
   double beta_ = 0, efficiency_ = 0, trained_size_ = 0;
-  Index rounds_ = 0, poor_rounds_ = 0, restarts_ = 0, modes_ = 1;
+  Index rounds_ = 0, poor_rounds_ = 0, restarts_ = 0, modes_ = 1, expected_modes_ = 1;
   bool is_walking_ = false, has_adopted_ = false;
 };
 

@@ -15,7 +15,7 @@ class DensitySampler final : public Solver {
 
   /// Throws if a step was cut short anywhere but in the target.
   void persist(Archive& archive) override;
-  [[nodiscard]] std::string revision() const override { return "density sampler 1"; }
+  [[nodiscard]] std::string revision() const override { return "density sampler 2"; }
   void go_on_from(const Particles& regions) override;
 
  private:

@@ -11,6 +11,7 @@ namespace {
 
 constexpr double annealed_by = 0.75;  // of the calls
 constexpr Index most_vain_leads = 2, hasty_walks = 1, most_unsettled_walks = 8, least_chains = 64;
+constexpr Index many_modes = 5;       // a first run is sized for one, and may lose some of so many
 constexpr double first_width = 0.01;  // around a lead, as a share of the path's Gaussian
 // A point is unexplained where the proposal falls short by so many nats.
 constexpr double surprise_of_a_mark = 4, surprise_of_a_call = 7;
@@ -35,6 +36,13 @@ bool DensityStages::tell(const Calls& calls, const DensityTask& task, Random ran
   if (!following_ && annealing_.is_ready() && marks_.size() > 0) {
     marks_ =
         follow_best(marks_.rows(heavier_than(annealing_.surprise(marks_), surprise_of_a_mark)));
+  }
+  const Index modes = annealing_.modes();
+  if (!following_ && annealing_.is_ready() && modes >= many_modes &&
+      4 * modes > 5 * searched_modes_ &&
+      task.budget.up_to(annealed_by).allows(2 * task.budget.spent())) {
+    searched_modes_ = modes;
+    following_ = annealing_.again();
   }
   return true;
 }
@@ -131,6 +139,7 @@ void DensityStages::persist(Archive& archive) {
   archive("annealing", annealing_);
   archive("marks", marks_);
   archive("following", following_);
+  archive("searched_modes", searched_modes_);
   archive("vain_leads", vain_leads_);
   archive("unsettled_walks", unsettled_walks_);
   archive("reweighting", reweighting_);

@@ -3,6 +3,7 @@
 //
 //   anneal    Tempered importance sampling learns a proposal, from the prior or a wide Gaussian.
 //   follow    A point that it does not explain, such as a row of `init`, gets a run of its own.
+//             Where there are many modes, the whole run is repeated until it finds no more.
 //   reweight  Fresh draws of the frozen proposal are weighed, until they are worth enough.
 //   walk      If their weights stay uneven, Markov chains draw in the proposal's coordinates.
 #pragma once
@@ -52,7 +53,7 @@ class DensityStages {
   Annealing annealing_;
   Calls marks_;  // those not yet followed
   std::optional<Annealing> following_;
-  Index vain_leads_ = 0, unsettled_walks_ = 0;
+  Index searched_modes_ = 0, vain_leads_ = 0, unsettled_walks_ = 0;
   Reweighting reweighting_;
   std::optional<Walking> walking_;
 };

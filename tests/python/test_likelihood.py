@@ -88,6 +88,13 @@ def test_a_mode_that_few_points_of_the_prior_show_is_kept():
         assert abs(fit.log_evidence.value - problem.truth[1]) < 0.1
 
 
+def test_many_modes_buy_a_second_search():
+    problem = HELD_OUT["twelve-modes-3"]()
+    target = rf.from_likelihood(problem.log_likelihood, problem.prior, True)
+    fit = rf.sample(target, seed=106, evidence=True)
+    assert abs(fit.log_evidence.value - problem.truth[1]) < 0.04
+
+
 def test_a_mode_that_only_init_marks_gets_its_mass():
     problem = mixture([[-3] * 5, [4] * 5], [1, 0.02], [1, 1])
     target = rf.from_likelihood(problem.log_likelihood, problem.prior, True)
