@@ -19,24 +19,25 @@ constexpr Index greatest_order = 5040, most_entries = 2'500'000;  // 7! maps of 
 constexpr Index rows_at_a_time = 32;
 constexpr double same_place = 0.02;  // in widths
 
-/// Every product of the `generators`, or none if there are too many. Two are the same if they take
-/// a point with no symmetry of its own to the same place.
+/// Every product of the `generators`, or none if there are too many. They are looked up by a random
+/// linear function of their entries.
 std::vector<Matrix> closure(const Matrix& generators, const Vector& widths) {
   const Index dim = widths.size();
-  const Matrix point = Random(0).normal_matrix(1, dim) * widths.asDiagonal();
-  const Vector key = Random(1).normal_matrix(1, dim).row(0).normalized();
+  const Matrix key = Random(0).normal_matrix(dim, dim).normalized();
   std::vector<Matrix> elements;
-  std::multimap<double, Vector> places;
+  std::multimap<double, Index> places;
   const auto add = [&](Matrix element) {
-    const Vector place = product(point, element).row(0).cwiseQuotient(widths.transpose());
-    const double along = place.dot(key);
+    const auto in_widths = [&](const Matrix& map) -> Matrix {
+      return widths.asDiagonal() * map * widths.cwiseInverse().asDiagonal();
+    };
+    const double along = in_widths(element).cwiseProduct(key).sum();
     const auto is_same = [&](const auto& other) {
-      return (other.second - place).norm() < same_place;
+      return in_widths(elements[other.second] - element).norm() < same_place;
     };
     if (std::any_of(places.lower_bound(along - same_place), places.upper_bound(along + same_place),
                     is_same))
       return;
-    places.emplace(along, place);
+    places.emplace(along, std::ssize(elements));
     elements.push_back(std::move(element));
   };
   add(Matrix::Identity(dim, dim));

@@ -93,6 +93,15 @@ TEST(Search, ASymmetrySharesEachPointOutAmongItsImages) {
   EXPECT_LT((moved.scores - evaluated(invariant, moved.points).scores).norm(), 1e-12);
 }
 
+TEST(Search, AGroupIsWholeWhateverTheWidths) {
+  const Matrix swap{{0, 1, 0}, {1, 0, 0}, {0, 0, 1}}, cycle{{0, 1, 0}, {0, 0, 1}, {1, 0, 0}};
+  const Vector centre{{4, -4, 0}};
+  for (Index seed = 0; seed < 500; ++seed) {
+    const Vector widths = (0.3 * Random(seed).normal_matrix(1, 3)).row(0).array().exp();
+    ASSERT_EQ(Symmetry().with(cycle, centre, widths)->with(swap, centre, widths)->order(), 6);
+  }
+}
+
 TEST(Search, ACascadeIsExactForAChainOfWells) {
   const auto site = [](double x) { return -8 * std::pow(x * x - 1, 2) + 0.3 * x; };
   const FunctionTarget wells(2, [&](const VectorView& x, VectorSpan score) {
