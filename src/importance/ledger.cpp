@@ -4,7 +4,6 @@
 
 #include "core/particles.hpp"
 #include "importance/weights.hpp"
-#include "search/atlas.hpp"
 
 namespace radonflow {
 namespace {

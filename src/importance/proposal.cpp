@@ -6,7 +6,6 @@
 #include "base/normal.hpp"
 #include "estimates/reference.hpp"
 #include "importance/weights.hpp"
-#include "search/atlas.hpp"
 
 namespace radonflow {
 namespace {

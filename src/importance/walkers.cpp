@@ -33,7 +33,8 @@ void Walkers::tell(const Calls& proposed, const Proposal& proposal, const Path& 
   const Vector gains = log_weights(proposed) - log_weights(calls_);
   acceptance_ = 0;
   for (Index i = 0; i < calls_.size(); ++i) {
-    if (!(std::log(random.uniform()) < gains[i])) continue;
+    // An infinite gain comes from a map that has overflowed.
+    if (!(std::log(random.uniform()) < gains[i]) || std::isinf(gains[i])) continue;
     calls_.points.row(i) = proposed.points.row(i);
     calls_.log_density[i] = proposed.log_density[i];
     acceptance_ += 1.0 / calls_.size();

@@ -3,32 +3,15 @@
 #include <algorithm>
 #include <cmath>
 
-#include "backend/elementwise.hpp"
 #include "backend/products.hpp"
 #include "core/linear_algebra.hpp"
 
 namespace radonflow {
-namespace {
-
-/// exp(terms − top), with exact zeros far below it.
-Vector relative(const VectorView& terms, double top) {
-  constexpr double lowest = -300;
-  Vector powers = (terms.array() - top).max(lowest);
-  backend::apply_exp(powers);
-  return (terms.array() - top > lowest).select(powers, 0);
-}
-
-}  // namespace
-
-double log_sum(const VectorView& terms) {
-  const double top = terms.maxCoeff();
-  return std::isinf(top) ? top : top + std::log(relative(terms, top).sum());
-}
 
 Vector shares_of(const VectorView& log_weights) {
   const double top = log_weights.maxCoeff();
   if (std::isinf(top)) return Vector::Zero(log_weights.size());
-  const Vector weights = relative(log_weights, top);
+  const Vector weights = relative_weights(log_weights, top);
   return weights / weights.sum();
 }
 
@@ -56,13 +39,7 @@ double tail_index(Vector log_weights) {
 }
 
 std::vector<Index> resampled(const Vector& weights, Index count, Random random) {
-  std::vector<Index> rows;
-  const double gap = weights.sum() / count;
-  double ahead = random.uniform() * gap;
-  for (Index i = 0; i < weights.size(); ++i) {
-    for (ahead -= weights[i]; ahead < 0; ahead += gap) rows.push_back(i);
-  }
-  rows.resize(count, rows.back());
+  std::vector<Index> rows = systematic_rows(weights, count, random.stream(0));
   for (Index i = count - 1; i > 0; --i) std::swap(rows[i], rows[random.below(i + 1)]);
   return rows;
 }

@@ -3,13 +3,9 @@
 
 #include <vector>
 
-#include "radonflow/arrays.hpp"
-#include "radonflow/random.hpp"
+#include "search/log_weights.hpp"
 
 namespace radonflow {
-
-/// log Σ exp
-double log_sum(const VectorView& terms);
 
 /// Weights that sum to 1, or zeros if every logarithm is −∞.
 Vector shares_of(const VectorView& log_weights);

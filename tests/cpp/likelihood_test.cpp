@@ -35,23 +35,32 @@ TEST(Proposal, DrawsFromItsOwnDensity) {
   EXPECT_NEAR(feature(draws).mean(), masses.dot(feature(grid)), 0.01);
 }
 
+// The target is the proposal with deep ripples, so rejection gives exact draws of it.
 TEST(Walkers, KeepATargetThatTheProposalDoesNotFit) {
   const Proposal proposal = awkward_proposal();
-  const auto at = [](Matrix points) {
-    Vector log_density = -points.rowwise().squaredNorm() / 2;
-    return Calls{std::move(points), std::move(log_density)};
+  const auto ripples = [](const Matrix& x) -> Eigen::ArrayXd {
+    return (3 * x.col(0) + 5 * x.col(1)).array().sin();
   };
+  const auto at = [&](const Matrix& x) {
+    return Calls{x, proposal.log_density(x).array() + (1 + 0.9 * ripples(x)).log()};
+  };
+  Random random(2);
+  const Matrix draws = proposal.draw(16'000, Random(3));
+  const Eigen::ArrayXd chances =
+      Eigen::ArrayXd::NullaryExpr(draws.rows(), [&] { return 1.9 * random.uniform(); });
+  const Calls starts = at(draws).rows(heavier_than(1 + 0.9 * ripples(draws) - chances, 0));
   const Path path{Vector::Zero(2), Vector::Ones(2)};
-  const Matrix starts = Random(2).normal_matrix(20'000, 2);
   Walkers walkers;
-  walkers.start(at(starts));
-  for (Seed move = 0; move < 15; ++move)
+  walkers.start(starts);
+  for (Seed move = 0; move < 12; ++move)
     walkers.tell(at(walkers.ask(proposal, Random(10 + move))), proposal, path, 1,
                  Random(99 + move));
   const Matrix& ends = walkers.calls().points;
-  EXPECT_GT((ends - starts).rowwise().norm().mean(), 0.3);
-  EXPECT_LT(ends.colwise().mean().cwiseAbs().maxCoeff(), 0.025);
-  EXPECT_LT((ends.array().square().colwise().mean() - 1).abs().maxCoeff(), 0.035);
+  EXPECT_GT((ends - starts.points).rowwise().norm().mean(), 0.3);
+  EXPECT_GT(ripples(starts.points).mean() - ripples(draws).mean(), 0.2);
+  EXPECT_NEAR(ripples(ends).mean(), ripples(starts.points).mean(), 0.03);
+  for (const Index j : {0, 1})
+    EXPECT_NEAR(ends.col(j).array().cos().mean(), starts.points.col(j).array().cos().mean(), 0.03);
 }
 
 TEST(Weights, ShowTheIndexOfAParetoTail) {
