@@ -32,7 +32,8 @@ constexpr double learning_odds = 1, drawing_odds = 0.3, tilt_time = 2.2;
 constexpr double walled_rate = 0.05;
 constexpr Index transitions_for_each_time = 4;  // in a window in which the chains have mixed
 
-/// Shuffles the draws, so that any first few stand for all.
+/// Shuffles the draws, so that any first few stand for all. The first few count as plain and the
+/// earliest may repeat, so that no part is empty.
 SplitDraws split(const Particles& z, Index chains, const Tilts& tilts, const Map& map,
                  Random random) {
   std::vector<Index> rows[2][2];  // by whether they are tilted, and held out
@@ -50,6 +51,15 @@ SplitDraws split(const Particles& z, Index chains, const Tilts& tilts, const Map
           .held_out = rows_of(x, rows[0][1]),
           .tail_training = rows_of(x, rows[1][0]),
           .tail_held_out = rows_of(x, rows[1][1])};
+}
+
+/// Tilted chains stand too far out, and would tune the step to the tails.
+void return_to_the_bulk(Particles& chains, const SplitDraws& draws) {
+  const Index count = chains.points.rows(), plain = draws.training.points.rows();
+  if (draws.tail_training.points.rows() == 0 || plain < least_plain_draws + count) return;
+  std::vector<Index> rows(count);
+  std::iota(rows.begin(), rows.end(), plain - count);
+  chains = rows_of(draws.training, rows);
 }
 
 }  // namespace
@@ -147,13 +157,7 @@ bool Learning::end_window(const Target& target, const Budget& budget, Random ran
   // The last window only tunes the step to the last map, and parts any copies.
   const auto twice_the_time = static_cast<Index>(2 * region_.slowest_time);
   if (is_last_window_) {
-    // Tilted chains stand too far out, and would tune the step to the tails.
-    const Index chains = trace.chains(), plain = parts.training.points.rows();
-    if (parts.tail_training.points.rows() > 0 && plain >= 2 * chains) {
-      std::vector<Index> rows(chains);
-      std::iota(rows.begin(), rows.end(), plain - chains);
-      region_.chains = rows_of(parts.training, rows);
-    }
+    return_to_the_bulk(region_.chains, parts);
     start_window(std::max(shortest_window, twice_the_time));
     return false;
   }
