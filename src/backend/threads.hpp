@@ -83,22 +83,4 @@ void parallel_workers(Index count, Index block, const MakeBody& make_body) {
   });
 }
 
-// The forms that take a cost, which they ignore. They go once no caller is left.
-template <class Body>
-void parallel_for(Index count, double, const Body& body) {
-  parallel_for(count, body);
-}
-template <class Body>
-void parallel_rows(Index count, double, const Body& body) {
-  parallel_for(count, body);
-}
-template <class Body>
-void parallel_blocks(Index count, Index block, double, const Body& body) {
-  parallel_blocks(count, block, body);
-}
-template <class Body>
-double parallel_sum(Index count, Index block, double, const Body& body) {
-  return parallel_sum(count, block, body);
-}
-
 }  // namespace radonflow::backend
