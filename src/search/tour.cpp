@@ -52,6 +52,13 @@ IndexVector owners_of(const Matrix& log_terms, Random random) {
   return owners;
 }
 
+/// Whether each x leads back to the z that it came from. Far out, a nonlinear map loses its digits,
+/// and its density there is then wrong by any amount.
+Eigen::Array<bool, Eigen::Dynamic, 1> lead_back(const Matrix& x, const Matrix& z,
+                                                const IndexVector& owners, const Atlas& atlas) {
+  return (atlas.from_target({x, {}, {}, {}}, owners).points - z).rowwise().norm().array() < 1e-4;
+}
+
 /// The heaviest few of a crowd, without those that a flip or two would reach from another.
 Atlas landmarks(Atlas crowd, const Vector& widths) {
   std::ranges::stable_sort(crowd.charts, std::greater(), &Chart::log_mass);
@@ -149,9 +156,10 @@ bool Tour::glide(const Target& target, const Budget& budget, bool adapts, Random
   const Matrix after = atlas_.log_terms(ends.points);
   const Vector changes =
       atlas_.log_cover(chains.points, before) - atlas_.log_cover(ends.points, after);
+  const auto is_sound = lead_back(ends.points, hamiltonian.chains().points, owners, atlas_);
   for (Index c = 0; c < count; ++c) {
     const double log_ratio = changes[c] + after(c, owners[c]) - before(c, owners[c]);
-    if (std::log(random.uniform()) < log_ratio &&
+    if (std::log(random.uniform()) < log_ratio && is_sound[c] &&
         hamiltonian.chains().points.row(c) != starts.points.row(c))
       copy_row(ends, c, chains, c);
   }
@@ -183,9 +191,10 @@ void Tour::hop(const Target& target, Random random) {
   const Vector gains = ends.log_density -
                        atlas_.log_cover(ends.points, atlas_.log_terms(ends.points)) -
                        chains.log_density + atlas_.log_cover(chains.points, before);
+  const auto is_sound = lead_back(ends.points, z, hosts, atlas_);
   for (Index c = 0; c < count; ++c) {
     const double log_ratio = gains[c] + shunned[hosts[c]] - shunned[owners[c]];
-    if (std::log(random.uniform()) < log_ratio && log_ratio < HUGE_VAL)
+    if (std::log(random.uniform()) < log_ratio && log_ratio < HUGE_VAL && is_sound[c])
       copy_row(ends, c, chains, c);
   }
   chains_ = atlas_.symmetry.unfold(std::move(chains), random.stream(3));
