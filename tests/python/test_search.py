@@ -84,7 +84,9 @@ def test_an_unused_bounded_parameter_is_no_plateau():
     def first_only(x):
         return -50 * (x[:, 0] - 0.5) ** 2, -100 * (x - 0.5) * [1, 0, 0]
 
-    assert search_cost(rf.sample(rf.Target(first_only, 3, bounds=(0, 1)), 256)) < 2500
+    fit = rf.sample(rf.Target(first_only, 3, bounds=(0, 1)), 256)
+    assert "tempering" not in fit.message
+    assert search_cost(fit) < 4500  # 3,000 of them screen the box
 
 
 def test_modes_too_many_to_list_are_not_converged():
