@@ -14,6 +14,7 @@ constexpr double negligible_log_share = -10, even_visits = 0.25;
 constexpr double least_tolerance = 2;
 constexpr double fair_spread = 1.5;                       // in a few dimensions
 constexpr double rounding = 1e-15, telling_residue = 20;  // the latter in spreads
+constexpr double lost_digits = 1e-3;                      // in standard deviations
 constexpr Index shown_images = 64;
 
 double log_normaliser(Index dim) { return dim * std::log(2 * std::numbers::pi) / 2; }
@@ -187,13 +188,16 @@ Particles Atlas::from_target(const Particles& x, const IndexVector& owners) cons
 Particles Atlas::evaluated_at(const Target& target, const MatrixView& z,
                               const IndexVector& owners) const {
   Matrix x = to_target({z, {}, {}, {}}, owners).points;
-  const Vector squares = x.rowwise().squaredNorm();
+  // A map that does not lead back gives a density that is wrong by any amount.
+  const Eigen::Array<bool, Eigen::Dynamic, 1> is_sound =
+      (from_target({x, {}, {}, {}}, owners).points - z).rowwise().norm().array() < lost_digits &&
+      x.rowwise().squaredNorm().array() < HUGE_VAL;
   for (Index i = 0; i < x.rows(); ++i) {
-    if (!(squares[i] < HUGE_VAL))
+    if (!is_sound[i])
       x.row(i) = charts[owners[i]].region.map.points_to_target(Matrix::Zero(1, x.cols()));
   }
   Particles found = evaluated(target, std::move(x));
-  found.log_density = (squares.array() < HUGE_VAL).select(found.log_density, -HUGE_VAL);
+  found.log_density = is_sound.select(found.log_density, -HUGE_VAL);
   return found;
 }
 

@@ -52,11 +52,10 @@ IndexVector owners_of(const Matrix& log_terms, Random random) {
   return owners;
 }
 
-/// Whether each x leads back to the z that it came from. Far out, a nonlinear map loses its digits,
-/// and its density there is then wrong by any amount.
-Eigen::Array<bool, Eigen::Dynamic, 1> lead_back(const Matrix& x, const Matrix& z,
-                                                const IndexVector& owners, const Atlas& atlas) {
-  return (atlas.from_target({x, {}, {}, {}}, owners).points - z).rowwise().norm().array() < 1e-4;
+/// A nonlinear map can lose its digits even among its own typical draws.
+bool leads_back(const Map& map, Index dim) {
+  const Matrix z = Random(0).normal_matrix(256, dim);
+  return (map.points_from_target(map.points_to_target(z)) - z).norm() < 0.01;
 }
 
 /// The heaviest few of a crowd, without those that a flip or two would reach from another.
@@ -156,10 +155,9 @@ bool Tour::glide(const Target& target, const Budget& budget, bool adapts, Random
   const Matrix after = atlas_.log_terms(ends.points);
   const Vector changes =
       atlas_.log_cover(chains.points, before) - atlas_.log_cover(ends.points, after);
-  const auto is_sound = lead_back(ends.points, hamiltonian.chains().points, owners, atlas_);
   for (Index c = 0; c < count; ++c) {
     const double log_ratio = changes[c] + after(c, owners[c]) - before(c, owners[c]);
-    if (std::log(random.uniform()) < log_ratio && is_sound[c] &&
+    if (std::log(random.uniform()) < log_ratio &&
         hamiltonian.chains().points.row(c) != starts.points.row(c))
       copy_row(ends, c, chains, c);
   }
@@ -191,10 +189,9 @@ void Tour::hop(const Target& target, Random random) {
   const Vector gains = ends.log_density -
                        atlas_.log_cover(ends.points, atlas_.log_terms(ends.points)) -
                        chains.log_density + atlas_.log_cover(chains.points, before);
-  const auto is_sound = lead_back(ends.points, z, hosts, atlas_);
   for (Index c = 0; c < count; ++c) {
     const double log_ratio = gains[c] + shunned[hosts[c]] - shunned[owners[c]];
-    if (std::log(random.uniform()) < log_ratio && log_ratio < HUGE_VAL && is_sound[c])
+    if (std::log(random.uniform()) < log_ratio && log_ratio < HUGE_VAL)
       copy_row(ends, c, chains, c);
   }
   chains_ = atlas_.symmetry.unfold(std::move(chains), random.stream(3));
@@ -281,6 +278,7 @@ void Tour::learn(Particles draws, bool have_hopped, double cost, const Target& t
       const double gain = refit(chart.region, {rows_of(draws, training), rows_of(draws, held_out)},
                                 k < blanket ? share * cost : 0, target, budget, random.stream(k))
                               .misfit_ratio;
+      if (!leads_back(chart.region.map, dim)) chart.region.map = Map(chart.region.affine);
       if (gain < 0.8) adapters_[k] = StepAdapter(rejection_goal);
       if (!have_hopped && k < blanket) {
         chart.log_mass =
