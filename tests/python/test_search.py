@@ -81,6 +81,8 @@ def test_a_calm_target_gets_a_short_search(target):
 
 
 def test_an_unused_bounded_parameter_is_no_plateau():
+    """A box gets a closer look than a calm target, but a plateau would get 25,000 gradients."""
+
     def first_only(x):
         return -50 * (x[:, 0] - 0.5) ** 2, -100 * (x - 0.5) * [1, 0, 0]
 
