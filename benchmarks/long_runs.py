@@ -56,4 +56,4 @@ def executors():
         LocalCluster(n_workers=2, threads_per_worker=WORKERS // 2, **loopback) as cluster,
         Client(cluster) as client,
     ):
-        report("Dask, 2 processes of 8 threads", client)
+        report(f"Dask, 2 processes of {WORKERS // 2} threads", client)
