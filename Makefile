@@ -16,9 +16,11 @@ test: build .venv/has-test
 	.venv/bin/ctest --test-dir build --output-on-failure
 	.venv/bin/pytest -q -m 'not slow'
 
-# Also needs CmdStan, mpiexec, and R with brms and cmdstanr: see .ci/run.
+# Also needs CmdStan, mpiexec, and R with brms and cmdstanr: see .ci/run. bilby has a process of its own,
+# since it imports pip, after which PyMC cannot import setuptools.
 test-slow: build .venv/has-test .venv/has-test-slow
-	.venv/bin/pytest -q -m slow
+	.venv/bin/pytest -q -m slow --ignore tests/python/test_bilby.py
+	.venv/bin/pytest -q tests/python/test_bilby.py
 
 # Also needs CmdStan. Pick topics or cases as in `make benchmark ONLY='measures --match mmd'`.
 benchmark: CXX_TESTS = ON
