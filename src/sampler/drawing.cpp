@@ -37,7 +37,7 @@ double overall(const Errors& errors) { return (errors * Errors(1, 0.5, 1)).maxCo
 double tail_error(const Trace& trace, const Tilts& tilts) {
   double worst = 0;
   for (const Tilt& tilt : tilts) {
-    const auto z = trace.points().col(tilt.coordinate);
+    const Vector z = trace.points().col(tilt.coordinate);
     Matrix shares = Matrix::Zero(group_count, 1);
     for (Index i = 0; i < z.size(); ++i) shares(i % group_count, 0) += z[i] / tilt.shift > 1;
     shares *= static_cast<double>(group_count) / z.size();
