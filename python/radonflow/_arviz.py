@@ -112,6 +112,9 @@ def _datasets(
     if "log_lik" in draws and "log_likelihood" not in groups:  # Stan's convention
         pointwise = {"log_lik": posterior.values.pop("log_lik")}
         groups["log_likelihood"] = replace(posterior, values=pointwise)
+        if errors := groups.get("accuracy"):  # of the posterior's variables alone
+            kept = {name: values for name, values in errors.values.items() if name != "log_lik"}
+            groups["accuracy"] = replace(errors, values=kept)
     if log_likelihood and "log_likelihood" not in groups:
         if annotations.costly_likelihood is None:
             raise ValueError(

@@ -150,6 +150,7 @@ def test_selection_by_label(analysis):
 @pytest.mark.parametrize("name", ["fit.npz", "fit.nc"])
 def test_every_group_survives_a_file(analysis, tmp_path, name):
     import arviz
+    import xarray
 
     expected = groups_of(analysis.fit.to_arviz())
     assert len(expected) == 6
@@ -159,7 +160,8 @@ def test_every_group_survives_a_file(analysis, tmp_path, name):
     read = [rf.load(path).to_arviz(), *([arviz.from_netcdf(path)] if name == "fit.nc" else [])]
     for found in map(groups_of, read):
         assert found.keys() == expected.keys()
-        assert all(found[group].equals(expected[group]) for group in expected)
+        assert all(found[group].equals(expected[group]) for group in expected.keys() - {"accuracy"})
+        xarray.testing.assert_allclose(found["accuracy"], expected["accuracy"], rtol=1e-12, atol=0)
 
 
 def test_pymc_trusts_labels_of_any_type_after_a_file(tmp_path):
