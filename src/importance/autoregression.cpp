@@ -156,7 +156,8 @@ std::pair<Matrix, Vector> Autoregression::from_target(const MatrixView& x) const
 
 Vector Autoregression::log_gaussian(const MatrixView& x) const {
   const auto [z, log_slopes] = from_target(x);
-  return (log_slopes - z.rowwise().squaredNorm() / 2).array().max<Eigen::PropagateNumbers>(-1e100);
+  const Vector levels = log_slopes - z.rowwise().squaredNorm() / 2;
+  return (levels.array() > -1e100).select(levels, -1e100);  // also for NaN
 }
 
 double Autoregression::complexity() const {
