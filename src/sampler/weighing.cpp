@@ -5,6 +5,7 @@
 #include "adaptation/refit.hpp"
 #include "core/particles.hpp"
 #include "core/statistics.hpp"
+#include "estimates/bridge.hpp"
 
 namespace radonflow {
 namespace {
@@ -16,11 +17,6 @@ constexpr Index most_cascade_dim = 256;         // its fit takes d⁴ steps, and
 constexpr double worth_of_a_sharper_map = 1e5;  // in gradients
 constexpr double negligible_error = 0.001;
 constexpr double least_overlap = 30;  // in draws, below which the stated error is itself a guess
-
-/// The squared relative error of the mean of independent terms.
-double relative_variance(const Vector& terms) {
-  return variance(terms) / ((terms.size() - 1) * terms.mean() * terms.mean());
-}
 
 /// log r with its outliers drawn in, since a bridge bears them well. Its mean is log Z plus the
 /// model's divergence, which is about half its variance.
@@ -140,15 +136,7 @@ bool Weighing::step(const Target& target, const Budget& budget, Random random) {
 Weighing::Bridge Weighing::bridge() const {
   // The chains' draws are taken to be worth half their number, and mirrored ones twice theirs.
   const double log_odds = std::log(pooled_.size() / (mirrors_ ? 4.0 : 2.0) / proposed_.size());
-  double log_value = quantile(pooled_, 0.5);
-  Vector from_pool, from_atlas;
-  for (int iteration = 0; iteration < 200; ++iteration) {
-    from_pool = (1 + (pooled_.array() - log_value + log_odds).exp()).inverse();
-    from_atlas = (1 + (log_value - log_odds - proposed_.array()).exp()).inverse();
-    const double change = std::log((from_atlas.mean() + 1e-300) / from_pool.mean()) - log_odds;
-    log_value += change;
-    if (!(std::abs(change) > 1e-10)) break;
-  }
+  const auto [log_value, from_pool, from_atlas] = BridgeTerms(pooled_, proposed_, log_odds);
   const Vector of_chains =
       column_means(from_pool.reshaped<Eigen::RowMajor>(Eigen::AutoSize, chains_));
   const double of_pairs =
